@@ -1,0 +1,81 @@
+package normalize
+
+import "strings"
+
+// A Span is the bytes from Start up to End.
+type Span struct {
+	Start, End int
+}
+
+// A Step is what one rule did to the path or to the query.
+type Step struct {
+	Rule Rule
+	// Before and After are the whole target.
+	Before, After string
+	// Removed are the bytes of Before that the rule replaced, and Added are,
+	// one for one, the bytes of After that it put in their place.
+	Removed, Added []Span
+}
+
+// Explain is [Normalizer.Normalize], with the steps that led to the result or
+// to the refusal.
+func (n *Normalizer) Explain(target string) (Result, []Step, error) {
+	var t trace
+	result, err := n.edit(target, &t)
+	return result, t.steps, err
+}
+
+type trace struct {
+	edits []edit // of the current pass
+	steps []Step
+}
+
+type edit struct {
+	rule     Rule
+	removed  Span
+	outStart int // where its replacement starts in the edited text
+}
+
+// record turns the edits of a pass from before to after into one step a rule.
+func (t *trace) record(head, before, after, tail string) {
+	var rules Rules
+	added := make([]string, len(t.edits))
+	nextRemoved, nextAdded := len(before), len(after)
+	for i := len(t.edits) - 1; i >= 0; i-- {
+		ed := t.edits[i]
+		unchanged := nextRemoved - ed.removed.End
+		added[i] = after[ed.outStart : nextAdded-unchanged]
+		nextRemoved, nextAdded, rules = ed.removed.Start, ed.outStart, rules.With(ed.rule)
+	}
+
+	// render applies the edits of the given rules, and locates those of marked.
+	render := func(applied Rules, marked Rule) (string, []Span) {
+		var target strings.Builder
+		var marks []Span
+		target.WriteString(head)
+		copied := 0
+		for i, ed := range t.edits {
+			target.WriteString(before[copied:ed.removed.Start])
+			piece := before[ed.removed.Start:ed.removed.End]
+			if applied.Has(ed.rule) {
+				piece = added[i]
+			}
+			if ed.rule == marked {
+				marks = append(marks, Span{target.Len(), target.Len() + len(piece)})
+			}
+			target.WriteString(piece)
+			copied = ed.removed.End
+		}
+		return target.String() + before[copied:] + tail, marks
+	}
+
+	var applied Rules
+	for rule := range rules.All() {
+		step := Step{Rule: rule}
+		step.Before, step.Removed = render(applied, rule)
+		applied = applied.With(rule)
+		step.After, step.Added = render(applied, rule)
+		t.steps = append(t.steps, step)
+	}
+	t.edits = t.edits[:0]
+}

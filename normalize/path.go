@@ -1,0 +1,112 @@
+package normalize
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/codec"
+)
+
+// The escapes that back ends read in different ways.
+var (
+	escapedSlash     = codec.Escape('/')
+	escapedBackslash = codec.Escape('\\')
+	escapedSemicolon = codec.Escape(';')
+	escapedPercent   = codec.Escape('%')
+)
+
+// pathPart lists the passes of a policy in their fixed order.
+func pathPart(p *Policy) part {
+	passes := []pass{respellPath}
+	add := func(on bool, next pass) {
+		if on {
+			passes = append(passes, next)
+		}
+	}
+	add(p.Charset != nil, transcodePath(p.Charset))
+	add(p.Unicode == UnicodeNFC, composeNFC)
+	add(p.InvalidUTF8 == InvalidUTF8Reject, refuseInvalidUTF8)
+	add(p.DoubleEncoding == DoubleEncodingReject, refuseDoubleEncoding)
+	add(p.EncodedSlash == EncodedSlashDecode, toSlash(RuleEncodedSlash, escapedSlash))
+	add(p.EncodedSlash == EncodedSlashReject, refuseAny(RuleEncodedSlash, escapedSlash))
+	add(p.Backslash == BackslashSlash, toSlash(RuleBackslash, escapedBackslash))
+	add(p.Backslash == BackslashReject, refuseAny(RuleBackslash, escapedBackslash))
+	add(p.PathParams == PathParamsStrip, stripParams)
+	add(p.PathParams == PathParamsReject, refuseAny(RulePathParams, ";"))
+	add(p.DoubleSlash == DoubleSlashMerge, mergeSlashes)
+	add(p.DoubleSlash == DoubleSlashReject, refuseAny(RuleDoubleSlash, "//"))
+	passes = append(passes, resolveDots, fixLeadingSlashes, refuseHiddenDots)
+	add(p.EncodeReserved == EncodeReservedAll, escapeReservedInSegments)
+	return part{plain: plainPath(p), passes: passes}
+}
+
+// plainPath accepts no path that a pass could act on, or that has two readings.
+func plainPath(p *Policy) *scanner {
+	literal := pathSpelling.literal.Without(";")
+	if p.EncodeReserved == EncodeReservedAll {
+		literal = codec.Unreserved.With("/")
+	}
+	needsLook := codec.Unreserved.With(`/\;%`)
+	checksText := p.Charset != nil || p.Unicode == UnicodeNFC || p.InvalidUTF8 == InvalidUTF8Reject
+	return newScanner(literal, codec.NewSet("/."), func(b byte) bool {
+		// All controls go with NUL, which saves the scanner a state.
+		return b >= ' ' && !needsLook.Contains(b) && (b < utf8.RuneSelf || !checksText)
+	})
+}
+
+func respellPath(e *editor) error {
+	return e.respell(&pathSpelling, 0, len(e.text))
+}
+
+func refuseDoubleEncoding(e *editor) error {
+	for rest, found := e.text, true; found; {
+		_, rest, found = bytes.Cut(rest, []byte(escapedPercent))
+		if len(rest) >= 2 && codec.IsHex(rest[0]) && codec.IsHex(rest[1]) {
+			return &Refusal{RuleDoubleEncoding}
+		}
+	}
+	return nil
+}
+
+func toSlash(rule Rule, escape string) pass {
+	old := []byte(escape)
+	return func(e *editor) error {
+		e.replaceAll(rule, 0, len(e.text), old, "/")
+		return nil
+	}
+}
+
+func stripParams(e *editor) error {
+	end := len(e.text)
+	for i := e.indexFrom(0, end, ';'); i < end; i = e.indexFrom(e.copied, end, ';') {
+		e.cut(RulePathParams, i, e.indexFrom(i, end, '/'))
+	}
+	return nil
+}
+
+func mergeSlashes(e *editor) error {
+	for i := 1; i < len(e.text); i++ {
+		if e.text[i] == '/' && e.text[i-1] == '/' {
+			e.cut(RuleDoubleSlash, i, i+1)
+		}
+	}
+	return nil
+}
+
+func fixLeadingSlashes(e *editor) error {
+	switch slashes := len(e.text) - len(bytes.TrimLeft(e.text, "/")); {
+	case slashes == 0:
+		e.replace(RuleLeadingSlashes, 0, 0, "/")
+	case slashes > 1:
+		e.cut(RuleLeadingSlashes, 1, slashes)
+	}
+	return nil
+}
+
+func escapeReservedInSegments(e *editor) error {
+	for start, end := 1, 0; start < len(e.text); start = end + 1 {
+		end = e.indexFrom(start, len(e.text), '/')
+		e.escape(RuleReserved, start, e.indexFrom(start, end, ';'), &codec.Reserved)
+	}
+	return nil
+}

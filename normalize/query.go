@@ -1,0 +1,97 @@
+package normalize
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/codec"
+)
+
+// queryPart lists the passes of a policy in their fixed order. The text that
+// they work on starts with the ?.
+func queryPart(p *Policy) part {
+	q := &p.Query
+	passes := []pass{respellQuery}
+	add := func(on bool, next pass) {
+		if on {
+			passes = append(passes, next)
+		}
+	}
+	add(p.Charset != nil, transcodeQuery(p.Charset))
+	add(p.InvalidUTF8 == InvalidUTF8Reject, refuseInvalidUTF8)
+	add(q.Semicolon == SemicolonEncode, replaceInPairs(RuleQuerySemicolon, ";", escapedSemicolon))
+	add(q.Semicolon == SemicolonReject, refuseAny(RuleQuerySemicolon, ";"))
+	add(q.Plus == PlusSpace, replaceInPairs(RuleQueryPlus, "+", codec.Escape(' ')))
+
+	// A scan can stand in for the passes above, but knows nothing of pairs.
+	scannable := len(passes)
+	add(p.EncodeReserved == EncodeReservedQuery, escapeReservedInFields(codec.Set{}, fieldData))
+	add(p.EncodeReserved == EncodeReservedAll, escapeReservedInFields(fieldData.With(","), fieldData.With(",")))
+	add(len(q.Drop) > 0, filterNames(RuleQueryDrop, q.Drop, true))
+	add(len(q.Allow) > 0, filterNames(RuleQueryAllow, q.Allow, false))
+	add(q.DropEmpty, dropEmptyPairs)
+	add(q.Duplicates != "" && q.Duplicates != DuplicatesKeep, handleDuplicates(q.Duplicates))
+	add(q.Sort, sortPairs)
+	if len(passes) > scannable {
+		return part{plain: acceptsNothing, passes: passes}
+	}
+	return part{plain: plainQuery(p), passes: passes}
+}
+
+// plainQuery accepts no query that a pass could act on, or that has two readings.
+func plainQuery(p *Policy) *scanner {
+	literal := querySpelling.literal.Without(";")
+	if p.Query.Plus == PlusSpace {
+		literal = literal.Without("+")
+	}
+	checksText := p.Charset != nil || p.InvalidUTF8 == InvalidUTF8Reject
+	return newScanner(literal, codec.Set{}, func(b byte) bool {
+		return !codec.Unreserved.Contains(b) && (b < utf8.RuneSelf || !checksText)
+	})
+}
+
+func respellQuery(e *editor) error {
+	for _, p := range e.splitPairs() {
+		if err := e.respell(&querySpelling, p.start, p.unsignedEnd); err != nil {
+			return err
+		}
+		if err := e.respell(&signedSpelling, p.unsignedEnd, p.end); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func replaceInPairs(rule Rule, old, with string) pass {
+	needle := []byte(old)
+	return func(e *editor) error {
+		for _, p := range e.splitPairs() {
+			e.replaceAll(rule, p.start, p.unsignedEnd, needle, with)
+		}
+		return nil
+	}
+}
+
+// fieldData are the reserved characters that mean nothing inside a form field.
+// A comma separates list items to some back ends, and + is a space.
+var fieldData = codec.NewSet(":/?@=!$'()*")
+
+func escapeReservedInFields(inName, inValue codec.Set) pass {
+	return func(e *editor) error {
+		for _, p := range e.splitPairs() {
+			if e.isFormField(p) {
+				e.escape(RuleReserved, p.start, p.nameEnd, &inName)
+				e.escape(RuleReserved, p.nameEnd+len("="), p.unsignedEnd, &inValue)
+			}
+		}
+		return nil
+	}
+}
+
+// isFormField is false for the queries that only look like forms, such as
+// gitweb's ?p=a.git;a=log and CodeIgniter's ?/shop/sort=price.
+func (e *editor) isFormField(p pair) bool {
+	return p.nameEnd < p.end &&
+		bytes.IndexByte(e.text[p.start:p.end], ';') < 0 &&
+		!bytes.ContainsAny(e.text[p.start:p.nameEnd], "/?")
+}

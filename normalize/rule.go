@@ -1,0 +1,138 @@
+package normalize
+
+import (
+	"iter"
+	"math/bits"
+	"strings"
+)
+
+// A Rule is one reason to rewrite or refuse a target.
+type Rule uint8
+
+// The rules. docs/reference.md has an example of each.
+const (
+	RuleUnreserved Rule = iota
+	RuleHexCase
+	RuleReserved
+	RuleIllegalByte
+	RuleStrayPercent
+	RuleCharset
+	RuleUnicode
+	RuleInvalidUTF8
+	RuleDoubleEncoding
+	RuleEncodedSlash
+	RuleBackslash
+	RulePathParams
+	RuleDoubleSlash
+	RuleDotSegment
+	RuleLeadingSlashes
+	RuleQuerySemicolon
+	RuleQueryPlus
+	RuleQueryDrop
+	RuleQueryAllow
+	RuleQueryDropEmpty
+	RuleQueryDuplicates
+	RuleQuerySort
+	RuleBadEscape
+	RuleNUL
+	RuleHiddenDotSegment
+	RuleAmbiguousRoute
+	RuleOpaqueTarget
+	RuleTooManyParams
+	ruleCount
+)
+
+// AllRules holds every rule.
+const AllRules Rules = 1<<ruleCount - 1
+
+var ruleText = [ruleCount]struct{ name, finding string }{
+	RuleUnreserved:       {"unreserved", "an unreserved character is escaped"},
+	RuleHexCase:          {"hex_case", "an escape is in lower case"},
+	RuleReserved:         {"reserved", "a reserved character stands raw where it is data"},
+	RuleIllegalByte:      {"illegal_byte", "a byte stands raw that a URL may not hold"},
+	RuleStrayPercent:     {"stray_percent", "a percent sign in the query starts no escape"},
+	RuleCharset:          {"charset", "the text is not UTF-8"},
+	RuleUnicode:          {"unicode", "the path is not in Unicode form NFC"},
+	RuleInvalidUTF8:      {"invalid_utf8", "the decoded path or query is not UTF-8"},
+	RuleDoubleEncoding:   {"double_encoding", "the path holds an escape that is itself escaped"},
+	RuleEncodedSlash:     {"encoded_slash", "the path holds an escaped slash"},
+	RuleBackslash:        {"backslash", "the path holds a backslash"},
+	RulePathParams:       {"path_params", "the path holds a semicolon parameter"},
+	RuleDoubleSlash:      {"double_slash", "the path holds two slashes in a row"},
+	RuleDotSegment:       {"dot_segment", "the path holds a dot segment"},
+	RuleLeadingSlashes:   {"leading_slashes", "the path does not start with exactly one slash"},
+	RuleQuerySemicolon:   {"query_semicolon", "the query holds a raw semicolon"},
+	RuleQueryPlus:        {"query_plus", "the query spells a space as a plus sign"},
+	RuleQueryDrop:        {"query_drop", "the query holds a parameter that the policy drops"},
+	RuleQueryAllow:       {"query_allow", "the query holds a parameter that the policy does not allow"},
+	RuleQueryDropEmpty:   {"query_drop_empty", "the query holds an empty pair"},
+	RuleQueryDuplicates:  {"query_duplicates", "the query repeats a parameter"},
+	RuleQuerySort:        {"query_sort", "the query is not sorted by name"},
+	RuleBadEscape:        {"bad_escape", "a percent sign in the path starts no escape"},
+	RuleNUL:              {"nul", "the path holds a NUL byte"},
+	RuleHiddenDotSegment: {"hidden_dot_segment", "the path hides a dot segment behind an escape, a backslash or a semicolon"},
+	RuleAmbiguousRoute:   {"ambiguous_route", "the proxy and a back end could route this target differently"},
+	RuleOpaqueTarget:     {"opaque_target", "the target has no path that starts with a slash"},
+	RuleTooManyParams:    {"too_many_params", "the query holds over 10,000 pairs"},
+}
+
+// String returns the name that errors, logs, metrics and docs use.
+func (r Rule) String() string {
+	return ruleText[r].name
+}
+
+// MarshalText returns the rule's name.
+func (r Rule) MarshalText() ([]byte, error) {
+	return []byte(r.String()), nil
+}
+
+// Finding says, in a clause, what makes the rule apply.
+func (r Rule) Finding() string {
+	return ruleText[r].finding
+}
+
+// Rules is a set of rules. The zero value is empty.
+type Rules uint32
+
+// With returns the set plus r.
+func (s Rules) With(r Rule) Rules {
+	return s | 1<<r
+}
+
+// Has reports whether r is in the set.
+func (s Rules) Has(r Rule) bool {
+	return s&(1<<r) != 0
+}
+
+// First returns the first rule of a set that is not empty.
+func (s Rules) First() Rule {
+	return Rule(bits.TrailingZeros32(uint32(s)))
+}
+
+// All yields the rules in the order of their constants.
+func (s Rules) All() iter.Seq[Rule] {
+	return func(yield func(Rule) bool) {
+		for rest := s; rest != 0 && yield(rest.First()); {
+			rest &= rest - 1
+		}
+	}
+}
+
+// String returns the names of the rules, separated by commas.
+func (s Rules) String() string {
+	var names []string
+	for rule := range s.All() {
+		names = append(names, rule.String())
+	}
+	return strings.Join(names, ",")
+}
+
+// A Refusal is the error for a target that must not be served. Its message
+// never quotes the target, so it is safe to show to the client.
+type Refusal struct {
+	Rule Rule
+}
+
+func (r *Refusal) Error() string {
+	return "URL refused (" + r.Rule.String() + "): " + r.Rule.Finding()
+}

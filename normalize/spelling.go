@@ -1,0 +1,74 @@
+package normalize
+
+import "github.com/caddynormalizeurl/caddy-normalize-url/codec"
+
+// A spelling says how each byte is written in one place of a target.
+type spelling struct {
+	literal codec.Set
+	// keepEscapes leaves valid escapes as they were sent.
+	keepEscapes bool
+	// isPath refuses a stray % and NUL, which a query may hold.
+	isPath bool
+}
+
+var (
+	pathSpelling   = spelling{literal: codec.Path.Literal(), isPath: true}
+	querySpelling  = spelling{literal: codec.Query.Literal()}
+	signedSpelling = spelling{literal: codec.Query.Literal(), keepEscapes: true}
+)
+
+// respell gives each byte of text[from:to] its one spelling. After it, every %
+// starts an escape, which later passes rely on.
+func (e *editor) respell(s *spelling, from, to int) error {
+	text := e.text[:to]
+	for i := from; i < to; {
+		if s.literal.Contains(text[i]) {
+			i++
+			continue
+		}
+		b, escaped := codec.Unescape(text[i:])
+		if !escaped {
+			if err := e.escapeRaw(s, i); err != nil {
+				return err
+			}
+			i++
+			continue
+		}
+		switch end := i + codec.EscapeLen; {
+		case b == 0 && s.isPath:
+			return &Refusal{RuleNUL}
+		case s.keepEscapes:
+		case codec.Unreserved.Contains(b):
+			e.cut(RuleUnreserved, i, end)
+			e.out = append(e.out, b)
+		case string(text[i:end]) != codec.Escape(b):
+			e.replace(RuleHexCase, i, end, codec.Escape(b))
+		}
+		i += codec.EscapeLen
+	}
+	return nil
+}
+
+func (e *editor) escapeRaw(s *spelling, i int) error {
+	b, rule := e.text[i], RuleIllegalByte
+	switch {
+	case b == '%' && s.isPath:
+		return &Refusal{RuleBadEscape}
+	case b == 0 && s.isPath:
+		return &Refusal{RuleNUL}
+	case b == '%':
+		rule = RuleStrayPercent
+	case codec.Reserved.Contains(b):
+		rule = RuleReserved
+	}
+	e.replace(rule, i, i+1, codec.Escape(b))
+	return nil
+}
+
+// byteAt returns the byte that is spelled at text[i], and where the next starts.
+func (e *editor) byteAt(i int) (b byte, next int) {
+	if b, escaped := codec.Unescape(e.text[i:]); escaped {
+		return b, i + codec.EscapeLen
+	}
+	return e.text[i], i + 1
+}

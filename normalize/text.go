@@ -1,0 +1,119 @@
+package normalize
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/codec"
+)
+
+func (e *editor) isUTF8(from, to int) bool {
+	e.decoded = appendDecoded(e.decoded[:0], pathDecoder, e.text[from:to])
+	return utf8.Valid(e.decoded)
+}
+
+func refuseInvalidUTF8(e *editor) error {
+	if !e.isUTF8(0, len(e.text)) {
+		return &Refusal{RuleInvalidUTF8}
+	}
+	return nil
+}
+
+func transcodePath(charset codec.Charset) pass {
+	return func(e *editor) error {
+		if e.isUTF8(0, len(e.text)) {
+			return nil
+		}
+		return e.transcode(charset, 0, len(e.text))
+	}
+}
+
+func transcodeQuery(charset codec.Charset) pass {
+	return func(e *editor) error {
+		isUTF8 := true
+		for _, p := range e.splitPairs() {
+			isUTF8 = isUTF8 && e.isUTF8(p.start, p.unsignedEnd)
+		}
+		if isUTF8 {
+			return nil
+		}
+		for _, p := range e.splitPairs() {
+			if err := e.transcode(charset, p.start, p.unsignedEnd); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// transcode rewrites the characters of text[from:to] that are not ASCII, one at
+// a time: only so can a trail byte such as @ be told from a delimiter.
+func (e *editor) transcode(charset codec.Charset, from, to int) error {
+	const longestCharacter = 4 // in GB18030
+	for start, end := from, from; start < to; start = end {
+		var b byte
+		if b, end = e.byteAt(start); b < utf8.RuneSelf {
+			continue
+		}
+		data := append(e.decoded[:0], b)
+		char, err := charset.Decode(string(data))
+		for err != nil && end < to && len(data) < longestCharacter {
+			b, end = e.byteAt(end)
+			data = append(data, b)
+			char, err = charset.Decode(string(data))
+		}
+		if err != nil {
+			return &Refusal{RuleCharset}
+		}
+		e.cut(RuleCharset, start, end)
+		e.out = codec.Component.AppendEncode(e.out, []byte(char))
+	}
+	return nil
+}
+
+// composeNFC works on pieces that start at an ASCII character, since none
+// combines with what precedes it. So no later pass can split or join a piece.
+func composeNFC(e *editor) error {
+	for start, end := 0, 0; start < len(e.text); start = end {
+		first, second := e.byteAt(start)
+		e.decoded, end = append(e.decoded[:0], first), second
+		for end < len(e.text) {
+			b, next := e.byteAt(end)
+			if b < utf8.RuneSelf {
+				break
+			}
+			e.decoded, end = append(e.decoded, b), next
+		}
+		if end == second || !e.compose() {
+			continue
+		}
+		// A delimiter that survives keeps its spelling. All else is data.
+		if e.composed[0] == first {
+			e.cut(RuleUnicode, second, end)
+			e.out = codec.Component.AppendEncode(e.out, e.composed[1:])
+		} else {
+			e.cut(RuleUnicode, start, end)
+			e.out = codec.Component.AppendEncode(e.out, e.composed)
+		}
+	}
+	return nil
+}
+
+var graphemeJoiner = []byte(norm.GraphemeJoiner)
+
+// compose sets composed to the NFC of decoded, and reports whether to use it.
+func (e *editor) compose() bool {
+	if !utf8.Valid(e.decoded) || norm.NFC.QuickSpan(e.decoded) == len(e.decoded) {
+		return false
+	}
+	e.composed = e.composed[:0]
+	for e.nfc.Init(norm.NFC, e.decoded); !e.nfc.Done(); {
+		e.composed = append(e.composed, e.nfc.Next()...)
+	}
+	// Package norm breaks a run of over 30 combining marks with a character
+	// that the client never sent. No language needs such a run, so it stays.
+	invented := bytes.Count(e.composed, graphemeJoiner) > bytes.Count(e.decoded, graphemeJoiner)
+	return !invented && !bytes.Equal(e.composed, e.decoded)
+}
