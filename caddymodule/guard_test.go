@@ -1,0 +1,302 @@
+package caddymodule_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+)
+
+const (
+	ambiguous = "400 ambiguous_route"
+	denyAdmin = "\nrespond /admin/* 403\n"
+	bak       = "@bak path *.bak\n"
+)
+
+type guardTest struct {
+	name string
+	// site gets the directive in front, unless it has one, and a proxy behind.
+	site    string
+	refused []string
+	passed  []string // untouched
+	others  wants
+}
+
+type list = []string
+
+func runGuardTests(t *testing.T, tests []guardTest) {
+	t.Helper()
+	c := testbed.New(t)
+	c.WriteFile("index.php", "")
+	for _, test := range tests {
+		if !strings.Contains(test.site, "normalize_url") {
+			test.site = "normalize_url\n" + test.site
+		}
+		// Braces need lines of their own, which would bury the table.
+		site := strings.NewReplacer(" { ", " {\n", " }", "\n}", " | ", "\n").Replace(test.site)
+		c.Load(testbed.Site(site + proxy))
+		t.Run(test.name, func(t *testing.T) {
+			c.Expect(t, test.others)
+			for _, request := range test.refused {
+				c.Expect(t, wants{request: ambiguous})
+			}
+			for _, request := range test.passed {
+				line, _, _ := strings.Cut(request, "\n")
+				c.Expect(t, wants{request: line[strings.Index(line, "/"):]})
+			}
+		})
+	}
+}
+
+func TestGuardComparesReadings(t *testing.T) {
+	runGuardTests(t, []guardTest{{
+		name:    "deny rule",
+		site:    denyAdmin,
+		refused: list{"/admin;x/y", "/;/admin/y", "/admin%5Cy", `/admin\y`, "/admin%2Fy", "/admin%3Bx/y", "/%2Fadmin/y", "/ADMIN;x/y", "/;x%2Fadmin/y", "/admin;x%2Fz/y"},
+		passed:  list{"/app;jsessionid=1", "/a%2Fadmin/y", "/a//b%5C"},
+		others:  wants{"/admin/a;x": "403"},
+	}, {
+		name:    "allow rule",
+		site:    "handle /api/* { reverse_proxy UPSTREAM } | handle { respond 403 }",
+		refused: list{"/api%2Fprojects"},
+		passed:  list{"/api/projects/a%2Fb", "/api/queues/%2F", "/api//a;b"},
+	}, {
+		name:    "double slash",
+		site:    "respond /a/b/* 403",
+		refused: list{"/a//b/c"},
+		others:  wants{"/a/b//c": "403"},
+	}, {
+		name:    "suffix, substring and glob",
+		site:    bak + "respond @bak 403 | @s path *secret/* | respond @s 403 | respond /u/*/key 403",
+		refused: list{"/a.bak;x", "/secret;x/a", "/u/a%2Fb/key", "/u//key"},
+	}, {
+		name:    "not",
+		site:    "@outside not path /public/* | respond @outside 403",
+		refused: list{"/public%2Fx"},
+		passed:  list{"/public/a%2Fb"},
+	}, {
+		name:    "path_regexp",
+		site:    "@m path_regexp ^/a/admin/ | respond @m 403",
+		refused: list{"/a/admin;x/y", "/a//admin/y", "/a/admin%2Fy"},
+		passed:  list{"/a/b;x//y"},
+	}, {
+		name:    "url_pattern",
+		site:    "@m url_pattern /a/admin/:page | respond @m 403",
+		refused: list{"/a/admin;x/y", "/a//admin/y", "/a/admin%2Fy"},
+		passed:  list{"/a/b;x//y"},
+	}, {
+		name:    "query",
+		site:    "@m query debug=1 | respond @m 403",
+		refused: list{"/?debug=1&;", "/?a;debug=1", "/?debug=1;a"},
+		passed:  list{"/?ids=1;2"},
+		others:  wants{"/?debug=1&x=%": "403", "/a;b?debug=1": "403", "/?debug=1" + strings.Repeat(";", 10_000): "400 too_many_params"},
+	}, {
+		name:   "a query does not count at a path matcher",
+		site:   denyAdmin,
+		passed: list{"/?a;debug=1"},
+	}, {
+		name:    "a pattern that spells a shape is left out, and no other",
+		site:    "@m path /a%2Fb /a%5Cb /a%3Bb /a//b /a;b /admin/* /x%20y/* | reverse_proxy @m UPSTREAM | reverse_proxy 127.0.0.1:0",
+		passed:  list{"/a%2Fb", "/a%5Cb", "/a%3Bb", "/a//b", "/a;b", "/x%20y/a;b"},
+		refused: list{"/admin;x/y", "/x%20y;z/a"},
+	}, {
+		name:    "the wildcard for escaped segments",
+		site:    "respond /bands/%* band",
+		refused: list{"/bands;x/AC"},
+		others:  wants{"/bands/AC%2FDC": "band"},
+	}, {
+		name:    "long paths that mix shapes",
+		site:    denyAdmin,
+		refused: list{"/a%2Fb;c//" + strings.Repeat("x", 2048)},
+		passed:  list{"/a%2Fb;c/" + strings.Repeat("x", 2048), "/a%2Fb;c//%5C" + strings.Repeat("x", 2000)},
+	}, {
+		name:   "no path matcher, no refusal",
+		passed: list{"/admin;x/y", "/a%2Fb;c//" + strings.Repeat("x", 2048)},
+	}})
+}
+
+func TestGuardFollowsTheRoutes(t *testing.T) {
+	runGuardTests(t, []guardTest{{
+		name:    "handle_path, directive outside",
+		site:    "handle_path /api/* { respond /admin/* 403 }",
+		refused: list{"/api/admin;x/y"},
+		passed:  list{"/admin;x/y"},
+		others:  wants{"/api/a%2Fb": "/a%2Fb"},
+	}, {
+		name:    "handle_path, directive inside",
+		site:    "handle_path /api/* { normalize_url | respond /admin/* 403 }",
+		refused: list{"/api/admin;x/y", "/api/x//../admin;x/y", "/api/admin//../y"},
+		others:  wants{"/api/a%2fb": "/a%2Fb", "/api/a/../b": "/b"},
+	}, {
+		name:    "rewrite",
+		site:    "rewrite * /app{uri} | respond /app/admin/* 403",
+		refused: list{"/admin;x/y", "/admin%3Bx/y"},
+		others:  wants{"/a;x": "/app/a;x"},
+	}, {
+		name:    "rewrite with captures, vars and map",
+		site:    "vars a app | map {method} {b} { GET v1 } | @m path_regexp ^/old/(.*) | rewrite @m /{vars.a}/{b}/{re.1} | respond /app/v1/admin/* 403",
+		refused: list{"/old/admin;x/y"},
+	}, {
+		name:   "a rewrite exposes a hidden dot segment",
+		site:   "handle_path /pub* { reverse_proxy UPSTREAM }",
+		others: wants{"/pub..;/x": "400 hidden_dot_segment", "/pub..%252Fx": "400 hidden_dot_segment"},
+	}, {
+		name:    "a rewrite that only may apply",
+		site:    "@m header A b | route @m { rewrite * /app{uri} | respond /app/in/* 403 } | respond /app/out/* 403" + denyAdmin,
+		refused: list{"/in;x/y", "/admin;x/y"},
+		passed:  list{"/out;x/y"},
+	}, {
+		name:    "host and method are asked",
+		site:    "@h { host other.example | path /h/* } | @m { method POST | path /m/* } | respond @h 403 | respond @m 403",
+		passed:  list{"/h;x/y", "/m;x/y"},
+		refused: list{"/h;x/y\nHost: other.example", "POST /m;x/y"},
+	}, {
+		name:    "other matchers may go either way",
+		site:    "@a { header A b | path /a/* } | respond @a 403 | @b header B c | handle @b { respond /b/* 403 } | handle { respond /c/* 403 }",
+		refused: list{"/a;x/y", "/b;x/y", "/c;x/y"},
+	}, {
+		name:    "a pattern with a placeholder that the replay lacks may go either way",
+		site:    "basic_auth /none { } | @m not path /{http.auth.user.id}x/* | route { respond @m 404 | respond /x/admin/* 403 }",
+		refused: list{"/x/admin;x/y"},
+	}, {
+		name:    "a handle that matches shadows the later ones",
+		site:    bak + "handle /api/* { header A b } | handle { respond @bak 403 }",
+		passed:  list{"/api/a.bak;x"},
+		refused: list{"/a.bak;x"},
+	}, {
+		name:    "nothing follows a response",
+		site:    bak + "route { reverse_proxy /api/* UPSTREAM | respond @bak 403 }",
+		passed:  list{"/api/a.bak;x"},
+		refused: list{"/a.bak;x"},
+	}, {
+		name:    "forward_auth and early hints are no response",
+		site:    "route { forward_auth UPSTREAM { uri /auth } | respond 103" + denyAdmin + " }",
+		refused: list{"/admin;x/y"},
+	}, {
+		name:   "a set with a file matcher",
+		site:   "root DIR | php_fastcgi " + startFastCGI(t),
+		passed: list{"/w/C:%5C", "/wiki/Foo%2F", "/dav/;notes.txt"},
+	}, {
+		name:   "routes for response headers, compression and logging",
+		site:   "@css path *.css | header @css Cache-Control public | encode /js/* gzip | log_skip /health | route /img/* { header A b }",
+		passed: list{"/a.css;jsessionid=1", "/js;x/a", "/health;x", "/img;x/a"},
+	}, {
+		name:    "a request header is more than cosmetic",
+		site:    "request_header /admin/* Role admin",
+		refused: list{"/admin;x/y"},
+	}})
+}
+
+func TestGuardWhereTheDirectiveStandsLate(t *testing.T) {
+	runGuardTests(t, []guardTest{{
+		name:    "dots may not leave the route",
+		site:    "handle /pub/* { normalize_url | reverse_proxy UPSTREAM } | handle { respond 403 }",
+		refused: list{"/x//../pub/y", "/pub/a%2Fb/../../y"},
+		others:  wants{"/pub/x//../y": "/pub/x/y", "/x/../pub/y": "/pub/y"},
+	}, {
+		name:    "nor enter one that has been passed",
+		site:    "route {" + denyAdmin + "normalize_url }",
+		refused: list{"/admin//../y", "/admin;x/y"},
+	}, {
+		name:    "nor may an option",
+		site:    "@m query debug=1 | route { respond @m 403" + denyAdmin + "normalize_url { path_params strip } }",
+		refused: list{"/admin;x/y", "/?debug=1&x=%"},
+		others:  wants{"/a;x/y": "/a/y"},
+	}, {
+		name:   "first, it leaves nothing to disagree about",
+		site:   "normalize_url { path_params strip }" + denyAdmin,
+		others: wants{"/admin//../y": "403", "/admin;x/y": "403", "/x//../admin/y": "/x/admin/y"},
+	}})
+}
+
+func TestGuardOption(t *testing.T) {
+	runGuardTests(t, []guardTest{{
+		name:   "off",
+		site:   "normalize_url { guard off }" + denyAdmin,
+		passed: list{"/admin;x/y"},
+		others: wants{"/a/..;/b": "400 hidden_dot_segment"},
+	}, {
+		name:    "patterns add to the routes",
+		site:    "normalize_url { guard /Billing/* *.key }" + denyAdmin,
+		refused: list{"/billing;x/y", "/a.key;x", "/billing/a.key;x", "/admin;x/y"},
+		passed:  list{"/billing/a;x"},
+	}, {
+		name:    "patterns also hold after a rewrite",
+		site:    "normalize_url { guard /billing/* } | uri strip_prefix /api",
+		refused: list{"/api/billing;x/y"},
+	}})
+}
+
+func TestGuardAcrossSitesAndNamedRoutes(t *testing.T) {
+	c := testbed.New(t)
+	c.Load(`
+	&(deny) {
+		respond /admin/* 403
+	}
+	&(normalize) {
+		normalize_url
+	}
+	http://a.example:PORT {
+		normalize_url
+		invoke deny
+		reverse_proxy UPSTREAM
+	}
+	http://b.example:PORT {
+		normalize_url
+		reverse_proxy UPSTREAM
+	}
+	http://c.example:PORT {
+		@mobile header Mobile yes
+		handle @mobile {
+			invoke normalize
+			reverse_proxy UPSTREAM
+		}
+		handle {
+			route {
+				respond /admin/* 403
+				invoke normalize
+				reverse_proxy UPSTREAM
+			}
+		}
+	}`)
+	c.Expect(t, wants{
+		"/admin;x/y\nHost: a.example":   ambiguous,
+		"/admin;x/y\nHost: b.example":   "/admin;x/y",
+		"/admin//../y\nHost: c.example": ambiguous,
+	})
+}
+
+func TestGuardInJSONAndAcrossReloads(t *testing.T) {
+	c := testbed.New(t)
+	for _, denied := range []string{"a", "b", "a"} {
+		c.LoadJSON(`{"apps": {"http": {"servers": {"s": {"listen":[":PORT"],
+			"named_routes": {"loop": {"match": [{"header": {"Never": []}}], "handle": [{"handler": "invoke", "name": "loop"}]}},
+			"routes": [
+				{"handle": [{"handler": "normalize_url"}]},
+				{"match": [{"header": {"Never": []}}], "handle": [{"handler": "invoke", "name": "loop"}]},
+				{"match": [{"path": ["/end/*"]}], "terminal": true},
+				{"match": [{"path": ["/` + denied + `/*"]}, {"path": ["*.bak"]}], "handle": [{"handler": "static_response", "status_code": 403}]},
+				{"handle": [{"handler": "reverse_proxy", "upstreams": [{"dial": "UPSTREAM"}]}]}
+		]}}}}}`)
+		want := wants{"/a;x/y": "/a;x/y", "/b;x/y": "/b;x/y", "/end/a.bak;x": "", "/" + denied + "/a.bak;x": "403"}
+		want["/"+denied+";x/y"] = ambiguous
+		c.Expect(t, want)
+	}
+}
+
+func TestGuardLeavesNoTrace(t *testing.T) {
+	c := testbed.Start(t, `
+		normalize_url
+		header Early "[{re.1}{vars.late}]"
+		route {
+			@m path_regexp ^/(a)
+			vars @m late set
+			rewrite * /{file.DIR/prefix}{path}
+			respond /file/a/* 403
+		}`+proxy)
+	c.WriteFile("prefix", "file")
+	// A replay that read the file would find the rule, and refuse.
+	if got := c.Send(t, "/a;x/y"); got.String() != "/file/a;x/y" || got.Header.Get("Early") != "[{http.regexp.1}]" {
+		t.Errorf("got %q with %v", got, got.Header)
+	}
+}

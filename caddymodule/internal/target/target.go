@@ -1,0 +1,54 @@
+// Package target moves a request target into and out of a url.URL without the
+// losses of net/url's own methods.
+package target
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/codec"
+)
+
+// Of returns the path and query of u as they were spelled.
+func Of(u *url.URL) string {
+	if u.RawQuery == "" && !u.ForceQuery {
+		return Path(u)
+	}
+	return Path(u) + "?" + u.RawQuery
+}
+
+// Path returns the path of u as it was spelled. URL.EscapedPath would drop that
+// spelling, and with it every %2F, for one raw byte that Go wants escaped.
+func Path(u *url.URL) string {
+	if u.Opaque != "" {
+		return u.Scheme + ":" + u.Opaque
+	}
+	path := u.RawPath
+	if decoded, err := codec.Path.Decode(path); err != nil || decoded != u.Path {
+		path = u.EscapedPath()
+	}
+	// Only an internal rewrite leaves a relative path, which Caddy serves from the root.
+	if path != "" && path != "*" && path[0] != '/' {
+		return "/" + path
+	}
+	return path
+}
+
+var pathDecoder = codec.Path.Lenient()
+
+// Set makes u spell target. It changes u in place, since placeholders and
+// copies of the request hold the same pointer.
+func Set(u *url.URL, target string) {
+	path, query, hasQuery := strings.Cut(target, "?")
+	u.Path, _ = pathDecoder.Decode(path)
+	u.Opaque, u.RawPath, u.RawQuery, u.ForceQuery = "", "", query, hasQuery && query == ""
+	// As in net/url, RawPath is set only where it says more than Path.
+	if u.EscapedPath() != path {
+		u.RawPath = path
+	}
+}
+
+// Same reports whether a and b spell the same path and query.
+func Same(a, b *url.URL) bool {
+	return a.Path == b.Path && a.RawPath == b.RawPath && a.RawQuery == b.RawQuery && a.ForceQuery == b.ForceQuery
+}

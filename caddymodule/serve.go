@@ -1,0 +1,102 @@
+package caddymodule
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"go.uber.org/zap"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/guard"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/outcome"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/target"
+)
+
+// An original is Caddy's copy of the request from before any handler. FastCGI,
+// error routes and the redirects of file_server read it instead of the request.
+type original struct {
+	method string
+	wire   string   // the target on the wire, which no handler can change
+	url    *url.URL // which this one does
+}
+
+func originalOf(r *http.Request) original {
+	if o, ok := r.Context().Value(caddyhttp.OriginalRequestCtxKey).(http.Request); ok {
+		return original{o.Method, o.RequestURI, o.URL}
+	}
+	return original{r.Method, r.RequestURI, r.URL}
+}
+
+// isAsSent reports whether the target on the wire is still that of r, so that
+// it need not be pieced together from the URL.
+func (o *original) isAsSent(r *http.Request) bool {
+	return r.RequestURI == o.wire && target.Same(r.URL, o.url)
+}
+
+// ServeHTTP implements caddyhttp.MiddlewareHandler.
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	orig := originalOf(r)
+	if orig.isAsSent(r) && h.normalizer.IsPlain(orig.wire) {
+		return next.ServeHTTP(w, r)
+	}
+	return h.serveJudged(w, r, orig, next)
+}
+
+func (h *Handler) serveJudged(w http.ResponseWriter, r *http.Request, orig original, next caddyhttp.Handler) error {
+	d, err := h.decide(r, orig)
+	if err != nil {
+		return err
+	}
+	if d.Action == outcome.Unchanged {
+		return next.ServeHTTP(w, r)
+	}
+	if h.Mode == ModeReport {
+		d.Action = outcome.Reported
+	}
+	h.logDebug(&d.Verdict)
+	// Counted on the way out, when a second directive has had its say.
+	defer h.metrics.Count(outcome.Record(r.Context(), d.Verdict))
+
+	switch d.Action {
+	case outcome.Refused:
+		// An error route may proxy, and must not forward what was refused.
+		retarget(r, orig, "/", "/")
+		w.Header().Set("Proxy-Status", `caddy; error=http_request_error; details="`+d.Rules.String()+`"`)
+		return caddyhttp.Error(http.StatusBadRequest, d.Refusal)
+	case outcome.Redirected:
+		// http.Redirect would clean the path.
+		w.Header().Set("Location", d.After)
+		w.WriteHeader(http.StatusPermanentRedirect)
+		return nil
+	case outcome.Rewritten:
+		retarget(r, orig, d.current, d.original)
+	case outcome.Unchanged, outcome.Reported:
+	}
+	return next.ServeHTTP(w, r)
+}
+
+func retarget(r *http.Request, orig original, current, original string) {
+	target.Set(r.URL, current)
+	r.RequestURI = current
+	target.Set(orig.url, original)
+	if repl, ok := r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer); ok {
+		repl.Set("http.request.orig_uri", original)
+	}
+}
+
+func (h *Handler) logDebug(v *outcome.Verdict) {
+	entry := h.logger.Check(zap.DebugLevel, "normalized URL")
+	if entry == nil {
+		return
+	}
+	fields := []zap.Field{
+		zap.Stringer("action", v.Action), zap.Stringer("rules", v.Rules),
+		zap.String("before", v.Before), zap.String("after", v.After),
+	}
+	if conflict, ok := errors.AsType[*guard.Conflict](v.Refusal); ok {
+		fields = append(fields, zap.String("matcher", conflict.Matcher))
+	}
+	entry.Write(fields...)
+}
