@@ -1,7 +1,6 @@
 package caddymodule
 
 import (
-	"errors"
 	"net/http"
 	"strings"
 
@@ -21,7 +20,7 @@ type decision struct {
 func (h *Handler) decide(r *http.Request, orig original) (decision, error) {
 	earlier := outcome.Of(r.Context())
 	isTunnel := r.Method == http.MethodConnect && r.URL.Path == "" && r.URL.Opaque == ""
-	if isTunnel || earlier != nil && earlier.Action == outcome.Refused {
+	if isTunnel || earlier.IsRefused() {
 		return decision{}, nil
 	}
 	// The two differ after an internal rewrite. Each is normalized from its own
@@ -76,12 +75,12 @@ func (sent targets) normalize(n *normalize.Normalizer) decision {
 		}
 	}
 	d := decision{current: current.Target, original: original.Target}
-	d.Normalizer, d.Rules = n, original.Rules|current.Rules
-	switch {
+	switch d.Normalizer = n; {
 	case original.Rules != 0:
-		d.Action, d.Before, d.After = outcome.Rewritten, sent.original, original.Target
+		d.Verdict = outcome.Rewrite(n, sent.original, original)
+		d.Rules |= current.Rules
 	case current.Rules != 0:
-		d.Action, d.Before, d.After = outcome.Rewritten, sent.current, current.Target
+		d.Verdict = outcome.Rewrite(n, sent.current, current)
 	}
 	return d
 }
@@ -131,9 +130,5 @@ func (h *Handler) turnAway(orig original, sent string, rewrite decision) decisio
 }
 
 func refusal(n *normalize.Normalizer, sent string, err error) decision {
-	v := outcome.Verdict{Action: outcome.Refused, Normalizer: n, Before: sent, Refusal: err}
-	if refused, ok := errors.AsType[*normalize.Refusal](err); ok {
-		v.Rules = v.Rules.With(refused.Rule)
-	}
-	return decision{Verdict: v}
+	return decision{Verdict: outcome.Refusal(n, sent, err)}
 }

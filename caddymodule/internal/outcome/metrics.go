@@ -55,10 +55,10 @@ func register(registry prometheus.Registerer, name, label, help string) (*promet
 // Count counts what of o has not been counted yet.
 func (m *Metrics) Count(o *Outcome) {
 	if !o.counted {
-		m.requests[o.Action].Inc()
+		m.requests[o.sum.Action].Inc()
 	}
-	for rule := range (o.Rules &^ o.countedRules).All() {
+	for rule := range (o.sum.Rules &^ o.countedRules).All() {
 		m.rules[rule].Inc()
 	}
-	o.counted, o.countedRules = true, o.Rules
+	o.counted, o.countedRules = true, o.sum.Rules
 }

@@ -12,40 +12,10 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
-// An Action is what was done to a request. Where the directive runs twice, the
-// greater stands.
-type Action uint8
-
-// The actions.
-const (
-	Unchanged Action = iota
-	Reported
-	Rewritten
-	Redirected
-	Refused
-)
-
-func (a Action) String() string {
-	return [...]string{"unchanged", "reported", "rewritten", "redirected", "refused"}[a]
-}
-
-// A Verdict is the decision of one handler. In report mode, all but its Action
-// say what would have been.
-type Verdict struct {
-	Action Action
-	// Normalizer turned Before into After, or refused it.
-	Normalizer    *normalize.Normalizer
-	Before, After string
-	// Rules are those that rewrote, or the one that refused.
-	Rules   normalize.Rules
-	Refusal error
-}
-
 // An Outcome adds up the verdicts on one request.
 type Outcome struct {
 	Verdicts []Verdict
-	Action   Action
-	Rules    normalize.Rules
+	sum      Verdict
 
 	counted      bool
 	countedRules normalize.Rules
@@ -71,18 +41,24 @@ func Record(ctx context.Context, v Verdict) *Outcome {
 			fields.Add(zap.Object("normalize_url", o))
 		}
 	}
-	o.Verdicts, o.Action, o.Rules = append(o.Verdicts, v), max(o.Action, v.Action), o.Rules|v.Rules
-	caddyhttp.SetVar(ctx, "normalize_url_canonical", v.After)
-	caddyhttp.SetVar(ctx, "normalize_url_rules", o.Rules.String())
+	o.Verdicts = append(o.Verdicts, v)
+	o.sum = Sum(o.Verdicts[0].Before, o.Verdicts)
+	caddyhttp.SetVar(ctx, "normalize_url_canonical", o.sum.After)
+	caddyhttp.SetVar(ctx, "normalize_url_rules", o.sum.Rules.String())
 	return o
+}
+
+// IsRefused reports whether the request has been refused, and is now in an error route.
+func (o *Outcome) IsRefused() bool {
+	return o != nil && o.sum.Action == Refused
 }
 
 // MarshalLogObject writes no URL: operators redact the one in the log, and a
 // second copy would leak what they removed.
 func (o *Outcome) MarshalLogObject(enc zapcore.ObjectEncoder) error {
-	enc.AddString("action", o.Action.String())
+	enc.AddString("action", o.sum.Action.String())
 	return enc.AddArray("rules", zapcore.ArrayMarshalerFunc(func(names zapcore.ArrayEncoder) error {
-		for rule := range o.Rules.All() {
+		for rule := range o.sum.Rules.All() {
 			names.AppendString(rule.String())
 		}
 		return nil

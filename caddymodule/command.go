@@ -1,0 +1,16 @@
+package caddymodule
+
+import (
+	caddycmd "github.com/caddyserver/caddy/v2/cmd"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/command"
+)
+
+func init() {
+	caddycmd.RegisterCommand(caddycmd.Command{
+		Name:      "normalize-url",
+		Usage:     "explain|audit|encode|decode",
+		Short:     "Shows what normalize_url does, and encodes or decodes text",
+		CobraFunc: command.AddTo,
+	})
+}

@@ -1,0 +1,136 @@
+package caddymodule_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+)
+
+func TestExplain(t *testing.T) {
+	runCommandTests(t, []commandTest{{
+		args: "explain /闭/x/../%7e\x1b /a",
+		stdout: `/闭/x/../%7e\x1B
+  unreserved: an unreserved character is escaped
+    - /闭/x/../%7e\x1B
+               ^^^
+    + /闭/x/../~\x1B
+               ^
+  illegal_byte: a byte stands raw that a URL may not hold
+    - /闭/x/../~\x1B
+       ^^       ^^^^
+    + /%E9%97%AD/x/../~%1B
+       ^^^^^^^^^       ^^^
+  dot_segment: the path holds a dot segment
+    - /%E9%97%AD/x/../~%1B
+                ^^^^^
+    + /%E9%97%AD/~%1B
+  rewritten  /%E9%97%AD/~%1B
+  decoded    /闭/~\x1B
+
+/a
+  unchanged  /a
+  decoded    /a
+`}, {
+		args: "explain --json https://a.example/%61?b&c#d /%00",
+		stdout: `{"input":"https://a.example/%61?b&c#d","action":"rewritten","output":"/a?b&c","decoded":"/a?b&c","rules":["unreserved"],` +
+			`"steps":[{"rule":"unreserved","before":"/%61?b&c","after":"/a?b&c"}]}` + "\n" +
+			`{"input":"/%00","action":"refused","output":"","decoded":"","rules":["nul"],"steps":[],"refused":"nul",` +
+			`"reason":"the path holds a NUL byte","advice":"have the client send binary data in the query or the body"}` + "\n",
+	}, {
+		args: "explain --config ../Caddyfile.example /private;x/a",
+		stdout: `/private;x/a
+  refused    ambiguous_route: the proxy and a back end could route this target differently
+  matcher    path /private/*
+  matches    /private/a
+  but not    /private;x/a
+  to do      if the request is legitimate, make the matcher cover both readings, or settle the reading with path_params, encoded_slash, backslash, double_slash or query semicolon
+`},
+		{args: "explain", failure: "requires at least 1 arg"},
+		{args: "explain --host a.example /", failure: "needs --config"},
+		{args: "explain --config missing /", failure: "no such file"},
+	})
+}
+
+// explained returns what explain says in the form of a Response's String.
+func explained(args ...string) string {
+	stdout, failure := run("", append([]string{"explain", "--json"}, args...)...)
+	if refused := gjson.Get(stdout, "refused"); refused.Exists() {
+		return "400 " + refused.Str
+	}
+	return gjson.Get(stdout, "output").Str + failure
+}
+
+func TestExplainGivesTheVerdictOfTheConfig(t *testing.T) {
+	dir := t.TempDir()
+	for _, row := range append(testbed.Cases(t), testbed.Case{Target: "/a%zz", Want: "400 bad_escape"}) {
+		caddyfile := ":80 {\n" + testbed.Directive(row.Options) + "reverse_proxy 127.0.0.1:0\n}"
+		config, err := testbed.Adapt(caddyfile)
+		testbed.Must(t, err)
+		for _, content := range []string{caddyfile, string(config)} {
+			if got := explained("--config", testbed.WriteFile(t, dir, "config", content), row.Target); got != row.Want {
+				t.Errorf("%q with %q: got %q, want %q", row.Target, row.Options, got, row.Want)
+			}
+		}
+	}
+}
+
+func TestExplainChoosesTheSite(t *testing.T) {
+	dir := t.TempDir()
+	site := func(address, options string) string { return address + " {\n" + testbed.Directive(options) + "}\n" }
+	many := testbed.WriteFile(t, dir, "many", site("a.example", "path_params strip")+site("http://a.example", "path_params reject")+
+		site("*.b.example", "query.sort")+"plain.example {\nrespond ok\n}")
+	one := testbed.WriteFile(t, dir, "one", site("*.b.example", "query.sort"))
+	none := testbed.WriteFile(t, dir, "none", "a.example {\nrespond ok\n}")
+	for args, want := range (wants{
+		many + " https://a.example/%61;x":                       "/a",
+		many + " http://a.example/%61;x":                        "400 path_params",
+		many + " https://plain.example/%61":                     "/%61",
+		many + " --host x.b.example /?b&a":                      "/?a&b",
+		many + " --host x.b.example https://old.example/?b&a":   "/?a&b",
+		many + " --host x.b.example https://plain.example/?b&a": "/?b&a",
+		many + " /":                      "/: the config has several sites, and the request names none: pass --host or a whole URL",
+		many + " https://c.example/":     `https://c.example/: the config has no site for the host "c.example": pass --host`,
+		many + " --host c.example /":     many + `: no site for --host "c.example"`,
+		one + " /?b&a":                   "/?a&b",
+		one + " https://c.example/?b&a":  "/?a&b",
+		none + " https://a.example/?b&a": none + ": no site uses normalize_url; add it to a copy to see what it would do",
+	}) {
+		if got := explained(strings.Fields("--config " + args)...); got != want {
+			t.Errorf("%s: got %q, want %q", args, got, want)
+		}
+	}
+}
+
+func TestExplainListensDialsAndWritesNothing(t *testing.T) {
+	c := testbed.New(t)
+	c.Addr = testbed.Listen(t).Addr().String() // taken, so that listening would fail
+	config := c.WriteFile("Caddyfile", c.Expand(`http://127.0.0.1:PORT {
+		bind 127.0.0.1`+testbed.AccessLog+`
+		route {
+			forward_auth UPSTREAM {
+				uri /auth
+			}
+			encode /js/* gzip
+			normalize_url
+			reverse_proxy /api/* UPSTREAM {
+				health_uri /health
+			}
+			@bak path *.bak
+			respond @bak 403
+		}
+	}`))
+	// The stand-ins also keep their meaning for the guard.
+	for target, want := range (wants{"/%61": "/a", "/js;x/a": "/js;x/a", "/api/a.bak;x": "/api/a.bak;x", "/a.bak;x": ambiguous}) {
+		if got := explained("--config", config, target); got != want {
+			t.Errorf("%q: got %q, want %q", target, got, want)
+		}
+	}
+	if _, err := os.Stat(filepath.Join(c.Dir, "access.log")); err == nil || c.Upstream.Requests.Load() > 0 {
+		t.Errorf("log: %v; requests to the upstream: %d", err, c.Upstream.Requests.Load())
+	}
+}

@@ -1,0 +1,73 @@
+package caddymodule_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+)
+
+func TestRecipes(t *testing.T) {
+	const key = "/bucket//a%2fb%7e?uploads&%61"
+	recipes := map[string]wants{
+		"rollout": {"/%7ea/../b": "/%7ea/../b", "/admin;x/y": "/admin;x/y", "/admin/y": "403"},
+		"cache-keys": {
+			"/wiki//A_(b)?q=a+b&&utm_source=x&ids=1,2": "/wiki/A_%28b%29?ids=1%2C2&q=a%20b",
+			"/wiki/A_%28b%29?ids=1%2c2&q=a%20b":        "/wiki/A_%28b%29?ids=1%2C2&q=a%20b",
+		},
+		"canonical-redirects": {"/a//caf%c3%a9?gclid=1&": "308 /a/caf%C3%A9", "/a/caf%C3%A9": "/a/caf%C3%A9", "POST /a//b": "/a/b"},
+		"signed-requests": {
+			key:                        "/bucket//a%2Fb~?uploads&a",
+			key + "&X-Amz-Signature=1": key + "&X-Amz-Signature=1",
+			key + "\nAuthorization: AWS4-HMAC-SHA256 Credential=a":    key,
+			key + "\nAuthorization: X-Matrix origin=a.example":        key,
+			key + "\nSignature: sig1=:YQ==:":                          key,
+			"/admin%3bx/y\nAuthorization: X-Matrix origin=a.example":  ambiguous,
+			"/a/../admin/y\nAuthorization: X-Matrix origin=a.example": "400 dot_segment",
+		},
+		"strict-tomcat": {
+			"/java/%61": "/java/a", "/java/a;x": "400 path_params", "/java/a%2fb": "400 encoded_slash",
+			"/java;x/a": ambiguous, "/other/a%2fb;x": "/other/a%2Fb;x",
+		},
+		"legacy-gbk":   {"/%D6%D0?q=%CE%C4": "/%E4%B8%AD?q=%E6%96%87", "/%E4%B8%AD": "/%E4%B8%AD"},
+		"literal-plus": {"/a+b?q=say+hello%2B": "/a+b?q=say%20hello%2B"},
+		"many-sites": {
+			"/%61?utm_x\nHost: shop.localhost": "/a", "/admin;x/y\nHost: shop.localhost": ambiguous,
+			"/%61?utm_x\nHost: blog.localhost": "/a", "/admin;x/y\nHost: blog.localhost": "/admin;x/y",
+		},
+	}
+	files, err := filepath.Glob("../examples/recipes/*")
+	if err != nil || len(files) != len(recipes) {
+		t.Errorf("%d recipes are tested, of %q, %v", len(recipes), files, err)
+	}
+	for name, want := range recipes {
+		t.Run(name, func(t *testing.T) {
+			c := testbed.New(t)
+			c.Load(testbed.Recipe(t, name))
+			c.Expect(t, want)
+			if name != "rollout" {
+				return
+			}
+			log := strings.Join(c.LogLines("access.log", len(want)), "\n")
+			if metrics := c.Send(t, "/metrics").Body; strings.Count(log, `"action":"reported"`) != 2 ||
+				!strings.Contains(metrics, `caddy_normalize_url_requests_total{action="reported"} 2`) {
+				t.Errorf("log:\n%s\nmetrics:\n%s", log, metrics)
+			}
+		})
+	}
+}
+
+// The reference page warns of these, so they must stay true.
+func TestTrapsInCaddysOwnRewrites(t *testing.T) {
+	c := testbed.New(t)
+	for site, want := range map[string]wants{
+		"rewrite * /app{uri}":                               {"/a%2Fb%3Bc": "/app/a/b;c"},
+		"uri path_regexp ^/ /app/":                          {"/a%2Fb%3Bc": "/app/a%2Fb%3Bc"},
+		"handle_path /api/* {\nreverse_proxy UPSTREAM\n}\n": {"/api/a%2Fb//c": "/a%2Fb/c"},
+		"uri query -x":                                      {"/?b=%20&ids=1;2&a": "/?a=&b=+"},
+	} {
+		c.Load(testbed.Site("normalize_url\n" + site + proxy))
+		c.Expect(t, want)
+	}
+}
