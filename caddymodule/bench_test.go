@@ -67,10 +67,12 @@ func BenchmarkGuardWorstCase(b *testing.B) {
 		return start + strings.Repeat(filler, (size-len(start))/len(filler))
 	}
 	for _, routes := range []struct{ name, matcher string }{
-		{"prefix", "path /route%[1]d/*"}, {"glob", "path /*/route%[1]d/*"}, {"substring", "path */route%[1]d/*"}, {"regexp", "path_regexp ^/route%[1]d/"},
+		{"prefix", "path /route%[1]d/*"}, {"glob", "path /*/route%[1]d/*"}, {"substring", "path */route%[1]d/*"},
+		{"anchored-regexp", "path_regexp ^/route%[1]d/"}, {"unanchored-regexp", `path_regexp \w\.route%[1]d$`},
 	} {
 		for _, target := range []struct{ name, text string }{
 			{"15KB-long-segment", filled(start, "x", 15_000)},
+			{"15KB-clean-for-Caddy", filled("/a;b%2Fc%3Bd%2Fe/f%3Bg%2Fh;i%2Fj/;/%3B/", "x", 15_000)},
 			{"15KB-short-segments", filled(start, "/x", 15_000)},
 			{"15KB-all-shapes", filled(start, "/a;b%2Fc%3Bd", 15_000)},
 			{"2KB-four-shapes", filled(start+"%5Ck;l%5Cm//n%3Bo%5Cp/", "x", 2048)},

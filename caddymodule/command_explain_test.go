@@ -85,6 +85,7 @@ func TestExplainChoosesTheSite(t *testing.T) {
 	many := testbed.WriteFile(t, dir, "many", site("a.example", "path_params strip")+site("http://a.example", "path_params reject")+
 		site("*.b.example", "query.sort")+"plain.example {\nrespond ok\n}")
 	one := testbed.WriteFile(t, dir, "one", site("*.b.example", "query.sort"))
+	late := testbed.WriteFile(t, dir, "late", ":80 {\nroute {\nrewrite * /a;b\n"+testbed.Directive("path_params reject")+"}\n}")
 	none := testbed.WriteFile(t, dir, "none", "a.example {\nrespond ok\n}")
 	for args, want := range (wants{
 		many + " https://a.example/%61;x":                       "/a",
@@ -96,6 +97,7 @@ func TestExplainChoosesTheSite(t *testing.T) {
 		many + " /":                      "/: the config has several sites, and the request names none: pass --host or a whole URL",
 		many + " https://c.example/":     `https://c.example/: the config has no site for the host "c.example": pass --host`,
 		many + " --host c.example /":     many + `: no site for --host "c.example"`,
+		late + " /plain":                 "400 path_params",
 		one + " /?b&a":                   "/?a&b",
 		one + " https://c.example/?b&a":  "/?a&b",
 		none + " https://a.example/?b&a": none + ": no site uses normalize_url; add it to a copy to see what it would do",

@@ -52,7 +52,7 @@ func (h *Handler) decide(r *http.Request, orig original) (decision, error) {
 	if err := h.askGuard(r, orig, &d, canonical); err != nil {
 		return refusal(d.Normalizer, sent.original, err), nil
 	}
-	if !preserved && (h.Mode == ModeReject || h.Mode == ModeRedirect && canRedirect(r, orig)) {
+	if !preserved && (h.Mode == ModeReject || h.Mode == ModeRedirect && canRedirect(r)) {
 		return h.turnAway(orig, sent.original, d), nil
 	}
 	return d, nil
@@ -95,7 +95,7 @@ func (h *Handler) askGuard(r *http.Request, orig original, d *decision, canonica
 	}
 	question := guard.Request{
 		HTTP: r, Directive: h, Patterns: h.Guard.Patterns,
-		Method: orig.method, Original: d.original, Current: d.current,
+		Method: originalMethod(r), Original: d.original, Current: d.current,
 	}
 	if d.Rules&^spellingRules != 0 {
 		question.Received = orig.url
@@ -106,8 +106,9 @@ func (h *Handler) askGuard(r *http.Request, orig original, d *decision, canonica
 	return guard.Check(question)
 }
 
-func canRedirect(r *http.Request, orig original) bool {
-	return (orig.method == http.MethodGet || orig.method == http.MethodHead) && r.Header.Get("Upgrade") == ""
+func canRedirect(r *http.Request) bool {
+	method := originalMethod(r)
+	return (method == http.MethodGet || method == http.MethodHead) && r.Header.Get("Upgrade") == ""
 }
 
 // turnAway redirects or rejects, if what the client sent is not canonical. What

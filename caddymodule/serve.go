@@ -3,7 +3,6 @@ package caddymodule
 import (
 	"errors"
 	"net/http"
-	"net/url"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -13,27 +12,6 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/target"
 )
-
-// An original is Caddy's copy of the request from before any handler. FastCGI,
-// error routes and the redirects of file_server read it instead of the request.
-type original struct {
-	method string
-	wire   string   // the target on the wire, which no handler can change
-	url    *url.URL // which this one does
-}
-
-func originalOf(r *http.Request) original {
-	if o, ok := r.Context().Value(caddyhttp.OriginalRequestCtxKey).(http.Request); ok {
-		return original{o.Method, o.RequestURI, o.URL}
-	}
-	return original{r.Method, r.RequestURI, r.URL}
-}
-
-// isAsSent reports whether the target on the wire is still that of r, so that
-// it need not be pieced together from the URL.
-func (o *original) isAsSent(r *http.Request) bool {
-	return r.RequestURI == o.wire && target.Same(r.URL, o.url)
-}
 
 // ServeHTTP implements caddyhttp.MiddlewareHandler.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {

@@ -34,24 +34,25 @@ func (e *Encoding) AppendDecode(dst, src []byte) ([]byte, error) {
 
 func appendDecoded[S string | []byte](e *Encoding, dst []byte, src S) ([]byte, error) {
 	out, n := slices.Grow(dst, len(src))[:len(dst)+len(src)], len(dst)
-	keepsEscapes := e.keepEscaped != Set{}
-	for i := 0; i < len(src); i++ {
+	for i := 0; i < len(src); n++ {
 		b := src[i]
-		switch {
-		case b == '%':
-			decoded, ok := Unescape(src[i:])
-			if !ok && !e.lenient {
+		if b == '%' && i+2 < len(src) {
+			// Non-ASCII text is the bulk of all escapes, and no dialect treats it apart.
+			if high, low := hexValue[src[i+1]], hexValue[src[i+2]]; high|low != notHex && (high >= 8 || !e.keepEscaped.Contains(high<<4|low)) {
+				out[n] = high<<4 | low
+				i += EscapeLen
+				continue
+			}
+		}
+		if b == '+' && e.readPlus {
+			b = ' '
+		} else if b == '%' && !e.lenient {
+			if _, kept := Unescape(src[i:]); !kept {
 				return dst, &Error{Offset: i, Err: ErrMalformedEscape}
 			}
-			if ok && (!keepsEscapes || !e.keepEscaped.Contains(decoded)) {
-				b = decoded
-				i += EscapeLen - 1
-			}
-		case b == '+' && e.readPlus:
-			b = ' '
 		}
 		out[n] = b
-		n++
+		i++
 	}
 	return out[:n], nil
 }

@@ -6,18 +6,36 @@ import (
 	"strings"
 )
 
-// stackBuffer is the longest result that is built without a heap buffer.
-const stackBuffer = 256
+const (
+	// stackBuffer is the longest result that is built without a heap buffer.
+	stackBuffer = 256
+	// Up to shortInput, a loop in place is done before a call to a faster one would be.
+	shortInput = 32
+)
 
 var toCRLF = strings.NewReplacer("\r\n", "\r\n", "\r", "\r\n", "\n", "\r\n")
 
 // Encode returns the encoding of s, which is s itself if nothing needs escaping.
 func (e *Encoding) Encode(s string) string {
+	if len(s) > shortInput {
+		return e.encode(s)
+	}
+	c, rest, changed := &e.changes, s, byte(0)
+	for ; len(rest) >= 4; rest = rest[4:] {
+		changed |= c[rest[0]] | c[rest[1]] | c[rest[2]] | c[rest[3]]
+	}
+	for i := range len(rest) {
+		changed |= c[rest[i]]
+	}
+	if changed != 0 {
+		return e.encode(s)
+	}
+	return s
+}
+
+func (e *Encoding) encode(s string) string {
 	if literalPrefix(e, s) == len(s) {
 		return s
-	}
-	if e.crlf {
-		s = toCRLF.Replace(s)
 	}
 	var buf [stackBuffer]byte
 	return string(appendEncoded(e, buf[:0], s))
@@ -25,15 +43,28 @@ func (e *Encoding) Encode(s string) string {
 
 // AppendEncode appends the encoding of src to dst, which must not overlap it.
 func (e *Encoding) AppendEncode(dst, src []byte) []byte {
-	n := literalPrefix(e, src)
-	dst, src = append(dst, src[:n]...), src[n:]
-	switch {
-	case len(src) == 0:
-		return dst
-	case e.crlf:
-		return appendEncoded(e, dst, toCRLF.Replace(string(src)))
+	if len(src) > shortInput || len(src) > cap(dst)-len(dst) {
+		n := literalPrefix(e, src)
+		if dst = append(dst, src[:n]...); n == len(src) {
+			return dst
+		}
+		return appendEncoded(e, dst, src[n:])
 	}
-	return appendEncoded(e, dst, src)
+	c, out, i := &e.changes, dst[len(dst):][:len(src)], 0
+	for ; i+4 <= len(src); i += 4 {
+		b := (*[4]byte)(src[i : i+4])
+		if c[b[0]]|c[b[1]]|c[b[2]]|c[b[3]] != 0 {
+			return appendEncoded(e, dst, src)
+		}
+		*(*[4]byte)(out[i : i+4]) = *b
+	}
+	for ; i < len(src); i++ {
+		if c[src[i]] != 0 {
+			return appendEncoded(e, dst, src)
+		}
+		out[i] = src[i]
+	}
+	return dst[:len(dst)+len(src)]
 }
 
 // literalPrefix returns how many bytes at the start of s are literal.
@@ -52,6 +83,9 @@ func literalPrefix[S string | []byte](e *Encoding, s S) int {
 }
 
 func appendEncoded[S string | []byte](e *Encoding, dst []byte, src S) []byte {
+	if e.crlf {
+		src = S(toCRLF.Replace(string(src)))
+	}
 	if cap(dst)-len(dst) < EscapeLen*len(src) {
 		size := 0
 		for i := range len(src) {

@@ -47,3 +47,17 @@ func Unescape[S string | []byte](s S) (byte, bool) {
 func IsHex(b byte) bool {
 	return hexValue[b] != notHex
 }
+
+// UpperCaseEscapes puts in upper case, in place, the escapes of bytes beyond
+// ASCII at the start of s. It returns the length of that run.
+func UpperCaseEscapes(s []byte) int {
+	i := 0
+	for ; i+2 < len(s) && s[i] == '%'; i += EscapeLen {
+		high, low := hexValue[s[i+1]], hexValue[s[i+2]]
+		if high < 8 || high|low == notHex {
+			break
+		}
+		s[i+1], s[i+2] = upperHex[high&15], upperHex[low&15]
+	}
+	return i
+}

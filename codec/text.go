@@ -73,7 +73,7 @@ func (t Text) Encode(text string) (string, error) {
 	if err == nil && e.crlf && !t.charset.ASCIICompatible() {
 		// Here a byte 0x0A may be half of a character, so convert line breaks as text.
 		data, err = t.charset.Encode(toCRLF.Replace(text))
-		return string(appendEncoded(e, nil, data)), err
+		return Form.Encode(data), err
 	}
 	return e.Encode(data), err
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // An editor holds the part of a target that the passes are working on. A pass
-// reads text and makes its edits from left to right; they take effect when it
+// makes its edits to text from left to right, and they take effect when it
 // returns. Editors are pooled, so their buffers cost no allocation.
 type editor struct {
 	done   []byte // the finished start of the target
@@ -53,6 +53,9 @@ func (e *editor) run(p *part, text, rest string) error {
 		e.done = append(e.done, text...)
 		return nil
 	}
+	if e.trace != nil {
+		e.trace.head, e.trace.text, e.trace.tail = string(e.done), text, rest
+	}
 	e.text = append(e.text[:0], text...)
 	e.out, e.copied, e.edited, e.split, e.wasSigned = e.out[:0], 0, false, false, false
 	for i := 0; i < len(p.passes); i++ {
@@ -60,7 +63,7 @@ func (e *editor) run(p *part, text, rest string) error {
 			return err
 		}
 		if e.edited {
-			e.commit(rest)
+			e.commit()
 			// Respelling is mostly all there is to do.
 			if i == 0 && accepts(p.plain, e.text) {
 				break
@@ -110,10 +113,10 @@ func (e *editor) replaceAll(rule Rule, from, to int, old []byte, with string) {
 	}
 }
 
-func (e *editor) commit(rest string) {
+func (e *editor) commit() {
 	e.out = append(e.out, e.text[e.copied:]...)
 	if e.trace != nil {
-		e.trace.record(string(e.done), string(e.text), string(e.out), rest)
+		e.trace.record(string(e.out))
 	}
 	e.text, e.out, e.copied, e.edited, e.split = e.out, e.text[:0], 0, false, false
 }

@@ -26,8 +26,9 @@ func (n *Normalizer) Explain(target string) (Result, []Step, error) {
 }
 
 type trace struct {
-	edits []edit // of the current pass
-	steps []Step
+	head, text, tail string // the target, with the part at hand in the middle
+	edits            []edit // of the current pass
+	steps            []Step
 }
 
 type edit struct {
@@ -36,8 +37,9 @@ type edit struct {
 	outStart int // where its replacement starts in the edited text
 }
 
-// record turns the edits of a pass from before to after into one step a rule.
-func (t *trace) record(head, before, after, tail string) {
+// record turns the edits of a pass, which led to after, into one step a rule.
+func (t *trace) record(after string) {
+	before := t.text
 	var rules Rules
 	added := make([]string, len(t.edits))
 	nextRemoved, nextAdded := len(before), len(after)
@@ -52,7 +54,7 @@ func (t *trace) record(head, before, after, tail string) {
 	render := func(applied Rules, marked Rule) (string, []Span) {
 		var target strings.Builder
 		var marks []Span
-		target.WriteString(head)
+		target.WriteString(t.head)
 		copied := 0
 		for i, ed := range t.edits {
 			target.WriteString(before[copied:ed.removed.Start])
@@ -66,7 +68,7 @@ func (t *trace) record(head, before, after, tail string) {
 			target.WriteString(piece)
 			copied = ed.removed.End
 		}
-		return target.String() + before[copied:] + tail, marks
+		return target.String() + before[copied:] + t.tail, marks
 	}
 
 	var applied Rules
@@ -77,5 +79,5 @@ func (t *trace) record(head, before, after, tail string) {
 		step.After, step.Added = render(applied, rule)
 		t.steps = append(t.steps, step)
 	}
-	t.edits = t.edits[:0]
+	t.text, t.edits = after, t.edits[:0]
 }

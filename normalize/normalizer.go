@@ -37,7 +37,7 @@ var Default = build(&Policy{})
 // Target returns the canonical form of target under the default policy.
 // The error, if any, is a [*Refusal].
 func Target(target string) (string, error) {
-	if Default.IsPlain(target) {
+	if _, canonical := Default.scan(target); canonical {
 		return target, nil
 	}
 	result, err := Default.edit(target, nil)
@@ -60,7 +60,7 @@ func build(p *Policy) *Normalizer {
 // is a [*Refusal]. The target *, CONNECT's host:port, and the scheme and
 // authority of a whole URL are left as they are.
 func (n *Normalizer) Normalize(target string) (Result, error) {
-	if n.IsPlain(target) {
+	if _, canonical := n.scan(target); canonical {
 		return Result{Target: target}, nil
 	}
 	return n.edit(target, nil)
@@ -69,12 +69,23 @@ func (n *Normalizer) Normalize(target string) (Result, error) {
 // IsPlain reports whether one scan proves that target is canonical and has one
 // reading, as nearly all real targets do. False proves nothing.
 func (n *Normalizer) IsPlain(target string) bool {
-	path, query := splitQuery(target)
-	return isRooted(path) && accepts(n.path.plain, path) && n.isPlainQuery(query)
+	query, canonical := n.scan(target)
+	return canonical && (query == "" || !strings.Contains(query, ";"))
 }
 
-func (n *Normalizer) isPlainQuery(query string) bool {
-	return query == "" || accepts(n.query.plain, query) && !hasTooManyPairs(query)
+// scan proves most canonical targets canonical, and their paths to have one reading.
+func (n *Normalizer) scan(target string) (query string, canonical bool) {
+	if !isRooted(target) {
+		return "", false
+	}
+	// Most targets have no query, so look for one only where the path's scan stops.
+	state, rest := advance(n.path.plain, stateText, target)
+	if rest == "" {
+		return "", isAccepting(state)
+	}
+	endOfPath, query := splitQuery(rest)
+	state, rest = advance(n.path.plain, state, endOfPath)
+	return query, rest == "" && isAccepting(state) && accepts(n.query.plain, query) && !hasTooManyPairs(query)
 }
 
 // edit runs the passes on those parts of target that are not plain.

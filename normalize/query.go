@@ -38,9 +38,12 @@ func queryPart(p *Policy) part {
 	return part{plain: plainQuery(p), passes: passes}
 }
 
-// plainQuery accepts no query that a pass could act on, or that has two readings.
+// plainQuery accepts no query that a pass could act on.
 func plainQuery(p *Policy) *scanner {
-	literal := querySpelling.literal.Without(";")
+	literal := querySpelling.literal
+	if p.Query.Semicolon == SemicolonEncode || p.Query.Semicolon == SemicolonReject {
+		literal = literal.Without(";")
+	}
 	if p.Query.Plus == PlusSpace {
 		literal = literal.Without("+")
 	}

@@ -73,23 +73,54 @@ func newScanner(literal, notAfterSlash codec.Set, escaped func(byte) bool) *scan
 var acceptsNothing = new(scanner)
 
 func accepts[S string | []byte](s *scanner, text S) bool {
-	state := uint64(stateText)
-	for ; len(text) >= 8; text = text[8:] {
-		state = s[text[0]] >> (state & stateMask)
-		state = s[text[1]] >> (state & stateMask)
-		state = s[text[2]] >> (state & stateMask)
-		state = s[text[3]] >> (state & stateMask)
-		state = s[text[4]] >> (state & stateMask)
-		state = s[text[5]] >> (state & stateMask)
-		state = s[text[6]] >> (state & stateMask)
-		state = s[text[7]] >> (state & stateMask)
-		if state&stateMask == stateFailed {
-			return false
+	state, rest := advance(s, stateText, text)
+	return len(rest) == 0 && isAccepting(state)
+}
+
+func isAccepting(state uint64) bool {
+	return state&stateMask == stateText || state&stateMask == stateSlash
+}
+
+// advance reads text eight bytes at a time. It stops before a block that
+// fails, and returns what it has not read.
+func advance[S string | []byte](s *scanner, state uint64, text S) (uint64, S) {
+	whole := text
+	for ; len(text) > 8; text = text[8:] {
+		next := s[text[0]] >> (state & stateMask)
+		next = s[text[1]] >> (next & stateMask)
+		next = s[text[2]] >> (next & stateMask)
+		next = s[text[3]] >> (next & stateMask)
+		next = s[text[4]] >> (next & stateMask)
+		next = s[text[5]] >> (next & stateMask)
+		next = s[text[6]] >> (next & stateMask)
+		next = s[text[7]] >> (next & stateMask)
+		if next&stateMask == stateFailed {
+			return state, text
+		}
+		state = next
+	}
+	next := state
+	if len(whole) >= 10 {
+		// A loop over what is left would end at a branch that no CPU can predict.
+		// A state depends on two bytes at most, so read the last ten afresh.
+		last := whole[len(whole)-10:]
+		next = s[last[0]] >> stateText
+		next = s[last[1]] >> (next & stateMask)
+		next = s[last[2]] >> (next & stateMask)
+		next = s[last[3]] >> (next & stateMask)
+		next = s[last[4]] >> (next & stateMask)
+		next = s[last[5]] >> (next & stateMask)
+		next = s[last[6]] >> (next & stateMask)
+		next = s[last[7]] >> (next & stateMask)
+		next = s[last[8]] >> (next & stateMask)
+		next = s[last[9]] >> (next & stateMask)
+	} else {
+		for i := range len(text) {
+			next = s[text[i]] >> (next & stateMask)
 		}
 	}
-	for i := range len(text) {
-		state = s[text[i]] >> (state & stateMask)
+	if next&stateMask == stateFailed {
+		return state, text
 	}
-	state &= stateMask
-	return state == stateText || state == stateSlash
+	return next, text[:0]
 }

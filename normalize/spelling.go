@@ -42,7 +42,11 @@ func (e *editor) respell(s *spelling, from, to int) error {
 			e.cut(RuleUnreserved, i, end)
 			e.out = append(e.out, b)
 		case string(text[i:end]) != codec.Escape(b):
-			e.replace(RuleHexCase, i, end, codec.Escape(b))
+			// Text that is not ASCII comes in runs, which are cheaper as one edit.
+			run := text[end:][:codec.UpperCaseEscapes(text[end:])]
+			e.replace(RuleHexCase, i, end+len(run), codec.Escape(b))
+			e.out = append(e.out, run...)
+			i += len(run)
 		}
 		i += codec.EscapeLen
 	}

@@ -36,10 +36,19 @@ func Default(entry *accesslog.Entry) ([]outcome.Verdict, error) {
 	return nil, nil
 }
 
+// What is plain under this policy is plain under all, and need not be routed.
+var pickiest, _ = normalize.New(normalize.Policy{
+	EncodeReserved: normalize.EncodeReservedAll,
+	Unicode:        normalize.UnicodeNFC,
+})
+
 func (s *sites) judge(entry *accesslog.Entry) ([]outcome.Verdict, error) {
 	site, host, err := s.find(entry)
 	if err != nil {
 		return nil, err
+	}
+	if !site.rewritesFirst && pickiest.IsPlain(entry.Target) {
+		return nil, nil
 	}
 	r := &http.Request{
 		Method: cmp.Or(entry.Method, http.MethodGet), RequestURI: entry.Target, Host: host, Header: entry.Header(),

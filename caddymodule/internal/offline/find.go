@@ -12,61 +12,9 @@ import (
 	"strings"
 
 	"github.com/caddyserver/caddy/v2"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/accesslog"
 )
-
-// A site is a server's top-level route for some hosts, or its routes for any host.
-type site struct {
-	server     *caddyhttp.Server
-	routes     caddyhttp.Handler   // of the whole server
-	hosts      caddyhttp.MatchHost // nil for any
-	normalizes bool
-}
-
-func sitesOf(server *caddyhttp.Server, routes caddyhttp.Handler) []*site {
-	var found []*site
-	anyHost, hasCatchAll := &site{server: server, routes: routes}, false
-	for i := range server.Routes {
-		route := &server.Routes[i]
-		normalizes := anyHost.normalizes || holdsDirective(server, route)
-		if hosts := hostsOf(route); hosts != nil {
-			found = append(found, &site{server, routes, hosts, normalizes})
-		} else {
-			anyHost.normalizes, hasCatchAll = normalizes, hasCatchAll || route.Terminal
-		}
-	}
-	if hasCatchAll || len(found) == 0 {
-		return append(found, anyHost)
-	}
-	for _, s := range found {
-		s.normalizes = s.normalizes || anyHost.normalizes
-	}
-	return found
-}
-
-func hostsOf(route *caddyhttp.Route) caddyhttp.MatchHost {
-	for _, matcher := range slices.Concat(route.MatcherSets...) {
-		if hosts, ok := matcher.(*caddyhttp.MatchHost); ok && len(*hosts) > 0 {
-			return *hosts
-		}
-	}
-	return nil
-}
-
-func holdsDirective(server *caddyhttp.Server, route *caddyhttp.Route, invoked ...string) bool {
-	return slices.ContainsFunc(route.Handlers, func(handler caddyhttp.MiddlewareHandler) bool {
-		switch h := handler.(type) {
-		case *caddyhttp.Subroute:
-			return slices.ContainsFunc(h.Routes, func(inner caddyhttp.Route) bool { return holdsDirective(server, &inner, invoked...) })
-		case *caddyhttp.Invoke:
-			named := server.NamedRoutes[h.Name]
-			return named != nil && !slices.Contains(invoked, h.Name) && holdsDirective(server, named, append(invoked, h.Name)...)
-		}
-		return caddy.GetModuleName(handler) == "normalize_url"
-	})
-}
 
 type sites struct {
 	list         []*site
