@@ -41,8 +41,7 @@ func runGuardTests(t *testing.T, tests []guardTest) {
 				c.Expect(t, wants{request: ambiguous})
 			}
 			for _, request := range test.passed {
-				line, _, _ := strings.Cut(request, "\n")
-				c.Expect(t, wants{request: line[strings.Index(line, "/"):]})
+				c.Expect(t, wants{request: request})
 			}
 		})
 	}

@@ -26,7 +26,7 @@ func TestText(t *testing.T) {
 	}{
 		{codec.Form.In(named("GBK")), "中 文", "%D6%D0+%CE%C4"},
 		{codec.Form.In(named("gb18030")), "\uFFFD😀", "%841%A47%949%FC6"},
-		{codec.Form.In(named("Big5")), "功", "%A5%5C"},
+		{codec.Form.In(named("Big5")), "功a包港十", "%A5%5Ca%A5%5D%B4%E4%A4Q"},
 		{codec.Form.In(named("euc-kr")), "한", "%C7%D1"},
 		{codec.Form.In(named("Shift_JIS")), "アa", "%83Aa"},
 		{codec.Java.In(named("Shift_JIS")), "アa", "%83%41a"},

@@ -23,10 +23,11 @@ func resolveDots(e *editor) error {
 			kept = append(kept, Span{start, start + 1})
 		}
 	}
-	e.kept = append(kept, Span{len(e.text), len(e.text)})
+	kept = append(kept, Span{len(e.text), len(e.text)})
+	e.kept = kept
 
 	gap := 0
-	for _, span := range e.kept {
+	for _, span := range kept {
 		if span.Start > gap {
 			e.cut(RuleDotSegment, gap, span.Start)
 		}

@@ -57,65 +57,6 @@ type QueryPolicy struct {
 	Sort bool `json:"sort,omitempty"`
 }
 
-// The types of the choices in a [Policy].
-type (
-	EncodeReserved string
-	EncodedSlash   string
-	Backslash      string
-	PathParams     string
-	DoubleSlash    string
-	DoubleEncoding string
-	InvalidUTF8    string
-	Unicode        string
-	Plus           string
-	Semicolon      string
-	Duplicates     string
-)
-
-// The values of the choices in a [Policy].
-const (
-	EncodeReservedIllegal EncodeReserved = "illegal"
-	EncodeReservedQuery   EncodeReserved = "query"
-	EncodeReservedAll     EncodeReserved = "all"
-
-	EncodedSlashKeep   EncodedSlash = "keep"
-	EncodedSlashDecode EncodedSlash = "decode"
-	EncodedSlashReject EncodedSlash = "reject"
-
-	BackslashEncode Backslash = "encode"
-	BackslashSlash  Backslash = "slash"
-	BackslashReject Backslash = "reject"
-
-	PathParamsKeep   PathParams = "keep"
-	PathParamsStrip  PathParams = "strip"
-	PathParamsReject PathParams = "reject"
-
-	DoubleSlashKeep   DoubleSlash = "keep"
-	DoubleSlashMerge  DoubleSlash = "merge"
-	DoubleSlashReject DoubleSlash = "reject"
-
-	DoubleEncodingKeep   DoubleEncoding = "keep"
-	DoubleEncodingReject DoubleEncoding = "reject"
-
-	InvalidUTF8Keep   InvalidUTF8 = "keep"
-	InvalidUTF8Reject InvalidUTF8 = "reject"
-
-	UnicodeKeep Unicode = "keep"
-	UnicodeNFC  Unicode = "nfc"
-
-	PlusKeep  Plus = "keep"
-	PlusSpace Plus = "space"
-
-	SemicolonKeep   Semicolon = "keep"
-	SemicolonEncode Semicolon = "encode"
-	SemicolonReject Semicolon = "reject"
-
-	DuplicatesKeep   Duplicates = "keep"
-	DuplicatesFirst  Duplicates = "first"
-	DuplicatesLast   Duplicates = "last"
-	DuplicatesReject Duplicates = "reject"
-)
-
 // Validate names the first option that has a bad value or contradicts another.
 func (p *Policy) Validate() error {
 	q := &p.Query

@@ -148,7 +148,7 @@ func checkPreserving(t failer, n *normalize.Normalizer, target string) {
 	}
 	checkSurvivesNetURL(t, got.Target)
 	if !slices.EqualFunc(tokens(target), tokens(got.Target), func(sent, kept string) bool {
-		return sent == kept || kept == escapeData(sent) && !strings.Contains(inSegment+"/?[]%", sent)
+		return sent == kept || kept == escapeData(sent) && !strings.ContainsAny(sent, inSegment+"/?[]%")
 	}) {
 		t.Fatalf("%q was preserved as %q", target, got.Target)
 	}

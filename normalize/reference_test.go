@@ -110,10 +110,10 @@ func (r *reference) spell(s string, isPath, isSigned bool) (result string) {
 			result += r.change(!isSigned, normalize.RuleHexCase, token, strings.ToUpper(token))
 		case token == "%":
 			result += r.change(true, normalize.RuleStrayPercent, token, "%25")
-		case strings.Contains("#[]", token):
+		case strings.ContainsAny(token, "#[]"):
 			result += r.escapeReserved(token, token)
 		default:
-			legal := strings.Contains(unreserved+inSegment+"/?", token)
+			legal := strings.ContainsAny(token, unreserved+inSegment+"/?")
 			result += r.change(!legal, normalize.RuleIllegalByte, token, escapeData(token))
 		}
 	}

@@ -52,17 +52,18 @@ func transcodeQuery(charset codec.Charset) pass {
 // a time: only so can a trail byte such as @ be told from a delimiter.
 func (e *editor) transcode(charset codec.Charset, from, to int) error {
 	const longestCharacter = 4 // in GB18030
-	for start, end := from, from; start < to; start = end {
+	for end := from; end < to; {
 		var b byte
+		start := end
 		if b, end = e.byteAt(start); b < utf8.RuneSelf {
 			continue
 		}
-		data := append(e.decoded[:0], b)
-		char, err := charset.Decode(string(data))
-		for err != nil && end < to && len(data) < longestCharacter {
+		e.decoded = append(e.decoded[:0], b)
+		char, err := charset.Decode(string(e.decoded))
+		for err != nil && end < to && len(e.decoded) < longestCharacter {
 			b, end = e.byteAt(end)
-			data = append(data, b)
-			char, err = charset.Decode(string(data))
+			e.decoded = append(e.decoded, b)
+			char, err = charset.Decode(string(e.decoded))
 		}
 		if err != nil {
 			return &Refusal{RuleCharset}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/ianaindex"
+	"golang.org/x/text/encoding/traditionalchinese"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -71,6 +72,9 @@ func (c *legacy) Encode(text string) (string, error) {
 		if back, same = strings.CutPrefix(back, string(r)); !same {
 			return "", &codec.Error{Offset: i, Err: fmt.Errorf("%w %U in %s", codec.ErrUnmappable, r, c.name)}
 		}
+	}
+	if c.table == traditionalchinese.Big5 {
+		return withFirstBig5Codes(data), nil
 	}
 	return data, nil
 }

@@ -1,7 +1,9 @@
 package guard
 
 import (
+	"net/http"
 	"slices"
+	"strconv"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/encode"
@@ -37,7 +39,7 @@ func RoleOf(handler caddyhttp.MiddlewareHandler) Role {
 	case *caddyhttp.Subroute:
 		cosmetic = !slices.ContainsFunc(h.Routes, func(route caddyhttp.Route) bool { return !isCosmetic(&route) })
 	case *caddyhttp.StaticResponse:
-		responds = h.StatusCode != "103"
+		responds = h.StatusCode.String() != strconv.Itoa(http.StatusEarlyHints)
 	case *caddyhttp.StaticError:
 		responds = true
 	case *reverseproxy.Handler:

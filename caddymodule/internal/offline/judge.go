@@ -58,9 +58,7 @@ func (s *sites) judge(entry *accesslog.Entry) ([]outcome.Verdict, error) {
 	if entry.Scheme == "https" {
 		r.TLS = &tls.ConnectionState{HandshakeComplete: true}
 	}
-	if r.Method == http.MethodConnect && !strings.HasPrefix(entry.Target, "/") {
-		r.URL = &url.URL{Host: entry.Target}
-	} else if r.URL, err = url.ParseRequestURI(entry.Target); err != nil {
+	if r.URL = parseAsGo(r.Method, entry.Target); r.URL == nil {
 		return []outcome.Verdict{refusedByGo(entry.Target)}, nil
 	}
 
@@ -76,6 +74,15 @@ func (s *sites) judge(entry *accesslog.Entry) ([]outcome.Verdict, error) {
 
 // unknownClient is in a range reserved for examples, so no client_ip matcher trusts it.
 const unknownClient = "192.0.2.1"
+
+// parseAsGo returns nil for a target that Go's server turns down.
+func parseAsGo(method, target string) *url.URL {
+	if method == http.MethodConnect && !strings.HasPrefix(target, "/") {
+		return &url.URL{Host: target}
+	}
+	u, _ := url.ParseRequestURI(target)
+	return u
+}
 
 // refusedByGo names the cause of a 400 that is sent before any handler runs.
 func refusedByGo(target string) outcome.Verdict {

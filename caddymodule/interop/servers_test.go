@@ -1,0 +1,141 @@
+//go:build interop
+
+// Package interop tests the handler with real back ends, a real cache and a
+// real browser. .ci/run installs them; a missing one is a failure.
+package interop
+
+import (
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	_ "github.com/caddynormalizeurl/caddy-normalize-url/caddymodule"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+)
+
+// A sandbox is a copy of testdata, and a free port for one server.
+type sandbox struct {
+	testbed.Server
+	t         *testing.T
+	dir, port string
+}
+
+func newSandbox(t *testing.T) *sandbox {
+	t.Helper()
+	s := &sandbox{Server: testbed.Server{Addr: testbed.FreeAddr(t)}, t: t, dir: t.TempDir()}
+	_, s.port, _ = strings.Cut(s.Addr, ":")
+	testbed.Must(t, fs.WalkDir(os.DirFS("testdata"), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case name == "express": // runs in place, beside its node_modules
+			return fs.SkipDir
+		case err == nil && !entry.IsDir():
+			testbed.WriteFile(t, s.dir, name, s.expand(testbed.ReadFile(t, filepath.Join("testdata", name))))
+		}
+		return err
+	}))
+	return s
+}
+
+func (s *sandbox) expand(text string) string {
+	return strings.NewReplacer("{dir}", s.dir, "{port}", s.port).Replace(text)
+}
+
+func (s *sandbox) command(line string) *exec.Cmd {
+	args := strings.Fields(s.expand(line))
+	return exec.CommandContext(s.t.Context(), args[0], args[1:]...)
+}
+
+// run returns the output of a command that must succeed.
+func (s *sandbox) run(line string) string {
+	s.t.Helper()
+	var stderr strings.Builder
+	cmd := s.command(line)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		s.t.Fatalf("%s: %v\n%s", line, err, &stderr)
+	}
+	return string(out)
+}
+
+// serve starts a server that runs until the test ends, and waits for its port.
+func (s *sandbox) serve(line string) {
+	s.t.Helper()
+	var output strings.Builder
+	cmd := s.command(line)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 10*time.Second
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	testbed.Must(s.t, cmd.Start())
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait()
+		close(exited)
+	}()
+	s.t.Cleanup(func() { <-exited })
+	testbed.Await(s.t, line, func() bool {
+		select {
+		case <-exited:
+			s.t.Fatalf("%s exited:\n%s", line, &output)
+		case <-time.After(20 * time.Millisecond):
+		}
+		conn, err := new(net.Dialer).DialContext(s.t.Context(), "tcp", s.Addr)
+		return err == nil && conn.Close() == nil
+	})
+}
+
+// Each back end answers with the zone to which it routed the request (admin,
+// public or other), and with the target that it got in X-Target. Its function
+// starts it, and returns the directive that proxies to it.
+var backEnds = map[string]func(*sandbox) string{
+	"ServeMux": startServeMux,
+	"Express":  proxied("node testdata/express/app.js {port}"),
+	"Flask":    proxied("/usr/bin/python3 {dir}/flask_app.py {port}"),
+	"nginx":    proxied("/usr/sbin/nginx -e stderr -c {dir}/nginx.conf"),
+	"Tomcat":   startTomcat,
+	"PHP-FPM":  startPHP,
+}
+
+func proxied(line string) func(*sandbox) string {
+	return func(s *sandbox) string {
+		s.serve(line)
+		return "reverse_proxy " + s.Addr
+	}
+}
+
+func startServeMux(s *sandbox) string {
+	mux := http.NewServeMux()
+	for pattern, zone := range map[string]string{"/admin/": "admin", "/public/": "public", "/": "other"} {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, zone) })
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Target", r.RequestURI)
+		mux.ServeHTTP(w, r)
+	}))
+	s.t.Cleanup(server.Close)
+	return "reverse_proxy " + server.Listener.Addr().String()
+}
+
+func startTomcat(s *sandbox) string {
+	const home = "/usr/share/tomcat10"
+	s.run("javac -cp " + home + "/lib/servlet-api.jar -d {dir}/tomcat/webapps/ROOT/WEB-INF/classes {dir}/tomcat/Zone.java")
+	return proxied("java -cp " + home + "/lib/*:" + home + "/bin/tomcat-juli.jar -Dcatalina.home=" + home +
+		" -Dcatalina.base={dir}/tomcat org.apache.catalina.startup.Tomcat")(s)
+}
+
+func startPHP(s *sandbox) string {
+	binaries, _ := filepath.Glob("/usr/sbin/php-fpm*")
+	if len(binaries) == 0 {
+		s.t.Fatal("php-fpm is not installed")
+	}
+	s.serve(binaries[0] + " --nodaemonize --allow-to-run-as-root --no-php-ini --fpm-config {dir}/php-fpm.conf")
+	return "root " + s.dir + "\nphp_fastcgi " + s.Addr
+}

@@ -1,0 +1,176 @@
+//go:build interop
+
+package codec_test
+
+import (
+	"encoding/hex"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/codec"
+)
+
+const (
+	node = "node testdata/peer.js"
+	java = "java -cp /usr/share/java/spring3-web.jar:/usr/share/java/spring3-core.jar testdata/Peer.java"
+
+	failed = "(an error)"
+)
+
+type conversion = func(string) (string, error)
+
+// A comparison is one operation of a peer, and ours that must equal it.
+type comparison struct {
+	operation string
+	ours      conversion
+	inputs    []string
+}
+
+func ask(t *testing.T, peer, operation string, inputs []string) []string {
+	t.Helper()
+	var questions strings.Builder
+	for _, input := range inputs {
+		fmt.Fprintf(&questions, "%s %x\n", operation, input)
+	}
+	args := strings.Fields(peer)
+	cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
+	cmd.Stdin, cmd.Stderr = strings.NewReader(questions.String()), os.Stderr
+	out, err := cmd.Output()
+	answers := strings.Split(strings.TrimSuffix(string(out), "\n"), "\n")
+	if err != nil || len(answers) != len(inputs) {
+		t.Fatalf("%s: %v, with %d answers to %d questions", peer, err, len(answers), len(inputs))
+	}
+	for i, answer := range answers {
+		text, err := hex.DecodeString(answer)
+		answers[i] = orFailed(string(text), err)
+	}
+	return answers
+}
+
+func orFailed(s string, err error) string {
+	if err != nil {
+		return failed
+	}
+	return s
+}
+
+func compare(t *testing.T, peer string, comparisons []comparison) {
+	t.Helper()
+	for _, c := range comparisons {
+		for i, theirs := range ask(t, peer, c.operation, c.inputs) {
+			if ours := orFailed(c.ours(c.inputs[i])); ours != theirs {
+				t.Errorf("%s(%q) is %q, and ours %q", c.operation, c.inputs[i], theirs, ours)
+				break
+			}
+		}
+	}
+}
+
+// generated joins pieces at random, the same way on every run.
+func generated(pieces ...string) []string {
+	random, texts := rand.New(rand.NewPCG(1, 2)), make([]string, 3000)
+	for i := range texts {
+		for range random.IntN(10) {
+			texts[i] += pieces[random.IntN(len(pieces))]
+		}
+	}
+	return texts
+}
+
+// texts mixes all of ASCII with as much of more.
+func texts(more string) []string {
+	var pieces []string
+	for r, extra := rune(0), []rune(more); r < 128; r++ {
+		pieces = append(pieces, string(r), string(extra[int(r)%len(extra)]))
+	}
+	return generated(pieces...)
+}
+
+func encoded(encode conversion, texts []string) (all []string) {
+	for _, text := range texts {
+		all = append(all, orFailed(encode(text)))
+	}
+	return all
+}
+
+var (
+	unicodeTexts = texts("é闭ア€\u0301\uFFFD😀")
+	// Their escapes are malformed or whole characters, so nothing is substituted.
+	escapedTexts = generated(strings.Fields("x + & = é %2f %23 %41 %25 %2B %5b %C3%a9 %F0%9F%98%80 %00 %g %4x")...)
+)
+
+func inUTF8(e *codec.Encoding) codec.Text { return e.In(codec.UTF8) }
+
+func reencodeForm(body string) (string, error) {
+	pairs, err := codec.Form.Lenient().DecodePairs(body)
+	return codec.Form.EncodePairs(pairs), err
+}
+
+func TestAgainstNode(t *testing.T) {
+	notUTF8 := generated(strings.Fields("x é % %2F %C3 %A9 %80 %C0 %AF %ED %A0 %F4 %90")...)
+	compare(t, node, []comparison{
+		{"encodeURI", codec.URI.Encode, unicodeTexts},
+		{"encodeURIComponent", codec.URIComponent.Encode, unicodeTexts},
+		{"decodeURI", codec.URI.Decode, append(encoded(codec.URIComponent.Encode, unicodeTexts), escapedTexts...)},
+		{"decodeURI", codec.URI.Decode, notUTF8},
+		{"decodeURIComponent", codec.URIComponent.Decode, append(notUTF8, escapedTexts...)},
+		{"encodeForm", inUTF8(codec.Form).Encode, unicodeTexts},
+		{"reencodeForm", reencodeForm, generated(strings.Fields("x + & & = = ; % %2f %26 %3D %C3%a9 %g %4x")...)},
+	})
+}
+
+func TestAgainstJava(t *testing.T) {
+	comparisons := []comparison{{"URLDecoder:UTF-8", inUTF8(codec.Java).Decode, escapedTexts}}
+	for charset, texts := range map[string][]string{
+		"UTF-8": unicodeTexts, "GBK": texts("中文闭丂臘é"),
+		"Shift_JIS": texts("ア表ソｱ日本"), "Big5": texts("功包港晴煮十"),
+	} {
+		ours := codec.Java.In(named(charset))
+		comparisons = append(comparisons,
+			comparison{"URLEncoder:" + charset, ours.Encode, texts},
+			comparison{"URLDecoder:" + charset, ours.Decode, encoded(ours.Encode, texts)},
+		)
+	}
+	compare(t, java, comparisons)
+}
+
+func TestAgainstSpring(t *testing.T) {
+	comparisons := []comparison{
+		{"decode:UTF-8", inUTF8(codec.Path).Decode, encoded(inUTF8(codec.Path).Encode, unicodeTexts)},
+		{"encodePath:GBK", codec.Path.In(named("gbk")).Encode, texts("中文闭丂臘é")},
+	}
+	for method, encoding := range map[string]*codec.Encoding{
+		"encode": codec.Component, "encodeHost": codec.Host, "encodeUserInfo": codec.Userinfo,
+		"encodePathSegment": codec.PathSegment, "encodePath": codec.Path, "encodeQuery": codec.Query,
+		"encodeQueryParam": codec.QueryParam, "encodeFragment": codec.Fragment,
+	} {
+		comparisons = append(comparisons, comparison{method + ":UTF-8", inUTF8(encoding).Encode, unicodeTexts})
+	}
+	compare(t, java, comparisons)
+}
+
+// docs/encodings.md lists these.
+func TestDeliberateDifferences(t *testing.T) {
+	gbk, shiftJIS := codec.Java.In(named("gbk")), codec.Java.In(named("shift_jis"))
+	for _, d := range []struct {
+		peer, operation     string
+		convert             conversion
+		input, theirs, ours string
+	}{
+		{java, "URLEncoder:GBK", gbk.Encode, "😀", "%3F", failed},
+		{java, "URLEncoder:GBK", gbk.Encode, "€", "%A2%E3", "%80"},
+		{java, "URLEncoder:Shift_JIS", shiftJIS.Encode, "¥", "%5C", failed},
+		{java, "URLDecoder:UTF-8", inUTF8(codec.Java).Decode, "%FF", "\uFFFD", failed},
+		{java, "URLDecoder:UTF-8", inUTF8(codec.Java).Decode, "%+1", "\x01", failed},
+		{java, "URLDecoder:Shift_JIS", shiftJIS.Decode, "%83A", "\uFFFDA", "ア"},
+		{node, "reencodeForm", reencodeForm, "a=%FF", "a=%EF%BF%BD", "a=%FF"},
+	} {
+		if theirs, ours := ask(t, d.peer, d.operation, []string{d.input})[0], orFailed(d.convert(d.input)); theirs != d.theirs || ours != d.ours {
+			t.Errorf("%s(%q) is %q, and ours %q; want %q and %q", d.operation, d.input, theirs, ours, d.theirs, d.ours)
+		}
+	}
+}
