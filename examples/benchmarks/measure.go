@@ -13,8 +13,8 @@ type contest struct {
 	contenders []contender
 }
 
-// A contender does the job on one input. It returns a length, so that the
-// compiler cannot drop the work.
+// A contender does the job on one input. It returns the length of its result,
+// or 0 if it fails.
 type contender struct {
 	name string
 	do   func(index int, input string) int
@@ -25,11 +25,9 @@ type result struct {
 	nanoseconds, allocations float64
 }
 
-var sink int
-
 func (c *contest) pass(who contender) {
 	for i, input := range c.inputs {
-		sink += who.do(i, input)
+		who.do(i, input)
 	}
 }
 

@@ -35,14 +35,19 @@ func Read(log io.Reader, visit func(line int, entry Entry, err error)) error {
 			tooLong = true
 			_, err = lines.ReadSlice('\n')
 		}
-		switch line = bytes.Trim(line, " \t\r\n"); {
+		switch {
 		case err != nil && !errors.Is(err, io.EOF):
 			return describe(err)
 		case tooLong:
 			visit(number, Entry{}, errTooLong)
-		case len(line) > 0:
-			entry, err := parse(string(line))
-			visit(number, entry, err)
+		default:
+			// No request holds a raw CR, so one on its own ends a line too.
+			for text := range bytes.SplitSeq(line, []byte("\r")) {
+				if text = bytes.Trim(text, " \t\n"); len(text) > 0 {
+					entry, err := parse(string(text))
+					visit(number, entry, err)
+				}
+			}
 		}
 	}
 	return nil

@@ -78,6 +78,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for name, log := range map[string]string{
 		"CRLF":          strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":            strings.ReplaceAll(clean, "\n", "\r"),
 		"BOM":           "\uFEFF" + clean,
 		"UTF-16":        utf16,
 		"blank lines":   "\n" + strings.ReplaceAll(clean, "\n", " \n\t\n"),
