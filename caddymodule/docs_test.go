@@ -11,7 +11,7 @@ import (
 
 // An example row ends in a target and its result. It starts with an option, if
 // that cell holds code with a space.
-var exampleRow = regexp.MustCompile("(?m)^\\| (?:`([a-z_]+ [^`]+)`)?.*\\| `((?:/|http:)\\S*)` \\| `([^`]+)` \\|$")
+var exampleRow = regexp.MustCompile("(?m)^\\| (?:`([a-z0-9_]+ [^`]+)`)?.*\\| `((?:/|http:)\\S*)` \\| `([^`]+)` \\|$")
 
 func TestTheExamplesInTheDocs(t *testing.T) {
 	reference, dir := testbed.ReadFile(t, "../docs/reference.md"), t.TempDir()

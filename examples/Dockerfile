@@ -2,10 +2,10 @@
 FROM caddy:2.11.9-builder AS builder
 WORKDIR /src
 COPY . .
-# The module is not published, so xcaddy must not ask a proxy about it.
-RUN go mod tidy && GOPROXY=off xcaddy build v2.11.9 --output /usr/bin/caddy \
-    --with github.com/caddynormalizeurl/caddy-normalize-url/caddymodule \
-    --replace github.com/caddynormalizeurl/caddy-normalize-url=.
+ARG MOD=github.com/caddynormalizeurl/caddy-normalize-url
+# The module is not published, so Go must not look for it online.
+RUN GOPRIVATE=$MOD GOVCS=$MOD:off xcaddy build v2.11.9 --output /usr/bin/caddy \
+    --with $MOD/caddymodule --replace $MOD=.
 
 FROM caddy:2.11.9
 COPY --from=builder /usr/bin/caddy /usr/bin/caddy
