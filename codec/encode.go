@@ -93,9 +93,20 @@ func appendEncoded[S string | []byte](e *Encoding, dst []byte, src S) []byte {
 		}
 		dst = slices.Grow(dst, size)
 	}
+	out, n, i := dst[:cap(dst)], len(dst), 0
+	// Text beyond ASCII is escape after escape, and three make a word and a byte.
+	for ; i+3 <= len(src); i, n = i+3, n+3*EscapeLen {
+		three := src[i : i+3]
+		a, b, c := uint64(e.spelling[three[0]]), uint64(e.spelling[three[1]]), uint64(e.spelling[three[2]])
+		if (a&b&c)>>24 != EscapeLen {
+			break
+		}
+		nine := out[n : n+3*EscapeLen]
+		binary.LittleEndian.PutUint64(nine, a&0xFFFFFF|b&0xFFFFFF<<24|c<<48)
+		nine[8] = byte(c >> 16)
+	}
 	// One four-byte store a byte, with no branch. What it writes too much is
 	// overwritten by the next three bytes, so those at the end go one by one.
-	out, n, i := dst[:cap(dst)], len(dst), 0
 	for ; i < len(src)-3; i++ {
 		packed := e.spelling[src[i]]
 		binary.LittleEndian.PutUint32(out[n:n+4], packed)
