@@ -36,20 +36,28 @@ func appendDecoded[S string | []byte](e *Encoding, dst []byte, src S) ([]byte, e
 	out, n := slices.Grow(dst, len(src))[:len(dst)+len(src)], len(dst)
 	for i := 0; i < len(src); n++ {
 		b := src[i]
-		if b == '%' && i+2 < len(src) {
-			// Non-ASCII text is the bulk of all escapes, and no dialect treats it apart.
-			if high, low := hexValue[src[i+1]], hexValue[src[i+2]]; high|low != notHex && (high >= 8 || !e.keepEscaped.Contains(high<<4|low)) {
-				out[n] = high<<4 | low
-				i += EscapeLen
+		if b == '%' && i+3*EscapeLen <= len(src) {
+			// Text beyond ASCII is the bulk of all escapes, and no dialect treats it apart.
+			s := src[i : i+3*EscapeLen]
+			h0, l0, h1, l1, h2, l2 := hexValue[s[1]], hexValue[s[2]], hexValue[s[4]], hexValue[s[5]], hexValue[s[7]], hexValue[s[8]]
+			if s[3] == '%' && s[6] == '%' && h0|l0|h1|l1|h2|l2 != notHex && h0&h1&h2 >= 8 {
+				three := out[n : n+3]
+				three[0], three[1], three[2] = h0<<4|l0, h1<<4|l1, h2<<4|l2
+				i, n = i+3*EscapeLen, n+2
 				continue
 			}
 		}
-		if b == '+' && e.readPlus {
-			b = ' '
-		} else if b == '%' && !e.lenient {
-			if _, kept := Unescape(src[i:]); !kept {
+		switch {
+		case b == '%':
+			value, isEscape := Unescape(src[i:])
+			if !isEscape && !e.lenient {
 				return dst, &Error{Offset: i, Err: ErrMalformedEscape}
 			}
+			if isEscape && !e.keepEscaped.Contains(value) {
+				b, i = value, i+2
+			}
+		case b == '+' && e.readPlus:
+			b = ' '
 		}
 		out[n] = b
 		i++

@@ -143,6 +143,7 @@ func TestEveryByte(t *testing.T) {
 var anyBytes = rapid.Custom(func(t *rapid.T) string {
 	piece := rapid.OneOf(
 		rapid.SampledFrom([]string{"%", "%2f", "%41", "+", " ", "\r", "\n", "闭", "abcdefghijk", strings.Repeat("x", 250)}),
+		rapid.SampledFrom([]string{"%e9%97%AD", "%E9", "%9g", "x80"}),
 		rapid.Map(rapid.Byte(), func(b byte) string { return string([]byte{b}) }),
 	)
 	return strings.Join(rapid.SliceOfN(piece, 0, 20).Draw(t, "pieces"), "")
