@@ -37,7 +37,9 @@ func TestMemoryGrowsInStepWithTheTarget(t *testing.T) {
 			runtime.ReadMemStats(&after)
 			return after.TotalAlloc - before.TotalAlloc
 		}
-		if small, large := allocated(shape.target(1_000)), allocated(shape.target(10_000)); large > 16*small {
+		small, large := allocated(shape.target(1_000)), allocated(shape.target(10_000))
+		t.Logf("%s: %.1f times the memory", shape.name, float64(large)/float64(small))
+		if large > 16*small {
 			t.Errorf("%s: %d bytes, and %d at ten times the size", shape.name, small, large)
 		}
 	}
