@@ -186,6 +186,48 @@ func TestGuardFollowsTheRoutes(t *testing.T) {
 	}})
 }
 
+// The client decides whether these rewrites apply, so it must gain nothing by them.
+func TestGuardFollowsARewriteThatTheRequestCallsFor(t *testing.T) {
+	const rewriteAndDeny = " | rewrite @m /app{uri} | respond /app/admin/* 403"
+	tests := []guardTest{{
+		name:    "header",
+		site:    "@m header A b" + rewriteAndDeny,
+		refused: list{"/admin;x/y\nA: b"},
+		passed:  list{"/admin;x/y"},
+		others:  wants{"/a;x\nA: b": "/app/a;x"},
+	}, {
+		name:    "query",
+		site:    "@m query v=2" + rewriteAndDeny,
+		refused: list{"/admin;x/y?v=2"},
+		passed:  list{"/admin;x/y?v=1"},
+	}, {
+		name:    "captures of a header",
+		site:    "@m header_regexp A (.+) | rewrite @m /{re.1}{uri} | respond /app/admin/* 403",
+		refused: list{"/admin;x/y\nA: app"},
+		others:  wants{"/admin;x/y\nA: other": "/other/admin;x/y"},
+	}, {
+		name:    "the fallback of a rewrite that does not apply",
+		site:    "@m header A b | rewrite @m /mobile{uri} | rewrite * /app{uri} | respond /app/admin/* 403",
+		refused: list{"/admin;x/y"},
+		others:  wants{"/admin;x/y\nA: b": "/mobile/admin;x/y"},
+	}, {
+		name:   "but not one that needs a file",
+		site:   "root DIR | @m `file('index.php')`" + rewriteAndDeny,
+		others: wants{"/admin;x/y": "/app/admin;x/y"},
+	}, {
+		name:   "hidden dots behind two rewrites",
+		site:   "@m header A b | route { rewrite @m /pub{uri} | uri strip_prefix /pub/x }",
+		others: wants{"/x..;/y\nA: b": "400 hidden_dot_segment"},
+	}}
+	for _, matcher := range []string{
+		"not header A b", "protocol http", "remote_ip 127.0.0.1", "client_ip 127.0.0.1", "vars {method} GET", "vars_regexp {method} ^G",
+		"`{method} == 'GET'`", "`!header({'A': 'b'})`",
+	} {
+		tests = append(tests, guardTest{name: matcher, site: "@m " + matcher + rewriteAndDeny, refused: list{"/admin;x/y"}})
+	}
+	runGuardTests(t, tests)
+}
+
 func TestGuardWhereTheDirectiveStandsLate(t *testing.T) {
 	runGuardTests(t, []guardTest{{
 		name:    "dots may not leave the route",

@@ -3,6 +3,9 @@ package guard
 import (
 	"cmp"
 	"net/url"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/fileserver"
@@ -60,7 +63,16 @@ func (r *replay) set(set caddyhttp.MatcherSet) (answer, error) {
 		case *caddyhttp.MatchURLPattern:
 			a, err = r.urlPattern(m)
 		case *caddyhttp.MatchQuery:
-			err = r.query(m)
+			if err = r.query(m); err == nil {
+				a = r.askIfTrusted(m)
+			}
+		case *caddyhttp.MatchHeader, *caddyhttp.MatchHeaderRE, *caddyhttp.MatchProtocol, *caddyhttp.MatchTLS,
+			*caddyhttp.MatchRemoteIP, *caddyhttp.MatchClientIP, *caddyhttp.VarsMatcher, *caddyhttp.MatchVarsRE:
+			a = r.askIfTrusted(m.(caddyhttp.RequestMatcherWithError))
+		case *caddyhttp.MatchExpression:
+			if r.trustsRequest && r.canEvaluate(m) {
+				a = r.askIfTrusted(m)
+			}
 		case *fileserver.MatchFile:
 			asksForFile = true
 		}
@@ -76,7 +88,25 @@ func (r *replay) set(set caddyhttp.MatcherSet) (answer, error) {
 	return result, conflict
 }
 
-// ask returns the real answer of a matcher. None of those asked can fail.
+func (r *replay) askIfTrusted(m caddyhttp.RequestMatcherWithError) answer {
+	if !r.trustsRequest {
+		return maybe
+	}
+	return answerOf(r.ask(m, cmp.Or(r.received(), r.at.target)))
+}
+
+var expressionInputs = regexp.MustCompile(`\{[a-zA-Z][\w.-]+\}|\bfile\s*\(`)
+
+// canEvaluate is false for an expression that calls file(), or has a placeholder
+// that only a handler which is not replayed would set.
+func (r *replay) canEvaluate(m *caddyhttp.MatchExpression) bool {
+	return !slices.ContainsFunc(expressionInputs.FindAllString(m.Expr, -1), func(input string) bool {
+		_, known := r.replacer.Get(strings.Trim(input, "{}"))
+		return !known
+	})
+}
+
+// ask returns the real answer of a matcher. One that fails here ends the real request too.
 func (r *replay) ask(m caddyhttp.RequestMatcherWithError, u *url.URL) bool {
 	r.load(r.at, u)
 	matches, _ := m.MatchWithError(r.scratch)

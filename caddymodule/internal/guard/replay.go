@@ -26,6 +26,11 @@ type replay struct {
 	claims        []claim
 	invoked       []string // the named routes that the walk is inside
 	pastDirective bool
+
+	// trustsRequest takes the headers, query and client as they are now for what
+	// matchers will see, though handlers may yet change them.
+	trustsRequest bool
+	forgotRewrite bool
 }
 
 // A claim is a route that took, or may have taken, its group.
@@ -36,19 +41,30 @@ type claim struct {
 
 var globalPlaceholders = caddy.NewReplacer().WithoutFile()
 
+// replayRoutes walks every route that the request may take. Following each rewrite
+// that may apply would double the work every time, so a second walk follows those
+// that the request calls for.
 func replayRoutes(req Request) error {
-	r := &replay{Request: req, replacer: caddy.NewEmptyReplacer()}
-	r.server, _ = req.HTTP.Context().Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server)
+	first := &replay{Request: req}
+	if err := first.walk(); err != nil || !first.forgotRewrite {
+		return err
+	}
+	return (&replay{Request: req, trustsRequest: true}).walk()
+}
+
+func (r *replay) walk() error {
+	r.replacer = caddy.NewEmptyReplacer()
+	r.server, _ = r.HTTP.Context().Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server)
 	r.replacer.Map(globalPlaceholders.Get)
-	r.scratch = req.HTTP.WithContext(req.HTTP.Context())
+	r.scratch = r.HTTP.WithContext(r.HTTP.Context())
 	r.scratch.URL, r.scratch.Body = new(url.URL), nil
-	start := &position{method: req.Method, target: parsed(req.Original)}
+	start := &position{method: r.Method, target: parsed(r.Original)}
 	r.load(start, start.target)
 	r.scratch = caddyhttp.PrepareRequest(r.scratch, r.replacer, nil, r.server)
 
-	start.received = req.Received
-	if req.Canonical != "" {
-		start.others = []*url.URL{parsed(req.Canonical)}
+	start.received = r.Received
+	if r.Canonical != "" {
+		start.others = []*url.URL{parsed(r.Canonical)}
 	}
 	if err := r.moveTo(start); err != nil || r.server == nil {
 		return err
@@ -88,7 +104,7 @@ func (r *replay) route(route *caddyhttp.Route) (ended bool, err error) {
 		return ended || route.Terminal, err
 	}
 	// What only may have happened holds inside its own route alone.
-	r.at = before
+	r.at, r.forgotRewrite = before, r.forgotRewrite || r.at != before
 	for i := outerClaims; i < len(r.claims); i++ {
 		r.claims[i].answer = maybe
 	}
