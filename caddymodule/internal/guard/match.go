@@ -66,13 +66,9 @@ func (r *replay) set(set caddyhttp.MatcherSet) (answer, error) {
 			if err = r.query(m); err == nil {
 				a = r.askIfTrusted(m)
 			}
-		case *caddyhttp.MatchHeader, *caddyhttp.MatchHeaderRE, *caddyhttp.MatchProtocol, *caddyhttp.MatchTLS,
+		case *caddyhttp.MatchHeader, *caddyhttp.MatchHeaderRE, *caddyhttp.MatchProtocol, *caddyhttp.MatchTLS, *caddyhttp.MatchExpression,
 			*caddyhttp.MatchRemoteIP, *caddyhttp.MatchClientIP, *caddyhttp.VarsMatcher, *caddyhttp.MatchVarsRE:
 			a = r.askIfTrusted(m.(caddyhttp.RequestMatcherWithError))
-		case *caddyhttp.MatchExpression:
-			if r.trustsRequest && r.canEvaluate(m) {
-				a = r.askIfTrusted(m)
-			}
 		case *fileserver.MatchFile:
 			asksForFile = true
 		}
@@ -90,6 +86,10 @@ func (r *replay) set(set caddyhttp.MatcherSet) (answer, error) {
 
 func (r *replay) askIfTrusted(m caddyhttp.RequestMatcherWithError) answer {
 	if !r.trustsRequest {
+		r.leftUnasked = true
+		return maybe
+	}
+	if expression, ok := m.(*caddyhttp.MatchExpression); ok && !r.canEvaluate(expression) {
 		return maybe
 	}
 	return answerOf(r.ask(m, cmp.Or(r.received(), r.at.target)))

@@ -30,7 +30,8 @@ type replay struct {
 	// trustsRequest takes the headers, query and client as they are now for what
 	// matchers will see, though handlers may yet change them.
 	trustsRequest bool
-	forgotRewrite bool
+	// Without both of these, a second walk has nothing to add.
+	forgotRewrite, leftUnasked bool
 }
 
 // A claim is a route that took, or may have taken, its group.
@@ -46,7 +47,7 @@ var globalPlaceholders = caddy.NewReplacer().WithoutFile()
 // that the request calls for.
 func replayRoutes(req Request) error {
 	first := &replay{Request: req}
-	if err := first.walk(); err != nil || !first.forgotRewrite {
+	if err := first.walk(); err != nil || !first.forgotRewrite || !first.leftUnasked {
 		return err
 	}
 	return (&replay{Request: req, trustsRequest: true}).walk()
