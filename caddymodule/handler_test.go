@@ -159,7 +159,10 @@ func TestARefusalNamesItsRuleAndHidesItsTarget(t *testing.T) {
 
 	for _, inErrorRoute := range []string{"", "normalize_url", testbed.Directive("mode redirect")} {
 		c.Load(testbed.Site(testbed.Directive("encoded_slash reject") + "handle_errors {\n" + inErrorRoute + proxy + "}"))
-		c.Expect(t, wants{refused: "/", "/secret%2fx": "/", "http:secret": "/"})
+		c.Expect(t, wants{refused: "400 encoded_slash", "DELETE /secret%2fx": "400 encoded_slash", "http:secret": "400 opaque_target"})
+	}
+	if n := c.Upstream.Requests.Load(); n != 0 {
+		t.Errorf("%d refused requests reached the upstream", n)
 	}
 }
 

@@ -39,9 +39,12 @@ func (h *Handler) serveJudged(w http.ResponseWriter, r *http.Request, orig origi
 
 	switch d.Action {
 	case outcome.Refused:
-		// An error route may proxy, and must not forward what was refused.
 		retarget(r, orig, "/", "/")
 		w.Header().Set("Proxy-Status", `caddy; error=http_request_error; details="`+d.Rules.String()+`"`)
+		if guard.ErrorRoutesMayProxy(r) {
+			w.WriteHeader(http.StatusBadRequest)
+			return nil
+		}
 		return caddyhttp.Error(http.StatusBadRequest, d.Refusal)
 	case outcome.Redirected:
 		// http.Redirect would clean the path.
