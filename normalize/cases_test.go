@@ -135,6 +135,7 @@ func TestPreserving(t *testing.T) {
 func TestInvalidPolicies(t *testing.T) {
 	for options, want := range map[string]string{
 		"backslash keep":              `backslash: unknown value "keep"; valid values are encode, slash, reject`,
+		"encoded_dot reject":          `encoded_dot: unknown value "reject"; valid values are auto, decode, keep`,
 		"query.duplicates all":        `duplicates: unknown value "all"; valid values are keep, first, last, reject`,
 		"query.drop a, query.allow b": "drop and allow contradict",
 		"query.allow":                 "allow needs at least one name",

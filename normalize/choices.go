@@ -10,6 +10,16 @@ const (
 	EncodeReservedAll     EncodeReserved = "all"
 )
 
+// EncodedDot is the type of [Policy.EncodedDot].
+type EncodedDot string
+
+// The values of EncodedDot, the default first.
+const (
+	EncodedDotAuto   EncodedDot = "auto"
+	EncodedDotDecode EncodedDot = "decode"
+	EncodedDotKeep   EncodedDot = "keep"
+)
+
 // EncodedSlash is the type of [Policy.EncodedSlash].
 type EncodedSlash string
 

@@ -2,6 +2,26 @@ package normalize
 
 import "bytes"
 
+// respellEscapedDots decodes the dots that start a segment, so that no dot
+// segment or dot file can hide, and writes other escaped dots as %2E. It runs
+// once the options have settled where segments start.
+func respellEscapedDots(e *editor) error {
+	leading := false
+	for start := 0; start < len(e.text); {
+		b, end := e.byteAt(start)
+		switch spelled := e.text[start:end]; {
+		case b != '.':
+			leading = string(spelled) == "/"
+		case leading && string(spelled) != ".":
+			e.replace(RuleUnreserved, start, end, ".")
+		case string(spelled) == "%2e":
+			e.replace(RuleHexCase, start, end, escapedDot)
+		}
+		start = end
+	}
+	return nil
+}
+
 // resolveDots is remove_dot_segments of RFC 3986, section 5.2.4.
 func resolveDots(e *editor) error {
 	if !bytes.Contains(e.text, []byte("/.")) {

@@ -9,6 +9,7 @@ import (
 
 // The escapes that back ends read in different ways.
 var (
+	escapedDot       = codec.Escape('.')
 	escapedSlash     = codec.Escape('/')
 	escapedBackslash = codec.Escape('\\')
 	escapedSemicolon = codec.Escape(';')
@@ -17,7 +18,7 @@ var (
 
 // pathPart lists the passes of a policy in their fixed order.
 func pathPart(p *Policy) part {
-	passes := []pass{respellPath}
+	passes := []pass{respellPath(p.EncodedDot)}
 	add := func(on bool, next pass) {
 		if on {
 			passes = append(passes, next)
@@ -35,6 +36,7 @@ func pathPart(p *Policy) part {
 	add(p.PathParams == PathParamsReject, refuseAny(RulePathParams, ";"))
 	add(p.DoubleSlash == DoubleSlashMerge, mergeSlashes)
 	add(p.DoubleSlash == DoubleSlashReject, refuseAny(RuleDoubleSlash, "//"))
+	add(p.EncodedDot == EncodedDotKeep, respellEscapedDots)
 	passes = append(passes, resolveDots, fixLeadingSlashes, refuseHiddenDots)
 	add(p.EncodeReserved == EncodeReservedAll, escapeReservedInSegments)
 	return part{plain: plainPath(p), passes: passes}
@@ -54,8 +56,12 @@ func plainPath(p *Policy) *scanner {
 	})
 }
 
-func respellPath(e *editor) error {
-	return e.respell(&pathSpelling, 0, len(e.text))
+func respellPath(dots EncodedDot) pass {
+	s := pathSpelling
+	s.keepEscapedDots = dots == EncodedDotKeep
+	return func(e *editor) error {
+		return e.respell(&s, 0, len(e.text))
+	}
 }
 
 func refuseDoubleEncoding(e *editor) error {

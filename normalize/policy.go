@@ -16,6 +16,11 @@ type Policy struct {
 	// Which reserved characters are escaped: only the `illegal` ones, also
 	// those in `query` values, or `all` that are data.
 	EncodeReserved EncodeReserved `json:"encode_reserved,omitempty"`
+	// Whether to `decode` or `keep` %2E inside a name in the path. Rails reads
+	// /ann%2Elee as one name, and /ann.lee as a name and a format. With `auto`,
+	// the Caddy handler keeps it for methods that write; a Normalizer knows no
+	// method, and decodes. Dots that start a segment are always decoded.
+	EncodedDot EncodedDot `json:"encoded_dot,omitempty"`
 	// `keep`, `decode` or `reject` %2F in the path.
 	EncodedSlash EncodedSlash `json:"encoded_slash,omitempty"`
 	// `encode` a backslash in the path, make it a `slash`, or `reject` it.
@@ -70,6 +75,7 @@ func (p *Policy) Validate() error {
 	}
 	return cmp.Or(
 		oneOf("encode_reserved", p.EncodeReserved, EncodeReservedIllegal, EncodeReservedQuery, EncodeReservedAll),
+		oneOf("encoded_dot", p.EncodedDot, EncodedDotAuto, EncodedDotDecode, EncodedDotKeep),
 		oneOf("encoded_slash", p.EncodedSlash, EncodedSlashKeep, EncodedSlashDecode, EncodedSlashReject),
 		oneOf("backslash", p.Backslash, BackslashEncode, BackslashSlash, BackslashReject),
 		oneOf("path_params", p.PathParams, PathParamsKeep, PathParamsStrip, PathParamsReject),

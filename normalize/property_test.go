@@ -46,6 +46,7 @@ func policyFrom(seed uint64) normalize.Policy {
 	s := &seed
 	p := normalize.Policy{
 		EncodeReserved: pick[normalize.EncodeReserved](s, "", "illegal", "query", "all"),
+		EncodedDot:     pick[normalize.EncodedDot](s, "", "auto", "decode", "keep", "keep"),
 		EncodedSlash:   pick[normalize.EncodedSlash](s, "", "keep", "decode", "decode", "reject"),
 		Backslash:      pick[normalize.Backslash](s, "", "encode", "slash", "slash", "reject"),
 		PathParams:     pick[normalize.PathParams](s, "", "keep", "strip", "strip", "reject"),
@@ -79,7 +80,7 @@ func joined(pieces ...string) *rapid.Generator[string] {
 }
 
 var (
-	paths = joined(strings.Fields(`/ / / / /a /b a e 41 . .. /. /.. %2e %2F %2f %5C \ ; ;x=1 %3B %25 %252e = @ + , : [ # | é
+	paths = joined(strings.Fields(`/ / / / /a /b a e 41 . .. /. /.. %2e %2E /%2e %2F %2f %5C \ ; ;x=1 %3B %25 %252e = @ + , : [ # | é
 		%C3%A9 %CC%81 %CC%B8 %CD%BE %CC%A3 %E2%84%AA %E1%84%80 %E1%85%A1 %D6%D0 %83@ %95%5C %81%30%81%30 /long-plain-segment`)...)
 	queries = joined(strings.Fields(`& & & &a= &a=1 &b=2 &%61 &a[]= &a+b= &%D6%D0= = + ; / ? , : ( % %2b %7e %C3%A9 %D6%D0 %83@ b # é
 		&SigAlg= &SigAlg &%53igAlg=%2f &RelayState= &SAMLRequest=%2b`)...)

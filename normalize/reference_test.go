@@ -104,6 +104,8 @@ func (r *reference) spell(s string, isPath, isSigned bool) (result string) {
 		r.refuse(isPath && token == "%", normalize.RuleBadEscape)
 		r.refuse(isPath && decode(token) == "\x00", normalize.RuleNUL)
 		switch {
+		case isPath && r.EncodedDot == "keep" && decode(token) == ".":
+			result += token
 		case len(token) == 3 && strings.Contains(unreserved, decode(token)):
 			result += r.change(!isSigned, normalize.RuleUnreserved, token, decode(token))
 		case len(token) == 3:
@@ -183,6 +185,7 @@ var (
 	pathParam    = regexp.MustCompile(`;[^/]*`)
 	slashRun     = regexp.MustCompile(`/+`)
 	hiddenDots   = regexp.MustCompile(`[/\\]\.\.?([;/\\]|$)`)
+	leadingDots  = regexp.MustCompile(`/(\.|%2[eE])+`)
 	segmentStart = regexp.MustCompile(`/[^/;]*`)
 )
 
@@ -205,6 +208,8 @@ func (r *reference) path(p string) string {
 	if r.refusal != nil {
 		return ""
 	}
+	p = r.change(true, normalize.RuleUnreserved, p, leadingDots.ReplaceAllStringFunc(p, decode))
+	p = r.change(true, normalize.RuleHexCase, p, strings.ReplaceAll(p, "%2e", "%2E"))
 	p = r.change(true, normalize.RuleDotSegment, p, removeDotSegments(p))
 	p = r.change(true, normalize.RuleLeadingSlashes, p, "/"+strings.TrimLeft(p, "/"))
 	r.refuse(hiddenDots.MatchString(decode(decode(p))), normalize.RuleHiddenDotSegment)

@@ -7,6 +7,8 @@ type spelling struct {
 	literal codec.Set
 	// keepEscapes leaves valid escapes as they were sent.
 	keepEscapes bool
+	// keepEscapedDots leaves %2E as it was sent, for a later pass to judge.
+	keepEscapedDots bool
 	// isPath refuses a stray % and NUL, which a query may hold.
 	isPath bool
 }
@@ -37,7 +39,7 @@ func (e *editor) respell(s *spelling, from, to int) error {
 		switch end := i + codec.EscapeLen; {
 		case b == 0 && s.isPath:
 			return &Refusal{RuleNUL}
-		case s.keepEscapes:
+		case s.keepEscapes, s.keepEscapedDots && b == '.':
 		case codec.Unreserved.Contains(b):
 			e.cut(RuleUnreserved, i, end)
 			e.out = append(e.out, b)
