@@ -122,6 +122,10 @@ func TestPreserving(t *testing.T) {
 		{"query.sort", "/%7ea//b%2f[c]?z=%2f&a=[é]|%", "/%7ea//b%2f[c]?z=%2f&a=[é]|%", "-"},
 		{"-", "/a%2f|é#?b c#", "/a%2f%7C%C3%A9%23?b%20c%23", "reserved,illegal_byte"},
 		{"-", "/a/%2e%2e/b", "400", "dot_segment"},
+		{"-", "/a/..", "400", "dot_segment"},
+		{"-", "/bucket/./rel/%2e/x.txt/.", "/bucket/./rel/%2e/x.txt/.", "-"},
+		{"encoded_dot keep", "/a/.%2E/b", "400", "dot_segment"},
+		{"-", "/a/.%0a./b", "400", "hidden_dot_segment"},
 		{"double_slash merge", "//a", "400", "leading_slashes"},
 		{"path_params strip", "/a;%2f..%2fb", "400", "hidden_dot_segment"},
 		{"encoded_slash reject", "/a%2fb", "400", "encoded_slash"},
@@ -129,6 +133,36 @@ func TestPreserving(t *testing.T) {
 		{"query.drop a, query.duplicates reject", "/?a=1&a=2", "400", "query_duplicates"},
 	} {
 		check(t, must(normalize.New(policyOf(t, c[0]))).Preserving(), c[1], c[2], c[3])
+	}
+}
+
+func TestHiddenDotsAreSoughtFourDecodingsDeep(t *testing.T) {
+	check(t, normalize.Default, "/a/..%2525252Fb", "400", "hidden_dot_segment")
+	check(t, normalize.Default, "/a/..%252525252Fb", "/a/..%252525252Fb", "-")
+}
+
+func TestLiteralExcusesOnlyItsOwnSpelling(t *testing.T) {
+	spellings := map[normalize.Literal][]string{
+		{EncodedSlash: true}:   {"/a/..%2Fb", "/a%2F../b"},
+		{Backslash: true}:      {"/a/..%5Cb", "/a%5C.."},
+		{PathParams: true}:     {"/a/..;/b", "/a/..%3Bx/b"},
+		{DoubleEncoding: true}: {"/a/%252E%252E/b"},
+		{LineFeed: true}:       {"/a/.%0A./b", "/a/..%0A"},
+	}
+	for literal := range spellings {
+		n := must(normalize.New(normalize.Policy{Literal: literal}))
+		check(t, n, "/a/../b", "/b", "dot_segment")
+		check(t, n.Preserving(), "/a/../b", "400", "dot_segment")
+		for needed, targets := range spellings {
+			for _, target := range targets {
+				want, rules := "400", "hidden_dot_segment"
+				if needed == literal {
+					want, rules = target, "-"
+				}
+				check(t, n, target, want, rules)
+				check(t, n.Preserving(), target, want, rules)
+			}
+		}
 	}
 }
 

@@ -60,20 +60,10 @@ func isDots(segment []byte) bool {
 	return string(segment) == "." || string(segment) == ".."
 }
 
-// refuseHiddenDots looks for a dot segment as the most eager chain of back ends
-// would: it decodes twice, splits at both slashes, and cuts parameters.
-func refuseHiddenDots(e *editor) error {
-	e.composed = appendDecoded(e.composed[:0], pathDecoder, e.text)
-	e.decoded = append(appendDecoded(e.decoded[:0], pathDecoder, e.composed), '/')
-	start, inParams := 0, false
-	for i, b := range e.decoded {
-		if b != '/' && b != '\\' && b != ';' {
-			continue
-		}
-		if !inParams && isDots(e.decoded[start:i]) {
-			return &Refusal{RuleHiddenDotSegment}
-		}
-		start, inParams = i+1, b == ';'
+// refuseParentSegments stands in for resolveDots where the path may not change.
+func refuseParentSegments(e *editor) error {
+	if bytes.Contains(e.text, []byte("/../")) || bytes.HasSuffix(e.text, []byte("/..")) {
+		return &Refusal{RuleDotSegment}
 	}
 	return nil
 }

@@ -24,6 +24,14 @@ type part struct {
 // A pass edits the text in an editor, or refuses it.
 type pass func(*editor) error
 
+type passList []pass
+
+func (l *passList) addIf(wanted bool, p pass) {
+	if wanted {
+		*l = append(*l, p)
+	}
+}
+
 // A Result is a canonical target.
 type Result struct {
 	Target string
@@ -93,8 +101,10 @@ func (n *Normalizer) edit(target string, t *trace) (Result, error) {
 	if target == "*" || isAuthority(target) {
 		return Result{Target: target}, nil
 	}
-	if err := n.checkGate(target); err != nil {
-		return Result{}, err
+	if n.gate != nil {
+		if _, err := n.gate.Normalize(target); err != nil {
+			return Result{}, err
+		}
 	}
 	origin := target[:originLen(target)]
 	path, query := splitQuery(target[len(origin):])

@@ -18,28 +18,29 @@ var (
 
 // pathPart lists the passes of a policy in their fixed order.
 func pathPart(p *Policy) part {
-	passes := []pass{respellPath(p.EncodedDot)}
-	add := func(on bool, next pass) {
-		if on {
-			passes = append(passes, next)
-		}
-	}
-	add(p.Charset != nil, transcodePath(p.Charset))
-	add(p.Unicode == UnicodeNFC, composeNFC)
-	add(p.InvalidUTF8 == InvalidUTF8Reject, refuseInvalidUTF8)
-	add(p.DoubleEncoding == DoubleEncodingReject, refuseDoubleEncoding)
-	add(p.EncodedSlash == EncodedSlashDecode, toSlash(RuleEncodedSlash, escapedSlash))
-	add(p.EncodedSlash == EncodedSlashReject, refuseAny(RuleEncodedSlash, escapedSlash))
-	add(p.Backslash == BackslashSlash, toSlash(RuleBackslash, escapedBackslash))
-	add(p.Backslash == BackslashReject, refuseAny(RuleBackslash, escapedBackslash))
-	add(p.PathParams == PathParamsStrip, stripParams)
-	add(p.PathParams == PathParamsReject, refuseAny(RulePathParams, ";"))
-	add(p.DoubleSlash == DoubleSlashMerge, mergeSlashes)
-	add(p.DoubleSlash == DoubleSlashReject, refuseAny(RuleDoubleSlash, "//"))
-	add(p.EncodedDot == EncodedDotKeep, respellEscapedDots)
-	passes = append(passes, resolveDots, fixLeadingSlashes, refuseHiddenDots)
-	add(p.EncodeReserved == EncodeReservedAll, escapeReservedInSegments)
+	passes := segmentPasses(p)
+	passes = append(passes, resolveDots, fixLeadingSlashes, refuseHiddenDots(p.Literal))
+	passes.addIf(p.EncodeReserved == EncodeReservedAll, escapeReservedInSegments)
 	return part{plain: plainPath(p), passes: passes}
+}
+
+// segmentPasses settle how each byte is spelled, and where segments start and end.
+func segmentPasses(p *Policy) passList {
+	passes := passList{respellPath(p.EncodedDot)}
+	passes.addIf(p.Charset != nil, transcodePath(p.Charset))
+	passes.addIf(p.Unicode == UnicodeNFC, composeNFC)
+	passes.addIf(p.InvalidUTF8 == InvalidUTF8Reject, refuseInvalidUTF8)
+	passes.addIf(p.DoubleEncoding == DoubleEncodingReject, refuseDoubleEncoding)
+	passes.addIf(p.EncodedSlash == EncodedSlashDecode, toSlash(RuleEncodedSlash, escapedSlash))
+	passes.addIf(p.EncodedSlash == EncodedSlashReject, refuseAny(RuleEncodedSlash, escapedSlash))
+	passes.addIf(p.Backslash == BackslashSlash, toSlash(RuleBackslash, escapedBackslash))
+	passes.addIf(p.Backslash == BackslashReject, refuseAny(RuleBackslash, escapedBackslash))
+	passes.addIf(p.PathParams == PathParamsStrip, stripParams)
+	passes.addIf(p.PathParams == PathParamsReject, refuseAny(RulePathParams, ";"))
+	passes.addIf(p.DoubleSlash == DoubleSlashMerge, mergeSlashes)
+	passes.addIf(p.DoubleSlash == DoubleSlashReject, refuseAny(RuleDoubleSlash, "//"))
+	passes.addIf(p.EncodedDot == EncodedDotKeep, respellEscapedDots)
+	return passes
 }
 
 // plainPath accepts no path that a pass could act on, or that has two readings.

@@ -40,6 +40,19 @@ type Policy struct {
 	Charset codec.Charset `json:"-"`
 	// What to do with the pairs of the query.
 	Query QueryPolicy `json:"query,omitzero"`
+	// The spellings that the back end takes as written.
+	Literal Literal `json:"-"`
+}
+
+// Literal names the spellings that a back end takes as written, so that they
+// hide no .. segment from [RuleHiddenDotSegment]. It changes no other rule.
+// The zero value assumes the worst of each.
+type Literal struct {
+	EncodedSlash   bool // %2F separates no segments, so /a/..%2Fb passes
+	Backslash      bool // \ and %5C separate no segments, so /a/..%5Cb passes
+	PathParams     bool // ; and %3B start no parameter, so /a/..;/b passes
+	DoubleEncoding bool // the path is decoded once, so /a/%252E%252E/b passes
+	LineFeed       bool // %0A is not ignored, so /a/.%0A./b passes
 }
 
 // A QueryPolicy works on raw pairs, split at & alone. Names are compared

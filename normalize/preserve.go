@@ -1,15 +1,15 @@
 package normalize
 
 import (
-	"strings"
+	"bytes"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/codec"
 )
 
 // Preserving returns the normalizer for signed targets, which must go on byte
 // for byte. It escapes only the raw bytes that cannot be sent. It refuses what
-// the policy refuses in those very bytes, and also a dot segment or a leading
-// //, which it may not resolve.
+// the policy refuses in those very bytes, and also a .. segment or a leading
+// //, which it may not resolve. A . segment goes on as sent.
 func (n *Normalizer) Preserving() *Normalizer {
 	return n.preserving
 }
@@ -27,8 +27,9 @@ func buildPreserving(p *Policy) *Normalizer {
 			Duplicates: only(p.Query.Duplicates, DuplicatesReject),
 		},
 	}
+	pathChecks := append(segmentPasses(refusals), refuseParentSegments, refuseLeadingSlashes, refuseHiddenDots(p.Literal))
 	n := &Normalizer{
-		gate:  &Normalizer{path: pathPart(refusals), query: queryPart(refusals)},
+		gate:  &Normalizer{path: part{plain: plainPath(refusals), passes: pathChecks}, query: queryPart(refusals)},
 		path:  part{plain: acceptsNothing, passes: []pass{escapeUnsendable(&sendablePath), fixLeadingSlashes}},
 		query: part{plain: acceptsNothing, passes: []pass{escapeUnsendable(&sendableQuery)}},
 	}
@@ -44,17 +45,8 @@ func only[T ~string](choice, wanted T) T {
 	return ""
 }
 
-func (n *Normalizer) checkGate(target string) error {
-	if n.gate == nil {
-		return nil
-	}
-	result, err := n.gate.Normalize(target)
-	switch {
-	case err != nil:
-		return err
-	case result.Rules.Has(RuleDotSegment):
-		return &Refusal{RuleDotSegment}
-	case strings.HasPrefix(target[originLen(target):], "//"):
+func refuseLeadingSlashes(e *editor) error {
+	if bytes.HasPrefix(e.text, []byte("//")) {
 		return &Refusal{RuleLeadingSlashes}
 	}
 	return nil

@@ -63,6 +63,9 @@ func policyFrom(seed uint64) normalize.Policy {
 			Sort:       pick(s, false, true),
 		},
 	}
+	for _, literal := range []*bool{&p.Literal.EncodedSlash, &p.Literal.Backslash, &p.Literal.PathParams, &p.Literal.DoubleEncoding, &p.Literal.LineFeed} {
+		*literal = pick(s, false, false, true)
+	}
 	names := pick(s, &p.Query.Drop, &p.Query.Allow)
 	*names = pick(s, nil, nil, []string{"a", "Sig*"}, []string{"*a*b", "Relay*", "中"}, []string{"*"}, []string{"", "a b"})
 	return p
@@ -80,7 +83,7 @@ func joined(pieces ...string) *rapid.Generator[string] {
 }
 
 var (
-	paths = joined(strings.Fields(`/ / / / /a /b a e 41 . .. /. /.. %2e %2E /%2e %2F %2f %5C \ ; ;x=1 %3B %25 %252e = @ + , : [ # | é
+	paths = joined(strings.Fields(`/ / / / /a /b a e 41 . .. /. /.. %2e %2E /%2e %2F %2f %5C \ ; ;x=1 %3B %25 %252e %0A = @ + , : [ # | é
 		%C3%A9 %CC%81 %CC%B8 %CD%BE %CC%A3 %E2%84%AA %E1%84%80 %E1%85%A1 %D6%D0 %83@ %95%5C %81%30%81%30 /long-plain-segment`)...)
 	queries = joined(strings.Fields(`& & & &a= &a=1 &b=2 &%61 &a[]= &a+b= &%D6%D0= = + ; / ? , : ( % %2b %7e %C3%A9 %D6%D0 %83@ b # é
 		&SigAlg= &SigAlg &%53igAlg=%2f &RelayState= &SAMLRequest=%2b`)...)
@@ -108,7 +111,7 @@ func checkInvariants(t failer, policy normalize.Policy, target string) {
 		t.Fatalf("%q is not plain", target)
 	}
 	checkExplanation(t, n, target, got)
-	checkPreserving(t, n, target)
+	checkPreserving(t, n, policy.Literal, target)
 	if err != nil {
 		return
 	}
@@ -142,7 +145,7 @@ func checkExplanation(t failer, n *normalize.Normalizer, target string, want nor
 	}
 }
 
-func checkPreserving(t failer, n *normalize.Normalizer, target string) {
+func checkPreserving(t failer, n *normalize.Normalizer, literal normalize.Literal, target string) {
 	got, err := n.Preserving().Normalize(target)
 	if err != nil {
 		return
@@ -153,9 +156,9 @@ func checkPreserving(t failer, n *normalize.Normalizer, target string) {
 	}) {
 		t.Fatalf("%q was preserved as %q", target, got.Target)
 	}
-	canonical, err := normalize.Default.Normalize(got.Target)
-	if err != nil || canonical.Rules.Has(normalize.RuleDotSegment) || canonical.Rules.Has(normalize.RuleLeadingSlashes) {
-		t.Fatalf("%q was preserved, but normalizes to %+v, %v", target, canonical, err)
+	path, _, _ := strings.Cut(got.Target, "?")
+	if strings.HasPrefix(path, "//") || hidesParent(path, literal) {
+		t.Fatalf("%q was preserved, though a back end could leave its path", target)
 	}
 }
 
@@ -168,6 +171,14 @@ func TestInvariantsOfTheDefaultPolicy(t *testing.T) {
 func TestInvariantsOfEveryPolicy(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		checkInvariants(t, policyFrom(policySeeds.Draw(t, "policy")), targets.Draw(t, "target"))
+	})
+}
+
+func TestHiddenDotsEqualTheReference(t *testing.T) {
+	dotted := joined(strings.Fields(`/ / . .. .. .. a %2F %5C ; %3B %0A %250A %25 2E %252e %252F %25255C %2525252E %252525252E`)...)
+	rapid.Check(t, func(t *rapid.T) {
+		policy := policyFrom(policySeeds.Draw(t, "policy"))
+		checkInvariants(t, normalize.Policy{Literal: policy.Literal, EncodedDot: policy.EncodedDot}, "/"+dotted.Draw(t, "path"))
 	})
 }
 

@@ -11,27 +11,22 @@ import (
 // they work on starts with the ?.
 func queryPart(p *Policy) part {
 	q := &p.Query
-	passes := []pass{respellQuery}
-	add := func(on bool, next pass) {
-		if on {
-			passes = append(passes, next)
-		}
-	}
-	add(p.Charset != nil, transcodeQuery(p.Charset))
-	add(p.InvalidUTF8 == InvalidUTF8Reject, refuseInvalidUTF8)
-	add(q.Semicolon == SemicolonEncode, replaceInPairs(RuleQuerySemicolon, ";", escapedSemicolon))
-	add(q.Semicolon == SemicolonReject, refuseAny(RuleQuerySemicolon, ";"))
-	add(q.Plus == PlusSpace, replaceInPairs(RuleQueryPlus, "+", codec.Escape(' ')))
+	passes := passList{respellQuery}
+	passes.addIf(p.Charset != nil, transcodeQuery(p.Charset))
+	passes.addIf(p.InvalidUTF8 == InvalidUTF8Reject, refuseInvalidUTF8)
+	passes.addIf(q.Semicolon == SemicolonEncode, replaceInPairs(RuleQuerySemicolon, ";", escapedSemicolon))
+	passes.addIf(q.Semicolon == SemicolonReject, refuseAny(RuleQuerySemicolon, ";"))
+	passes.addIf(q.Plus == PlusSpace, replaceInPairs(RuleQueryPlus, "+", codec.Escape(' ')))
 
 	// A scan can stand in for the passes above, but knows nothing of pairs.
 	scannable := len(passes)
-	add(p.EncodeReserved == EncodeReservedQuery, escapeReservedInFields(codec.Set{}, fieldData))
-	add(p.EncodeReserved == EncodeReservedAll, escapeReservedInFields(fieldData.With(","), fieldData.With(",")))
-	add(len(q.Drop) > 0, filterNames(RuleQueryDrop, q.Drop, true))
-	add(len(q.Allow) > 0, filterNames(RuleQueryAllow, q.Allow, false))
-	add(q.DropEmpty, dropEmptyPairs)
-	add(q.Duplicates != "" && q.Duplicates != DuplicatesKeep, handleDuplicates(q.Duplicates))
-	add(q.Sort, sortPairs)
+	passes.addIf(p.EncodeReserved == EncodeReservedQuery, escapeReservedInFields(codec.Set{}, fieldData))
+	passes.addIf(p.EncodeReserved == EncodeReservedAll, escapeReservedInFields(fieldData.With(","), fieldData.With(",")))
+	passes.addIf(len(q.Drop) > 0, filterNames(RuleQueryDrop, q.Drop, true))
+	passes.addIf(len(q.Allow) > 0, filterNames(RuleQueryAllow, q.Allow, false))
+	passes.addIf(q.DropEmpty, dropEmptyPairs)
+	passes.addIf(q.Duplicates != "" && q.Duplicates != DuplicatesKeep, handleDuplicates(q.Duplicates))
+	passes.addIf(q.Sort, sortPairs)
 	if len(passes) > scannable {
 		return part{plain: acceptsNothing, passes: passes}
 	}

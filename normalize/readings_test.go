@@ -78,8 +78,8 @@ func checkReadings(t failer, target string) {
 		t.Fatalf("%q has the readings %q, but is not ambiguous", path, readings)
 	}
 	for _, reading := range readings {
-		if removeDotSegments(reading) != reading {
-			t.Fatalf("the reading %q of %q has a dot segment", reading, path)
+		if strings.Contains(reading+"/", "/../") {
+			t.Fatalf("the reading %q of %q has a .. segment", reading, path)
 		}
 	}
 }

@@ -184,10 +184,33 @@ var (
 	doubleEscape = regexp.MustCompile(`%25[[:xdigit:]]{2}`)
 	pathParam    = regexp.MustCompile(`;[^/]*`)
 	slashRun     = regexp.MustCompile(`/+`)
-	hiddenDots   = regexp.MustCompile(`[/\\]\.\.?([;/\\]|$)`)
 	leadingDots  = regexp.MustCompile(`/(\.|%2[eE])+`)
 	segmentStart = regexp.MustCompile(`/[^/;]*`)
 )
+
+// hidesParent plays a chain of back ends, and looks for .. after each of them.
+func hidesParent(path string, literal normalize.Literal) bool {
+	segments := strings.Split(path, "/")
+	for decodings := 1; decodings <= 4 && (decodings == 1 || !literal.DoubleEncoding); decodings++ {
+		var next []string
+		for _, segment := range segments {
+			segment = decode(segment)
+			if !literal.LineFeed {
+				segment = strings.ReplaceAll(segment, "\n", "")
+			}
+			next = append(next, strings.FieldsFunc(segment, func(c rune) bool {
+				return c == '/' && !literal.EncodedSlash || c == '\\' && !literal.Backslash
+			})...)
+		}
+		segments = next
+		for _, segment := range segments {
+			if segment == ".." || strings.HasPrefix(segment, "..;") && !literal.PathParams {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 func (r *reference) path(p string) string {
 	p = r.spell(p, true, false)
@@ -212,7 +235,7 @@ func (r *reference) path(p string) string {
 	p = r.change(true, normalize.RuleHexCase, p, strings.ReplaceAll(p, "%2e", "%2E"))
 	p = r.change(true, normalize.RuleDotSegment, p, removeDotSegments(p))
 	p = r.change(true, normalize.RuleLeadingSlashes, p, "/"+strings.TrimLeft(p, "/"))
-	r.refuse(hiddenDots.MatchString(decode(decode(p))), normalize.RuleHiddenDotSegment)
+	r.refuse(hidesParent(p, r.Literal), normalize.RuleHiddenDotSegment)
 	if r.EncodeReserved == "all" {
 		p = segmentStart.ReplaceAllStringFunc(p, func(s string) string { return r.escapeReserved(s, inSegment) })
 	}
