@@ -128,6 +128,7 @@ func TestPreserving(t *testing.T) {
 		{"-", "/a/.%0a./b", "400", "hidden_dot_segment"},
 		{"double_slash merge", "//a", "400", "leading_slashes"},
 		{"path_params strip", "/a;%2f..%2fb", "400", "hidden_dot_segment"},
+		{"letter_case lower, trailing_slash add", "/A", "/A", "-"},
 		{"encoded_slash reject", "/a%2fb", "400", "encoded_slash"},
 		{"charset gbk, invalid_utf8 reject", "/%D6%D0", "400", "invalid_utf8"},
 		{"query.drop a, query.duplicates reject", "/?a=1&a=2", "400", "query_duplicates"},
@@ -170,6 +171,8 @@ func TestInvalidPolicies(t *testing.T) {
 	for options, want := range map[string]string{
 		"backslash keep":              `backslash: unknown value "keep"; valid values are encode, slash, reject`,
 		"encoded_dot reject":          `encoded_dot: unknown value "reject"; valid values are auto, decode, keep`,
+		"letter_case upper":           `letter_case: unknown value "upper"; valid values are keep, lower`,
+		"trailing_slash strip":        `trailing_slash: unknown value "strip"; valid values are keep, add, remove`,
 		"query.duplicates all":        `duplicates: unknown value "all"; valid values are keep, first, last, reject`,
 		"query.drop a, query.allow b": "drop and allow contradict",
 		"query.allow":                 "allow needs at least one name",

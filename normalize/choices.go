@@ -87,6 +87,25 @@ const (
 	UnicodeNFC  Unicode = "nfc"
 )
 
+// LetterCase is the type of [Policy.LetterCase].
+type LetterCase string
+
+// The values of LetterCase, the default first.
+const (
+	LetterCaseKeep  LetterCase = "keep"
+	LetterCaseLower LetterCase = "lower"
+)
+
+// TrailingSlash is the type of [Policy.TrailingSlash].
+type TrailingSlash string
+
+// The values of TrailingSlash, the default first.
+const (
+	TrailingSlashKeep   TrailingSlash = "keep"
+	TrailingSlashAdd    TrailingSlash = "add"
+	TrailingSlashRemove TrailingSlash = "remove"
+)
+
 // Plus is the type of [QueryPolicy.Plus].
 type Plus string
 

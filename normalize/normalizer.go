@@ -17,8 +17,10 @@ type Normalizer struct {
 // A part is the work to do on the path or on the query.
 type part struct {
 	// plain accepts only text on which no pass would act.
-	plain  *scanner
-	passes []pass
+	plain *scanner
+	// trailingSlash is checked apart, since a scanner cannot see the end coming.
+	trailingSlash TrailingSlash
+	passes        []pass
 }
 
 // A pass edits the text in an editor, or refuses it.
@@ -89,11 +91,12 @@ func (n *Normalizer) scan(target string) (query string, canonical bool) {
 	// Most targets have no query, so look for one only where the path's scan stops.
 	state, rest := advance(n.path.plain, stateText, target)
 	if rest == "" {
-		return "", isAccepting(state)
+		return "", isAccepting(state) && endsAsChosen(n.path.trailingSlash, target)
 	}
 	endOfPath, query := splitQuery(rest)
 	state, rest = advance(n.path.plain, state, endOfPath)
-	return query, rest == "" && isAccepting(state) && accepts(n.query.plain, query) && !hasTooManyPairs(query)
+	return query, rest == "" && isAccepting(state) && endsAsChosen(n.path.trailingSlash, target[:len(target)-len(query)]) &&
+		accepts(n.query.plain, query) && !hasTooManyPairs(query)
 }
 
 // edit runs the passes on those parts of target that are not plain.

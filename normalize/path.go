@@ -20,8 +20,13 @@ var (
 func pathPart(p *Policy) part {
 	passes := segmentPasses(p)
 	passes = append(passes, resolveDots, fixLeadingSlashes, refuseHiddenDots(p.Literal))
+	passes.addIf(p.LetterCase == LetterCaseLower, lowerLetters)
+	// Some marks compose with a lowercase letter only, as the caron does with j.
+	passes.addIf(p.LetterCase == LetterCaseLower && p.Unicode == UnicodeNFC, composeNFC)
+	passes.addIf(p.TrailingSlash == TrailingSlashAdd, addTrailingSlash)
+	passes.addIf(p.TrailingSlash == TrailingSlashRemove, removeTrailingSlashes)
 	passes.addIf(p.EncodeReserved == EncodeReservedAll, escapeReservedInSegments)
-	return part{plain: plainPath(p), passes: passes}
+	return part{plain: plainPath(p), trailingSlash: p.TrailingSlash, passes: passes}
 }
 
 // segmentPasses settle how each byte is spelled, and where segments start and end.
@@ -48,6 +53,9 @@ func plainPath(p *Policy) *scanner {
 	literal := pathSpelling.literal.Without(";")
 	if p.EncodeReserved == EncodeReservedAll {
 		literal = codec.Unreserved.With("/")
+	}
+	if p.LetterCase == LetterCaseLower {
+		literal = literal.Without("ABCDEFGHIJKLMNOPQRSTUVWXYZ")
 	}
 	needsLook := codec.Unreserved.With(`/\;%`)
 	checksText := p.Charset != nil || p.Unicode == UnicodeNFC || p.InvalidUTF8 == InvalidUTF8Reject
@@ -106,6 +114,19 @@ func fixLeadingSlashes(e *editor) error {
 		e.replace(RuleLeadingSlashes, 0, 0, "/")
 	case slashes > 1:
 		e.cut(RuleLeadingSlashes, 1, slashes)
+	}
+	return nil
+}
+
+func lowerLetters(e *editor) error {
+	for i := 0; i < len(e.text); i++ {
+		switch b := e.text[i]; {
+		case b == '%':
+			i += codec.EscapeLen - 1
+		case 'A' <= b && b <= 'Z':
+			e.cut(RuleLetterCase, i, i+1)
+			e.out = append(e.out, b-'A'+'a')
+		}
 	}
 	return nil
 }

@@ -35,6 +35,12 @@ type Policy struct {
 	InvalidUTF8 InvalidUTF8 `json:"invalid_utf8,omitempty"`
 	// `keep` the Unicode form of the path, or compose it to `nfc`.
 	Unicode Unicode `json:"unicode,omitempty"`
+	// `keep` the case of the ASCII letters in the path, or make them `lower`
+	// case. The hex digits of escapes stay in upper case.
+	LetterCase LetterCase `json:"letter_case,omitempty"`
+	// `keep` the end of the path, `add` a slash to it unless the last segment
+	// holds a dot, or `remove` the slashes there. The path / always stays.
+	TrailingSlash TrailingSlash `json:"trailing_slash,omitempty"`
 	// A path or a query that is not UTF-8 is read in this charset and
 	// rewritten as UTF-8. It must be ASCII-compatible; see package charset.
 	Charset codec.Charset `json:"-"`
@@ -96,6 +102,8 @@ func (p *Policy) Validate() error {
 		oneOf("double_encoding", p.DoubleEncoding, DoubleEncodingKeep, DoubleEncodingReject),
 		oneOf("invalid_utf8", p.InvalidUTF8, InvalidUTF8Keep, InvalidUTF8Reject),
 		oneOf("unicode", p.Unicode, UnicodeKeep, UnicodeNFC),
+		oneOf("letter_case", p.LetterCase, LetterCaseKeep, LetterCaseLower),
+		oneOf("trailing_slash", p.TrailingSlash, TrailingSlashKeep, TrailingSlashAdd, TrailingSlashRemove),
 		oneOf("plus", q.Plus, PlusKeep, PlusSpace),
 		oneOf("semicolon", q.Semicolon, SemicolonKeep, SemicolonEncode, SemicolonReject),
 		oneOf("duplicates", q.Duplicates, DuplicatesKeep, DuplicatesFirst, DuplicatesLast, DuplicatesReject),

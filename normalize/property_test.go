@@ -54,6 +54,8 @@ func policyFrom(seed uint64) normalize.Policy {
 		DoubleEncoding: pick[normalize.DoubleEncoding](s, "", "", "keep", "reject"),
 		InvalidUTF8:    pick[normalize.InvalidUTF8](s, "", "", "keep", "reject"),
 		Unicode:        pick[normalize.Unicode](s, "", "nfc"),
+		LetterCase:     pick[normalize.LetterCase](s, "", "keep", "lower", "lower"),
+		TrailingSlash:  pick[normalize.TrailingSlash](s, "", "keep", "add", "remove"),
 		Charset:        pick(s, charsets...),
 		Query: normalize.QueryPolicy{
 			Plus:       pick[normalize.Plus](s, "", "space"),
@@ -83,7 +85,7 @@ func joined(pieces ...string) *rapid.Generator[string] {
 }
 
 var (
-	paths = joined(strings.Fields(`/ / / / /a /b a e 41 . .. /. /.. %2e %2E /%2e %2F %2f %5C \ ; ;x=1 %3B %25 %252e %0A = @ + , : [ # | é
+	paths = joined(strings.Fields(`/ / / / /a /b a e E J%CC%8C %4A 41 . .. /. /.. %2e %2E /%2e %2F %2f %5C \ ; ;x=1 %3B %25 %252e %0A = @ + , : [ # | é
 		%C3%A9 %CC%81 %CC%B8 %CD%BE %CC%A3 %E2%84%AA %E1%84%80 %E1%85%A1 %D6%D0 %83@ %95%5C %81%30%81%30 /long-plain-segment`)...)
 	queries = joined(strings.Fields(`& & & &a= &a=1 &b=2 &%61 &a[]= &a+b= &%D6%D0= = + ; / ? , : ( % %2b %7e %C3%A9 %D6%D0 %83@ b # é
 		&SigAlg= &SigAlg &%53igAlg=%2f &RelayState= &SAMLRequest=%2b`)...)

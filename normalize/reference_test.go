@@ -236,6 +236,11 @@ func (r *reference) path(p string) string {
 	p = r.change(true, normalize.RuleDotSegment, p, removeDotSegments(p))
 	p = r.change(true, normalize.RuleLeadingSlashes, p, "/"+strings.TrimLeft(p, "/"))
 	r.refuse(hidesParent(p, r.Literal), normalize.RuleHiddenDotSegment)
+	p = r.change(r.LetterCase == "lower", normalize.RuleLetterCase, p, escapePattern.ReplaceAllStringFunc(strings.ToLower(p), strings.ToUpper))
+	p = r.change(r.Unicode == "nfc", normalize.RuleUnicode, p, slowNFC(p))
+	last := decode(p[strings.LastIndex(p, "/")+1:])
+	p = r.change(r.TrailingSlash == "add" && last != "" && !strings.Contains(last, "."), normalize.RuleTrailingSlash, p, p+"/")
+	p = r.change(r.TrailingSlash == "remove", normalize.RuleTrailingSlash, p, "/"+strings.Trim(p, "/"))
 	if r.EncodeReserved == "all" {
 		p = segmentStart.ReplaceAllStringFunc(p, func(s string) string { return r.escapeReserved(s, inSegment) })
 	}

@@ -26,6 +26,8 @@ const (
 	RuleDoubleSlash
 	RuleDotSegment
 	RuleLeadingSlashes
+	RuleLetterCase
+	RuleTrailingSlash
 	RuleQuerySemicolon
 	RuleQueryPlus
 	RuleQueryDrop
@@ -37,6 +39,7 @@ const (
 	RuleNUL
 	RuleHiddenDotSegment
 	RuleAmbiguousRoute
+	RuleAlias
 	RuleOpaqueTarget
 	RuleTooManyParams
 	ruleCount
@@ -61,6 +64,8 @@ var ruleText = [ruleCount]struct{ name, finding string }{
 	RuleDoubleSlash:      {"double_slash", "the path holds two slashes in a row"},
 	RuleDotSegment:       {"dot_segment", "the path holds a dot segment"},
 	RuleLeadingSlashes:   {"leading_slashes", "the path does not start with exactly one slash"},
+	RuleLetterCase:       {"letter_case", "the path holds an uppercase letter"},
+	RuleTrailingSlash:    {"trailing_slash", "the path has or lacks a trailing slash, against the policy"},
 	RuleQuerySemicolon:   {"query_semicolon", "the query holds a raw semicolon"},
 	RuleQueryPlus:        {"query_plus", "the query spells a space as a plus sign"},
 	RuleQueryDrop:        {"query_drop", "the query holds a parameter that the policy drops"},
@@ -72,6 +77,7 @@ var ruleText = [ruleCount]struct{ name, finding string }{
 	RuleNUL:              {"nul", "the path holds a NUL byte"},
 	RuleHiddenDotSegment: {"hidden_dot_segment", "the path hides a dot segment behind an escape, a backslash or a semicolon"},
 	RuleAmbiguousRoute:   {"ambiguous_route", "the proxy and a back end could route this target differently"},
+	RuleAlias:            {"alias", "a back end may serve this path from the same place as one that a rule protects"},
 	RuleOpaqueTarget:     {"opaque_target", "the target has no path that starts with a slash"},
 	RuleTooManyParams:    {"too_many_params", "the query holds over 10,000 pairs"},
 }
@@ -92,7 +98,7 @@ func (r Rule) Finding() string {
 }
 
 // Rules is a set of rules. The zero value is empty.
-type Rules uint32
+type Rules uint64
 
 // With returns the set plus r.
 func (s Rules) With(r Rule) Rules {
@@ -106,7 +112,7 @@ func (s Rules) Has(r Rule) bool {
 
 // First returns the first rule of a set that is not empty.
 func (s Rules) First() Rule {
-	return Rule(bits.TrailingZeros32(uint32(s)))
+	return Rule(bits.TrailingZeros64(uint64(s)))
 }
 
 // All yields the rules in the order of their constants.
