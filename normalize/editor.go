@@ -49,7 +49,7 @@ func (e *editor) release() {
 // run appends the canonical form of text to done. The rest of the target is
 // only for the trace.
 func (e *editor) run(p *part, text, rest string) error {
-	if text != "" && accepts(p.plain, text) && endsAsChosen(p.trailingSlash, text) {
+	if needsNoPass(p, text) {
 		e.done = append(e.done, text...)
 		return nil
 	}
@@ -65,7 +65,7 @@ func (e *editor) run(p *part, text, rest string) error {
 		if e.edited {
 			e.commit()
 			// Respelling is mostly all there is to do.
-			if i == 0 && accepts(p.plain, e.text) && endsAsChosen(p.trailingSlash, e.text) {
+			if i == 0 && needsNoPass(p, e.text) {
 				break
 			}
 		}

@@ -38,8 +38,3 @@ func ExampleNormalizer_Explain() {
 	// hex_case /a/../caf%C3%A9
 	// dot_segment /caf%C3%A9
 }
-
-func ExampleReadings() {
-	fmt.Println(normalize.Readings("/admin;x/a%2Fb"))
-	// Output: [/admin;x/a%2Fb /admin/a%2Fb /admin;x/a/b /admin/a/b]
-}

@@ -23,6 +23,13 @@ type part struct {
 	passes        []pass
 }
 
+// needsNoPass reports whether a scan proves that text, a whole path or query,
+// is canonical.
+func needsNoPass[S string | []byte](p *part, text S) bool {
+	return len(text) > 0 && (text[0] == '?' || hasOneLeadingSlash(text)) &&
+		accepts(p.plain, text) && endsAsChosen(p.trailingSlash, text)
+}
+
 // A pass edits the text in an editor, or refuses it.
 type pass func(*editor) error
 
@@ -47,7 +54,7 @@ var Default = build(&Policy{})
 // Target returns the canonical form of target under the default policy.
 // The error, if any, is a [*Refusal].
 func Target(target string) (string, error) {
-	if _, canonical := Default.scan(target); canonical {
+	if Default.isPlain(target) {
 		return target, nil
 	}
 	result, err := Default.edit(target, nil)
@@ -70,32 +77,26 @@ func build(p *Policy) *Normalizer {
 // is a [*Refusal]. The target *, CONNECT's host:port, and the scheme and
 // authority of a whole URL are left as they are.
 func (n *Normalizer) Normalize(target string) (Result, error) {
-	if _, canonical := n.scan(target); canonical {
+	if n.isPlain(target) {
 		return Result{Target: target}, nil
 	}
 	return n.edit(target, nil)
 }
 
-// IsPlain reports whether one scan proves that target is canonical and has one
-// reading, as nearly all real targets do. False proves nothing.
-func (n *Normalizer) IsPlain(target string) bool {
-	query, canonical := n.scan(target)
-	return canonical && (query == "" || !strings.Contains(query, ";"))
-}
-
-// scan proves most canonical targets canonical, and their paths to have one reading.
-func (n *Normalizer) scan(target string) (query string, canonical bool) {
-	if !isRooted(target) {
-		return "", false
+// isPlain reports whether one scan proves that target is canonical, as it does
+// for nearly all real targets. False proves nothing.
+func (n *Normalizer) isPlain(target string) bool {
+	if !hasOneLeadingSlash(target) {
+		return false
 	}
 	// Most targets have no query, so look for one only where the path's scan stops.
 	state, rest := advance(n.path.plain, stateText, target)
 	if rest == "" {
-		return "", isAccepting(state) && endsAsChosen(n.path.trailingSlash, target)
+		return isAccepting(state) && endsAsChosen(n.path.trailingSlash, target)
 	}
 	endOfPath, query := splitQuery(rest)
 	state, rest = advance(n.path.plain, state, endOfPath)
-	return query, rest == "" && isAccepting(state) && endsAsChosen(n.path.trailingSlash, target[:len(target)-len(query)]) &&
+	return rest == "" && isAccepting(state) && endsAsChosen(n.path.trailingSlash, target[:len(target)-len(query)]) &&
 		accepts(n.query.plain, query) && !hasTooManyPairs(query)
 }
 
@@ -140,6 +141,10 @@ func splitQuery(target string) (path, query string) {
 		return target[:i], target[i:]
 	}
 	return target, ""
+}
+
+func hasOneLeadingSlash[S string | []byte](path S) bool {
+	return len(path) > 0 && path[0] == '/' && (len(path) == 1 || path[1] != '/')
 }
 
 func isRooted(path string) bool {

@@ -48,21 +48,36 @@ func segmentPasses(p *Policy) passList {
 	return passes
 }
 
-// plainPath accepts no path that a pass could act on, or that has two readings.
+// plainPath accepts no path that a pass could act on, apart from the slashes at
+// its two ends.
 func plainPath(p *Policy) *scanner {
-	literal := pathSpelling.literal.Without(";")
+	g := grammar{literal: pathSpelling.literal, separators: codec.NewSet(`/\`), notAfterSeparator: codec.NewSet(".")}
 	if p.EncodeReserved == EncodeReservedAll {
-		literal = codec.Unreserved.With("/")
+		g.literal = codec.Unreserved.With("/")
 	}
 	if p.LetterCase == LetterCaseLower {
-		literal = literal.Without("ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+		g.literal = g.literal.Without("ABCDEFGHIJKLMNOPQRSTUVWXYZ")
 	}
-	needsLook := codec.Unreserved.With(`/\;%`)
+	if !isDefault(p.PathParams, PathParamsKeep) {
+		g.literal = g.literal.Without(";")
+	}
+	if !isDefault(p.DoubleSlash, DoubleSlashKeep) {
+		g.notAfterSeparator = g.notAfterSeparator.With("/")
+	}
+	needsPass := codec.Unreserved.With("%")
+	if !isDefault(p.EncodedSlash, EncodedSlashKeep) {
+		needsPass = needsPass.With("/")
+	}
+	if !isDefault(p.Backslash, BackslashEncode) {
+		needsPass = needsPass.With(`\`)
+	}
 	checksText := p.Charset != nil || p.Unicode == UnicodeNFC || p.InvalidUTF8 == InvalidUTF8Reject
-	return newScanner(literal, codec.NewSet("/."), func(b byte) bool {
-		// All controls go with NUL, which saves the scanner a state.
-		return b >= ' ' && !needsLook.Contains(b) && (b < utf8.RuneSelf || !checksText)
-	})
+	g.escaped = func(b byte) bool {
+		// Of the controls only NUL and LF need a pass, but to tell them from the
+		// others would cost a state.
+		return b >= ' ' && !needsPass.Contains(b) && (b < utf8.RuneSelf || !checksText)
+	}
+	return g.compile()
 }
 
 func respellPath(dots EncodedDot) pass {

@@ -110,6 +110,11 @@ func (p *Policy) Validate() error {
 	)
 }
 
+// isDefault reports whether a choice is its default, by name or by being empty.
+func isDefault[T ~string](choice, byName T) bool {
+	return choice == "" || choice == byName
+}
+
 func oneOf[T ~string](option string, value T, choices ...T) error {
 	if value == "" || slices.Contains(choices, value) {
 		return nil

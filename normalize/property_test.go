@@ -109,9 +109,6 @@ func checkInvariants(t failer, policy normalize.Policy, target string) {
 	if want, wantErr := slowNormalize(policy, target); got != want || fmt.Sprint(err) != fmt.Sprint(wantErr) {
 		t.Fatalf("%+v\n%q gave %+v, %v\nthe reference gives %+v, %v", policy, target, got, err, want, wantErr)
 	}
-	if n.IsPlain(target) && (err != nil || got.Rules != 0 || normalize.IsAmbiguous(target)) {
-		t.Fatalf("%q is not plain", target)
-	}
 	checkExplanation(t, n, target, got)
 	checkPreserving(t, n, policy.Literal, target)
 	if err != nil {
@@ -190,6 +187,20 @@ func TestEveryByteAndEscape(t *testing.T) {
 			checkInvariants(t, normalize.Policy{}, "/"+spelled)
 			checkInvariants(t, normalize.Policy{}, "/a"+spelled+"/eight-more")
 			checkInvariants(t, normalize.Policy{}, "/?"+spelled)
+		}
+	}
+}
+
+// The scanner reads in blocks, and must not forget a separator between two of them.
+func TestShapesAtEveryOffset(t *testing.T) {
+	for _, options := range []string{"-", "double_slash merge, letter_case lower"} {
+		policy := policyOf(t, options)
+		for _, shape := range []string{"/..", "%2F..", "%5C..", "//", "%2F/", "%C3%A9", "%C3%a9"} {
+			for before := range 18 {
+				for _, after := range []string{"", "?", ";", "/a", "/abc", "/abcd", "/abcde", "/abcdef", "/abcdefg?a"} {
+					checkInvariants(t, policy, "/"+strings.Repeat("x", before)+shape+after)
+				}
+			}
 		}
 	}
 }

@@ -25,7 +25,7 @@ func queryPart(p *Policy) part {
 	passes.addIf(len(q.Drop) > 0, filterNames(RuleQueryDrop, q.Drop, true))
 	passes.addIf(len(q.Allow) > 0, filterNames(RuleQueryAllow, q.Allow, false))
 	passes.addIf(q.DropEmpty, dropEmptyPairs)
-	passes.addIf(q.Duplicates != "" && q.Duplicates != DuplicatesKeep, handleDuplicates(q.Duplicates))
+	passes.addIf(!isDefault(q.Duplicates, DuplicatesKeep), handleDuplicates(q.Duplicates))
 	passes.addIf(q.Sort, sortPairs)
 	if len(passes) > scannable {
 		return part{plain: acceptsNothing, passes: passes}
@@ -36,16 +36,16 @@ func queryPart(p *Policy) part {
 // plainQuery accepts no query that a pass could act on.
 func plainQuery(p *Policy) *scanner {
 	literal := querySpelling.literal
-	if p.Query.Semicolon == SemicolonEncode || p.Query.Semicolon == SemicolonReject {
+	if !isDefault(p.Query.Semicolon, SemicolonKeep) {
 		literal = literal.Without(";")
 	}
 	if p.Query.Plus == PlusSpace {
 		literal = literal.Without("+")
 	}
 	checksText := p.Charset != nil || p.InvalidUTF8 == InvalidUTF8Reject
-	return newScanner(literal, codec.Set{}, func(b byte) bool {
+	return grammar{literal: literal, escaped: func(b byte) bool {
 		return !codec.Unreserved.Contains(b) && (b < utf8.RuneSelf || !checksText)
-	})
+	}}.compile()
 }
 
 func respellQuery(e *editor) error {

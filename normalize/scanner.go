@@ -17,53 +17,63 @@ const (
 const (
 	stateFailed     = iota * stateBits // zero, so every step not listed fails for good
 	stateText                          // accepts
-	stateSlash                         // accepts: just after a slash
+	stateSeparator                     // accepts: just after a separator
 	statePercent                       // just after %
 	stateFirstDigit                    // this and those after it: one digit into an escape
 )
 
-// newScanner accepts raw bytes from literal, and the escapes of the bytes for
-// which escaped is true. After a slash it does not accept notAfterSlash.
-func newScanner(literal, notAfterSlash codec.Set, escaped func(byte) bool) *scanner {
+// A grammar describes the text that a scanner accepts.
+type grammar struct {
+	literal codec.Set       // the bytes that may stand raw
+	escaped func(byte) bool // the bytes that may be escaped, in upper case
+	// No raw byte of notAfterSeparator may follow a separator, raw or escaped.
+	separators, notAfterSeparator codec.Set
+}
+
+func (g grammar) compile() *scanner {
 	s := new(scanner)
 	link := func(from uint64, b byte, to uint64) { s[b] |= to << from }
 
-	secondDigits := map[byte]codec.Set{}
+	// For each first digit of an escape, the state that each second digit leads to.
+	type secondDigits [256]uint8
+	escapes := map[byte]*secondDigits{}
 	for i := range 256 {
-		b := byte(i)
-		if escape := codec.Escape(b); escaped(b) {
-			secondDigits[escape[1]] = secondDigits[escape[1]].With(escape[2:])
+		b, afterByte := byte(i), uint64(stateText)
+		if g.separators.Contains(b) {
+			afterByte = stateSeparator
 		}
-		var next uint64
+		if escape := codec.Escape(b); g.escaped(b) {
+			if escapes[escape[1]] == nil {
+				escapes[escape[1]] = new(secondDigits)
+			}
+			escapes[escape[1]][escape[2]] = uint8(afterByte)
+		}
 		switch {
 		case b == '%':
-			next = statePercent
-		case b == '/' && literal.Contains(b):
-			next = stateSlash
-		case literal.Contains(b):
-			next = stateText
+			afterByte = statePercent
+		case !g.literal.Contains(b):
+			afterByte = stateFailed
 		}
-		link(stateText, b, next)
-		if !notAfterSlash.Contains(b) {
-			link(stateSlash, b, next)
+		link(stateText, b, afterByte)
+		if !g.notAfterSeparator.Contains(b) {
+			link(stateSeparator, b, afterByte)
 		}
 	}
 
-	// First digits that take the same second digits share a state.
-	states := map[codec.Set]uint64{}
-	for first, seconds := range secondDigits {
-		if _, known := states[seconds]; !known {
-			states[seconds] = stateFirstDigit + uint64(len(states))*stateBits
+	// First digits that go on alike share a state.
+	states := map[secondDigits]uint64{}
+	for first, seconds := range escapes {
+		state, known := states[*seconds]
+		if !known {
+			state = stateFirstDigit + uint64(len(states))*stateBits
+			states[*seconds] = state
 		}
-		state := states[seconds]
 		if state+stateBits > 64 {
 			panic("normalize: a scanner needs more states than a word holds")
 		}
 		link(statePercent, first, state)
-		for b := range 256 {
-			if seconds.Contains(byte(b)) {
-				link(state, byte(b), stateText)
-			}
+		for second, next := range seconds {
+			link(state, byte(second), uint64(next))
 		}
 	}
 	return s
@@ -78,7 +88,7 @@ func accepts[S string | []byte](s *scanner, text S) bool {
 }
 
 func isAccepting(state uint64) bool {
-	return state&stateMask == stateText || state&stateMask == stateSlash
+	return state&stateMask == stateText || state&stateMask == stateSeparator
 }
 
 // advance reads text eight bytes at a time. It stops before a block that
@@ -100,10 +110,10 @@ func advance[S string | []byte](s *scanner, state uint64, text S) (uint64, S) {
 		state = next
 	}
 	next := state
-	if len(whole) >= 10 {
+	if len(whole) >= 11 {
 		// A loop over what is left would end at a branch that no CPU can predict.
-		// A state depends on two bytes at most, so read the last ten afresh.
-		last := whole[len(whole)-10:]
+		// A state depends on three bytes at most, so read the last eleven afresh.
+		last := whole[len(whole)-11:]
 		next = s[last[0]] >> stateText
 		next = s[last[1]] >> (next & stateMask)
 		next = s[last[2]] >> (next & stateMask)
@@ -114,6 +124,7 @@ func advance[S string | []byte](s *scanner, state uint64, text S) (uint64, S) {
 		next = s[last[7]] >> (next & stateMask)
 		next = s[last[8]] >> (next & stateMask)
 		next = s[last[9]] >> (next & stateMask)
+		next = s[last[10]] >> (next & stateMask)
 	} else {
 		for i := range len(text) {
 			next = s[text[i]] >> (next & stateMask)
