@@ -1,11 +1,9 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"net/url"
 	"path"
-	"slices"
 
 	"github.com/PuerkitoBio/purell"
 	whatwg "github.com/nlnwa/whatwg-url/url"
@@ -15,12 +13,11 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
-func contests(log []string) ([]contest, error) {
-	oneReading, err1 := handlerContest("handler: unchanged, one reading", slices.DeleteFunc(slices.Clone(log), normalize.IsAmbiguous))
-	guarded, err2 := handlerContest("handler: unchanged, two readings, no routes", []string{"/api/projects/a%2Fb", "/git?p=a.git;a=log"})
+func contests(log []string) []contest {
 	all := []contest{
 		normalizing("normalize: log", log),
 		normalizing("normalize: Chinese in lowercase hex", generate(1000, lowercaseChinesePath)),
+		normalizing("normalize: /wiki/ and Chinese in lowercase hex", generate(1000, lowercaseWikiPath)),
 		normalizing("normalize: canonical 8 KB", generate(10, longCanonical)),
 		decoding("decode: log", log),
 		decoding("decode: Chinese", generate(1000, escapedChinese)),
@@ -29,7 +26,7 @@ func contests(log []string) ([]contest, error) {
 	for _, length := range []int{1, 3, 7, 16, 33, 64, 1024} {
 		all = append(all, encoding(fmt.Sprintf("encode: clean, length %d", length), generate(1000, clean(length))))
 	}
-	return append(all, oneReading, guarded), errors.Join(err1, err2)
+	return all
 }
 
 // asBytes converts ahead of time, for those who take bytes.

@@ -4,11 +4,7 @@ import "testing"
 
 // A contender that fails on its input would look fast.
 func TestEveryContenderDoesItsJob(t *testing.T) {
-	all, err := contests(generatedLog())
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, c := range all {
+	for _, c := range contests(generatedLog()) {
 		for _, who := range c.contenders {
 			for i, input := range c.inputs {
 				if who.do(i, input) == 0 {

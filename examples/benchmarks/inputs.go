@@ -42,8 +42,12 @@ func generatedLog() []string {
 }
 
 func chinese(random *rand.Rand) string {
+	return chineseOfLength(random, 4, 12)
+}
+
+func chineseOfLength(random *rand.Rand, shortest, longest int) string {
 	var text strings.Builder
-	for range 4 + random.IntN(9) {
+	for range shortest + random.IntN(longest-shortest+1) {
 		text.WriteRune(0x4E00 + random.Int32N(0x5000))
 	}
 	return text.String()
@@ -55,6 +59,10 @@ func escapedChinese(random *rand.Rand) string {
 
 func lowercaseChinesePath(random *rand.Rand) string {
 	return "/2017/02/05/" + strings.ToLower(escapedChinese(random))
+}
+
+func lowercaseWikiPath(random *rand.Rand) string {
+	return "/wiki/" + strings.ToLower(url.PathEscape(chineseOfLength(random, 4, 15)))
 }
 
 func longCanonical(random *rand.Rand) string {

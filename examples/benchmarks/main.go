@@ -29,14 +29,10 @@ func main() {
 	if len(targets) == 0 || *rounds < 1 {
 		log.Fatal("need at least one target and one round")
 	}
-	all, err := contests(targets)
-	if err != nil {
-		log.Fatal(err)
-	}
 
 	var table strings.Builder
 	table.WriteString("\tns/op\tGB/s\tallocs/op\ttimes ours\n")
-	for _, c := range all {
+	for _, c := range contests(targets) {
 		if !strings.Contains(c.name, *only) {
 			continue
 		}
