@@ -16,7 +16,8 @@ func (e *Encoding) Decode(s string) (string, error) {
 	return e.decodeEscaped(s)
 }
 
-// decodeEscaped keeps its buffer out of the stack frame of Decode.
+// decodeEscaped is apart from Decode, so that input with no escape does not pay
+// for the buffer.
 func (e *Encoding) decodeEscaped(s string) (string, error) {
 	var buf [stackBuffer]byte
 	decoded, err := appendDecoded(e, buf[:0], s)
@@ -37,7 +38,8 @@ func appendDecoded[S string | []byte](e *Encoding, dst []byte, src S) ([]byte, e
 	for i := 0; i < len(src); n++ {
 		b := src[i]
 		if b == '%' && i+3*EscapeLen <= len(src) {
-			// Text beyond ASCII is the bulk of all escapes, and no dialect treats it apart.
+			// Most escapes stand for text beyond ASCII, which every encoding decodes
+			// alike, so take them three at a time.
 			s := src[i : i+3*EscapeLen]
 			h0, l0, h1, l1, h2, l2 := hexValue[s[1]], hexValue[s[2]], hexValue[s[4]], hexValue[s[5]], hexValue[s[7]], hexValue[s[8]]
 			if s[3] == '%' && s[6] == '%' && h0|l0|h1|l1|h2|l2 != notHex && h0&h1&h2 >= 8 {
