@@ -20,7 +20,7 @@ var hexValue = func() (values [256]byte) {
 	return values
 }()
 
-// Escape returns the escape of b.
+// Escape returns the escape of b in upper case, such as "%2F" for a slash.
 func Escape(b byte) string {
 	return escapes[int(b)*EscapeLen:][:EscapeLen]
 }
@@ -41,23 +41,4 @@ func Unescape[S string | []byte](s S) (byte, bool) {
 	}
 	high, low := hexValue[s[1]], hexValue[s[2]]
 	return high<<4 | low, high|low != notHex
-}
-
-// IsHex reports whether b is a hex digit.
-func IsHex(b byte) bool {
-	return hexValue[b] != notHex
-}
-
-// UpperCaseEscapes puts in upper case, in place, the escapes of bytes beyond
-// ASCII at the start of s. It returns the length of that run.
-func UpperCaseEscapes(s []byte) int {
-	i := 0
-	for ; i+2 < len(s) && s[i] == '%'; i += EscapeLen {
-		high, low := hexValue[s[i+1]], hexValue[s[i+2]]
-		if high < 8 || high|low == notHex {
-			break
-		}
-		s[i+1], s[i+2] = upperHex[high&15], upperHex[low&15]
-	}
-	return i
 }

@@ -91,7 +91,7 @@ func respellPath(dots EncodedDot) pass {
 func refuseDoubleEncoding(e *editor) error {
 	for rest, found := e.text, true; found; {
 		_, rest, found = bytes.Cut(rest, []byte(escapedPercent))
-		if len(rest) >= 2 && codec.IsHex(rest[0]) && codec.IsHex(rest[1]) {
+		if len(rest) >= 2 && upperHex[rest[0]] != 0 && upperHex[rest[1]] != 0 {
 			return &Refusal{RuleDoubleEncoding}
 		}
 	}

@@ -44,8 +44,8 @@ func (e *editor) respell(s *spelling, from, to int) error {
 			e.cut(RuleUnreserved, i, end)
 			e.out = append(e.out, b)
 		case string(text[i:end]) != codec.Escape(b):
-			// Text that is not ASCII comes in runs, which are cheaper as one edit.
-			run := text[end:][:codec.UpperCaseEscapes(text[end:])]
+			// Text beyond ASCII is escape after escape, which is much cheaper as one edit.
+			run := text[end:][:uppercaseNonASCII(text[end:])]
 			e.replace(RuleHexCase, i, end+len(run), codec.Escape(b))
 			e.out = append(e.out, run...)
 			i += len(run)
@@ -78,3 +78,26 @@ func (e *editor) byteAt(i int) (b byte, next int) {
 	}
 	return e.text[i], i + 1
 }
+
+// uppercaseNonASCII uppercases, in place, the run of escaped bytes beyond ASCII
+// that text starts with, and returns the length of that run.
+func uppercaseNonASCII(text []byte) int {
+	i := 0
+	for ; i+2 < len(text) && text[i] == '%'; i += codec.EscapeLen {
+		high, low := upperHex[text[i+1]], upperHex[text[i+2]]
+		if high < '8' || low == 0 {
+			break
+		}
+		text[i+1], text[i+2] = high, low
+	}
+	return i
+}
+
+// upperHex maps each hex digit to its upper case, and all other bytes to 0.
+var upperHex = func() (digits [256]byte) {
+	const lower, upper = "0123456789abcdef", "0123456789ABCDEF"
+	for i := range len(upper) {
+		digits[lower[i]], digits[upper[i]] = upper[i], upper[i]
+	}
+	return digits
+}()
