@@ -27,7 +27,7 @@ type part struct {
 // is canonical.
 func needsNoPass[S string | []byte](p *part, text S) bool {
 	return len(text) > 0 && (text[0] == '?' || hasOneLeadingSlash(text)) &&
-		accepts(p.plain, text) && endsAsChosen(p.trailingSlash, text)
+		accepts(p.plain, text) && !needsTrailingSlashPass(p.trailingSlash, text)
 }
 
 // A pass edits the text in an editor, or refuses it.
@@ -91,13 +91,15 @@ func (n *Normalizer) isPlain(target string) bool {
 	}
 	// Most targets have no query, so look for one only where the path's scan stops.
 	state, rest := advance(n.path.plain, stateText, target)
-	if rest == "" {
-		return isAccepting(state) && endsAsChosen(n.path.trailingSlash, target)
+	if rest != "" {
+		endOfPath, query := splitQuery(rest)
+		state, rest = advance(n.path.plain, state, endOfPath)
+		if rest != "" || !accepts(n.query.plain, query) || hasTooManyPairs(query) {
+			return false
+		}
+		target = target[:len(target)-len(query)]
 	}
-	endOfPath, query := splitQuery(rest)
-	state, rest = advance(n.path.plain, state, endOfPath)
-	return rest == "" && isAccepting(state) && endsAsChosen(n.path.trailingSlash, target[:len(target)-len(query)]) &&
-		accepts(n.query.plain, query) && !hasTooManyPairs(query)
+	return isAccepting(state) && (n.path.trailingSlash == "" || !needsTrailingSlashPass(n.path.trailingSlash, target))
 }
 
 // edit runs the passes on those parts of target that are not plain.

@@ -91,8 +91,8 @@ func isAccepting(state uint64) bool {
 	return state&stateMask == stateText || state&stateMask == stateSeparator
 }
 
-// advance reads text eight bytes at a time. It stops before a block that
-// fails, and returns what it has not read.
+// advance reads text from state on, and returns the new state. If a byte fails,
+// it stops at most eight bytes short of it, and also returns the unread rest.
 func advance[S string | []byte](s *scanner, state uint64, text S) (uint64, S) {
 	whole := text
 	for ; len(text) > 8; text = text[8:] {
@@ -111,8 +111,9 @@ func advance[S string | []byte](s *scanner, state uint64, text S) (uint64, S) {
 	}
 	next := state
 	if len(whole) >= 11 {
-		// A loop over what is left would end at a branch that no CPU can predict.
-		// A state depends on three bytes at most, so read the last eleven afresh.
+		// Up to eight bytes are left, and a loop over them would end at a branch that
+		// the CPU mispredicts. A state depends only on the three bytes before it, so
+		// reading the last eleven from the start state gives the same answer.
 		last := whole[len(whole)-11:]
 		next = s[last[0]] >> stateText
 		next = s[last[1]] >> (next & stateMask)

@@ -20,16 +20,9 @@ func removeTrailingSlashes(e *editor) error {
 	return nil
 }
 
-// endsAsChosen reports whether choice would leave path as it is.
-func endsAsChosen[S string | []byte](choice TrailingSlash, path S) bool {
-	switch choice {
-	case TrailingSlashAdd:
-		return !lacksTrailingSlash(path)
-	case TrailingSlashRemove:
-		return !hasTrailingSlash(path)
-	default:
-		return true
-	}
+// needsTrailingSlashPass reports whether choice would change path.
+func needsTrailingSlashPass[S string | []byte](choice TrailingSlash, path S) bool {
+	return choice == TrailingSlashAdd && lacksTrailingSlash(path) || choice == TrailingSlashRemove && hasTrailingSlash(path)
 }
 
 // hasTrailingSlash is false for the path /, whose slash is a leading one.
