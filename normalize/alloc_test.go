@@ -15,6 +15,7 @@ func TestAllocations(t *testing.T) {
 	long := "/" + strings.Repeat("%e9%97%ad/x/../", 1000) + "?" + strings.Repeat("b=%7e&a&", 1000)
 	cases := append(readCases(t),
 		example{target: long},
+		example{target: "/a%2Fb;c//d%5C/.e/%2525%0A"},
 		example{policy: policyOf(t, "query.sort, query.duplicates last, query.drop x*"), target: long},
 		example{policy: policyOf(t, "unicode nfc"), target: "/x%CC%81"},
 	)

@@ -167,6 +167,34 @@ func TestLiteralExcusesOnlyItsOwnSpelling(t *testing.T) {
 	}
 }
 
+func TestZeroNormalizerActsAsDefault(t *testing.T) {
+	for _, n := range []*normalize.Normalizer{nil, {}} {
+		check(t, n, "/a", "/a", "-")
+		check(t, n, "/%7e/a/..", "/~/", "unreserved,dot_segment")
+		check(t, n.Preserving(), "/%7e", "/%7e", "-")
+		checkExplanation(t, n, "/%7e", must(normalize.Default.Normalize("/%7e")))
+	}
+}
+
+func TestEveryRuleHasItsOwnText(t *testing.T) {
+	seen := map[string]bool{"": true}
+	for rule := range normalize.AllRules.All() {
+		for _, text := range []string{rule.String(), rule.Finding()} {
+			if seen[text] {
+				t.Errorf("rule %d has the text %q", rule, text)
+			}
+			seen[text] = true
+		}
+	}
+}
+
+func TestUnknownRule(t *testing.T) {
+	const want = "URL refused (Rule(99)): the rule is unknown"
+	if got := (&normalize.Refusal{Rule: 99}).Error(); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestInvalidPolicies(t *testing.T) {
 	for options, want := range map[string]string{
 		"backslash keep":              `backslash: unknown value "keep"; valid values are encode, slash, reject`,

@@ -43,9 +43,9 @@ func resolveDots(e *editor) error {
 			kept = append(kept, Span{start, start + 1})
 		}
 	}
+	// Cut the gaps between the kept spans. An empty one at the end closes the last.
 	kept = append(kept, Span{len(e.text), len(e.text)})
 	e.kept = kept
-
 	gap := 0
 	for _, span := range kept {
 		if span.Start > gap {

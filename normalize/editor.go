@@ -9,22 +9,23 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/codec"
 )
 
-// An editor holds the part of a target that the passes are working on. A pass
-// makes its edits to text from left to right, and they take effect when it
-// returns. Editors are pooled, so their buffers cost no allocation.
+// An editor holds the path or the query while the passes work on it. A pass
+// reads text and makes its edits from left to right. They collect in out, and
+// become the next pass's text when it returns. Editors are pooled, so their
+// buffers cost no allocation.
 type editor struct {
-	done   []byte // the finished start of the target
-	text   []byte
-	out    []byte // the edited form of text[:copied]
-	copied int
-	edited bool
-	rules  Rules
-	trace  *trace // nil unless explaining
+	finished []byte // the canonical target, up to where text belongs
+	text     []byte
+	out      []byte // the edited form of text[:copied]
+	copied   int
+	edited   bool
+	rules    Rules
+	trace    *trace // nil unless explaining
 
-	pairs     []pair // of text, if split is true
-	names     []byte // backs the names of pairs
-	split     bool
-	wasSigned bool // some pass saw a signed query
+	pairs        []pair
+	pairsCurrent bool   // pairs describes text as it is now
+	names        []byte // holds the decoded names of pairs
+	wasSigned    bool   // some pass saw a SAML signature in the query
 
 	// Scratch space, for the length of one pass.
 	decoded, composed []byte
@@ -35,9 +36,10 @@ type editor struct {
 
 var editors = sync.Pool{New: func() any { return new(editor) }}
 
+// newEditor starts a target with origin, the scheme and authority of a whole URL.
 func newEditor(origin string, t *trace) *editor {
 	e := editors.Get().(*editor)
-	e.done, e.rules, e.trace = append(e.done[:0], origin...), 0, t
+	e.finished, e.rules, e.trace = append(e.finished[:0], origin...), 0, t
 	return e
 }
 
@@ -46,34 +48,42 @@ func (e *editor) release() {
 	editors.Put(e)
 }
 
-// run appends the canonical form of text to done. The rest of the target is
-// only for the trace.
-func (e *editor) run(p *part, text, rest string) error {
+// appendCanonical appends the canonical form of a path or query to finished.
+// What follows it in the target is needed only to explain.
+func (e *editor) appendCanonical(p *pipeline, text, following string) error {
 	if needsNoPass(p, text) {
-		e.done = append(e.done, text...)
+		e.finished = append(e.finished, text...)
 		return nil
 	}
 	if e.trace != nil {
-		e.trace.head, e.trace.text, e.trace.tail = string(e.done), text, rest
+		e.trace.head, e.trace.text, e.trace.tail = string(e.finished), text, following
 	}
 	e.text = append(e.text[:0], text...)
-	e.out, e.copied, e.edited, e.split, e.wasSigned = e.out[:0], 0, false, false, false
-	for i := 0; i < len(p.passes); i++ {
-		if err := p.passes[i](e); err != nil {
+	e.out, e.copied, e.edited, e.pairsCurrent, e.wasSigned = e.out[:0], 0, false, false, false
+	err := e.runPasses(p)
+	if err == nil && e.lostSignature() {
+		// The passes skipped the signed values. Those are ordinary ones now, and
+		// normalizing again would change them.
+		err = e.runPasses(p)
+	}
+	e.finished = append(e.finished, e.text...)
+	return err
+}
+
+func (e *editor) runPasses(p *pipeline) error {
+	for _, pass := range p.passes {
+		if err := pass(e); err != nil {
 			return err
 		}
-		if e.edited {
-			e.commit()
-			// Respelling is mostly all there is to do.
-			if i == 0 && needsNoPass(p, e.text) {
-				break
-			}
+		if !e.edited {
+			continue
 		}
-		if i == len(p.passes)-1 && e.lostSignature() {
-			i = -1
+		e.commit()
+		// Most targets need only one pass, and a scan is cheaper than the others.
+		if needsNoPass(p, e.text) {
+			break
 		}
 	}
-	e.done = append(e.done, e.text...)
 	return nil
 }
 
@@ -113,12 +123,13 @@ func (e *editor) replaceAll(rule Rule, from, to int, old []byte, with string) {
 	}
 }
 
+// commit makes the edits of a pass take effect.
 func (e *editor) commit() {
 	e.out = append(e.out, e.text[e.copied:]...)
 	if e.trace != nil {
 		e.trace.record(string(e.out))
 	}
-	e.text, e.out, e.copied, e.edited, e.split = e.out, e.text[:0], 0, false, false
+	e.text, e.out, e.copied, e.edited, e.pairsCurrent = e.out, e.text[:0], 0, false, false
 }
 
 // indexFrom returns the offset of the first b in text[from:to], or to.
@@ -129,9 +140,9 @@ func (e *editor) indexFrom(from, to int, b byte) int {
 	return to
 }
 
-// refuseAny returns the pass that refuses text which holds shape.
-func refuseAny(rule Rule, shape string) pass {
-	needle := []byte(shape)
+// refuseAny returns the pass that refuses text which holds substring.
+func refuseAny(rule Rule, substring string) pass {
+	needle := []byte(substring)
 	return func(e *editor) error {
 		if bytes.Contains(e.text, needle) {
 			return &Refusal{rule}

@@ -2,12 +2,14 @@ package normalize
 
 import "strings"
 
-// A Span is the bytes from Start up to End.
+// A Span is the bytes from Start up to, but not including, End. The zero value
+// is empty.
 type Span struct {
 	Start, End int
 }
 
-// A Step is what one rule did to the path or to the query.
+// A Step is what one rule did to the path or to the query. The zero value
+// changes nothing.
 type Step struct {
 	Rule Rule
 	// Before and After are the whole target.
@@ -21,16 +23,18 @@ type Step struct {
 // to the refusal.
 func (n *Normalizer) Explain(target string) (Result, []Step, error) {
 	var t trace
-	result, err := n.edit(target, &t)
+	result, err := n.orDefault().edit(target, &t)
 	return result, t.steps, err
 }
 
+// A trace collects the steps for [Normalizer.Explain].
 type trace struct {
-	head, text, tail string // the target, with the part at hand in the middle
+	head, text, tail string // the target, with the path or query being edited as text
 	edits            []edit // of the current pass
 	steps            []Step
 }
 
+// An edit is one replacement that a pass made.
 type edit struct {
 	rule     Rule
 	removed  Span
@@ -41,6 +45,7 @@ type edit struct {
 func (t *trace) record(after string) {
 	before := t.text
 	var rules Rules
+	// An edit knows only where its replacement starts, so work back from the end.
 	added := make([]string, len(t.edits))
 	nextRemoved, nextAdded := len(before), len(after)
 	for i := len(t.edits) - 1; i >= 0; i-- {

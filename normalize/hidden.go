@@ -12,8 +12,8 @@ import (
 const maxDecodings = 4
 
 // refuseHiddenDots returns the pass that refuses a path in which a back end
-// could find a .. segment that is none to us, as in /a/..%2Fb or /a/..;/b.
-// It assumes every habit of back ends that literal does not rule out.
+// could find a .. segment where RFC 3986 sees none, as in /a/..%2Fb or
+// /a/..;/b. It assumes every habit of back ends that literal does not rule out.
 func refuseHiddenDots(literal Literal) pass {
 	var separators codec.Set
 	if !literal.EncodedSlash {

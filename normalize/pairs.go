@@ -12,29 +12,30 @@ func hasTooManyPairs(query string) bool {
 	return len(query) >= maxPairs && strings.Count(query, "&") >= maxPairs
 }
 
-// A pair is text[start:end] of an editor.
+// A pair is one name=value of a query, at text[start:end] of an editor.
 type pair struct {
 	start, end int
 	nameEnd    int // at the first =, or end
-	// unsignedEnd is end, or the start of a value that must keep its spelling.
-	unsignedEnd int
+	// editableEnd is end or, if the value is signed and must keep its spelling,
+	// the start of the value.
+	editableEnd int
 	name        []byte // decoded
 	drop        bool
 }
 
 // splitPairs returns the pairs of the query in text. A lone ? is one empty pair.
 func (e *editor) splitPairs() []pair {
-	if e.split {
+	if e.pairsCurrent {
 		return e.pairs
 	}
-	e.pairs, e.split = e.pairs[:0], true
+	e.pairs, e.pairsCurrent = e.pairs[:0], true
 	// With room for all names, none moves after a pair points to it.
 	names := slices.Grow(e.names[:0], len(e.text))
 	for start, end := len("?"), 0; start <= len(e.text); start = end + len("&") {
 		end = e.indexFrom(start, len(e.text), '&')
 		nameEnd, nameStart := e.indexFrom(start, end, '='), len(names)
 		names = appendDecoded(names, nameDecoder, e.text[start:nameEnd])
-		e.pairs = append(e.pairs, pair{start: start, end: end, nameEnd: nameEnd, unsignedEnd: end, name: names[nameStart:]})
+		e.pairs = append(e.pairs, pair{start: start, end: end, nameEnd: nameEnd, editableEnd: end, name: names[nameStart:]})
 	}
 	e.names = names
 	if isSigned(e.pairs) {
@@ -56,16 +57,12 @@ func protectSignedValues(pairs []pair) {
 	for i, p := range pairs {
 		switch string(p.name) {
 		case "SAMLRequest", "SAMLResponse", "RelayState", "SigAlg":
-			pairs[i].unsignedEnd = min(p.nameEnd+len("="), p.end)
+			pairs[i].editableEnd = min(p.nameEnd+len("="), p.end)
 		}
 	}
 }
 
-// lostSignature reports, once, that the policy removed SigAlg. The values that
-// it protected then need the passes that they skipped, or normalizing again
-// would change them.
+// lostSignature reports whether the passes removed SigAlg from the query.
 func (e *editor) lostSignature() bool {
-	lost := e.wasSigned && !isSigned(e.splitPairs())
-	e.wasSigned = false
-	return lost
+	return e.wasSigned && !isSigned(e.splitPairs())
 }

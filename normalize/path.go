@@ -16,17 +16,17 @@ var (
 	escapedPercent   = codec.Escape('%')
 )
 
-// pathPart lists the passes of a policy in their fixed order.
-func pathPart(p *Policy) part {
+// pathPipeline lists the passes of a policy in their fixed order.
+func pathPipeline(p *Policy) pipeline {
 	passes := segmentPasses(p)
-	passes = append(passes, resolveDots, fixLeadingSlashes, refuseHiddenDots(p.Literal))
+	passes = append(passes, resolveDots, leaveOneLeadingSlash, refuseHiddenDots(p.Literal))
 	passes.addIf(p.LetterCase == LetterCaseLower, lowerLetters)
 	// Some marks compose with a lowercase letter only, as the caron does with j.
 	passes.addIf(p.LetterCase == LetterCaseLower && p.Unicode == UnicodeNFC, composeNFC)
 	passes.addIf(p.TrailingSlash == TrailingSlashAdd, addTrailingSlash)
 	passes.addIf(p.TrailingSlash == TrailingSlashRemove, removeTrailingSlashes)
 	passes.addIf(p.EncodeReserved == EncodeReservedAll, escapeReservedInSegments)
-	return part{plain: plainPath(p), trailingSlash: p.TrailingSlash, passes: passes}
+	return pipeline{scanner: pathScanner(p), trailingSlash: p.TrailingSlash, passes: passes}
 }
 
 // segmentPasses settle how each byte is spelled, and where segments start and end.
@@ -48,9 +48,9 @@ func segmentPasses(p *Policy) passList {
 	return passes
 }
 
-// plainPath accepts no path that a pass could act on, apart from the slashes at
+// pathScanner accepts no path that a pass could act on, apart from the slashes at
 // its two ends.
-func plainPath(p *Policy) *scanner {
+func pathScanner(p *Policy) *scanner {
 	g := grammar{literal: pathSpelling.literal, separators: codec.NewSet(`/\`), notAfterSeparator: codec.NewSet(".")}
 	if p.EncodeReserved == EncodeReservedAll {
 		g.literal = codec.Unreserved.With("/")
@@ -73,8 +73,8 @@ func plainPath(p *Policy) *scanner {
 	}
 	checksText := p.Charset != nil || p.Unicode == UnicodeNFC || p.InvalidUTF8 == InvalidUTF8Reject
 	g.escaped = func(b byte) bool {
-		// Of the controls only NUL and LF need a pass, but to tell them from the
-		// others would cost a state.
+		// Of the controls only NUL and LF need a pass, but the scanner has no
+		// state to spare for telling them from the others.
 		return b >= ' ' && !needsPass.Contains(b) && (b < utf8.RuneSelf || !checksText)
 	}
 	return g.compile()
@@ -123,7 +123,7 @@ func mergeSlashes(e *editor) error {
 	return nil
 }
 
-func fixLeadingSlashes(e *editor) error {
+func leaveOneLeadingSlash(e *editor) error {
 	switch slashes := len(e.text) - len(bytes.TrimLeft(e.text, "/")); {
 	case slashes == 0:
 		e.replace(RuleLeadingSlashes, 0, 0, "/")

@@ -62,7 +62,7 @@ type Literal struct {
 }
 
 // A QueryPolicy works on raw pairs, split at & alone. Names are compared
-// decoded, with + as a space.
+// decoded, with + as a space. The zero value keeps every pair in its place.
 type QueryPolicy struct {
 	// `keep` +, or rewrite it as a `space` (%20).
 	Plus Plus `json:"plus,omitempty"`

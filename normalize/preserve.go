@@ -11,35 +11,36 @@ import (
 // the policy refuses in those very bytes, and also a .. segment or a leading
 // //, which it may not resolve. A . segment goes on as sent.
 func (n *Normalizer) Preserving() *Normalizer {
-	return n.preserving
+	return n.orDefault().preserving
 }
 
 func buildPreserving(p *Policy) *Normalizer {
+	// Options that rewrite are left out, so that those that refuse see what was sent.
 	refusals := &Policy{
-		EncodedSlash:   only(p.EncodedSlash, EncodedSlashReject),
-		Backslash:      only(p.Backslash, BackslashReject),
-		PathParams:     only(p.PathParams, PathParamsReject),
-		DoubleSlash:    only(p.DoubleSlash, DoubleSlashReject),
+		EncodedSlash:   ifRejecting(p.EncodedSlash, EncodedSlashReject),
+		Backslash:      ifRejecting(p.Backslash, BackslashReject),
+		PathParams:     ifRejecting(p.PathParams, PathParamsReject),
+		DoubleSlash:    ifRejecting(p.DoubleSlash, DoubleSlashReject),
 		DoubleEncoding: p.DoubleEncoding,
 		InvalidUTF8:    p.InvalidUTF8,
 		Query: QueryPolicy{
-			Semicolon:  only(p.Query.Semicolon, SemicolonReject),
-			Duplicates: only(p.Query.Duplicates, DuplicatesReject),
+			Semicolon:  ifRejecting(p.Query.Semicolon, SemicolonReject),
+			Duplicates: ifRejecting(p.Query.Duplicates, DuplicatesReject),
 		},
 	}
 	pathChecks := append(segmentPasses(refusals), refuseParentSegments, refuseLeadingSlashes, refuseHiddenDots(p.Literal))
 	n := &Normalizer{
-		gate:  &Normalizer{path: part{plain: plainPath(refusals), passes: pathChecks}, query: queryPart(refusals)},
-		path:  part{plain: acceptsNothing, passes: []pass{escapeUnsendable(&sendablePath), fixLeadingSlashes}},
-		query: part{plain: acceptsNothing, passes: []pass{escapeUnsendable(&sendableQuery)}},
+		precheck: &Normalizer{path: pipeline{scanner: pathScanner(refusals), passes: pathChecks}, query: queryPipeline(refusals)},
+		path:     pipeline{scanner: acceptsNothing, passes: passList{escapeUnsendable(&sendablePath), leaveOneLeadingSlash}},
+		query:    pipeline{scanner: acceptsNothing, passes: passList{escapeUnsendable(&sendableQuery)}},
 	}
 	n.preserving = n
 	return n
 }
 
-// only returns choice if it is wanted, and the default otherwise.
-func only[T ~string](choice, wanted T) T {
-	if choice == wanted {
+// ifRejecting returns choice if it is the one that rejects, and the default otherwise.
+func ifRejecting[T ~string](choice, reject T) T {
+	if choice == reject {
 		return choice
 	}
 	return ""

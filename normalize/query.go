@@ -7,9 +7,9 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/codec"
 )
 
-// queryPart lists the passes of a policy in their fixed order. The text that
+// queryPipeline lists the passes of a policy in their fixed order. The text that
 // they work on starts with the ?.
-func queryPart(p *Policy) part {
+func queryPipeline(p *Policy) pipeline {
 	q := &p.Query
 	passes := passList{respellQuery}
 	passes.addIf(p.Charset != nil, transcodeQuery(p.Charset))
@@ -18,7 +18,8 @@ func queryPart(p *Policy) part {
 	passes.addIf(q.Semicolon == SemicolonReject, refuseAny(RuleQuerySemicolon, ";"))
 	passes.addIf(q.Plus == PlusSpace, replaceInPairs(RuleQueryPlus, "+", codec.Escape(' ')))
 
-	// A scan can stand in for the passes above, but knows nothing of pairs.
+	// A scanner can prove that the passes above have nothing to do. It knows
+	// nothing of pairs, so with any pass below, every query takes the passes.
 	scannable := len(passes)
 	passes.addIf(p.EncodeReserved == EncodeReservedQuery, escapeReservedInFields(codec.Set{}, fieldData))
 	passes.addIf(p.EncodeReserved == EncodeReservedAll, escapeReservedInFields(fieldData.With(","), fieldData.With(",")))
@@ -28,13 +29,13 @@ func queryPart(p *Policy) part {
 	passes.addIf(!isDefault(q.Duplicates, DuplicatesKeep), handleDuplicates(q.Duplicates))
 	passes.addIf(q.Sort, sortPairs)
 	if len(passes) > scannable {
-		return part{plain: acceptsNothing, passes: passes}
+		return pipeline{scanner: acceptsNothing, passes: passes}
 	}
-	return part{plain: plainQuery(p), passes: passes}
+	return pipeline{scanner: queryScanner(p), passes: passes}
 }
 
-// plainQuery accepts no query that a pass could act on.
-func plainQuery(p *Policy) *scanner {
+// queryScanner accepts no query that a pass could act on.
+func queryScanner(p *Policy) *scanner {
 	literal := querySpelling.literal
 	if !isDefault(p.Query.Semicolon, SemicolonKeep) {
 		literal = literal.Without(";")
@@ -50,10 +51,10 @@ func plainQuery(p *Policy) *scanner {
 
 func respellQuery(e *editor) error {
 	for _, p := range e.splitPairs() {
-		if err := e.respell(&querySpelling, p.start, p.unsignedEnd); err != nil {
+		if err := e.respell(&querySpelling, p.start, p.editableEnd); err != nil {
 			return err
 		}
-		if err := e.respell(&signedSpelling, p.unsignedEnd, p.end); err != nil {
+		if err := e.respell(&signedSpelling, p.editableEnd, p.end); err != nil {
 			return err
 		}
 	}
@@ -64,7 +65,7 @@ func replaceInPairs(rule Rule, old, with string) pass {
 	needle := []byte(old)
 	return func(e *editor) error {
 		for _, p := range e.splitPairs() {
-			e.replaceAll(rule, p.start, p.unsignedEnd, needle, with)
+			e.replaceAll(rule, p.start, p.editableEnd, needle, with)
 		}
 		return nil
 	}
@@ -79,7 +80,7 @@ func escapeReservedInFields(inName, inValue codec.Set) pass {
 		for _, p := range e.splitPairs() {
 			if e.isFormField(p) {
 				e.escape(RuleReserved, p.start, p.nameEnd, &inName)
-				e.escape(RuleReserved, p.nameEnd+len("="), p.unsignedEnd, &inValue)
+				e.escape(RuleReserved, p.nameEnd+len("="), p.editableEnd, &inValue)
 			}
 		}
 		return nil

@@ -3,13 +3,16 @@ package normalize
 import (
 	"iter"
 	"math/bits"
+	"strconv"
 	"strings"
 )
 
-// A Rule is one reason to rewrite or refuse a target.
+// A Rule is one reason to rewrite or refuse a target. The zero value is
+// [RuleUnreserved].
 type Rule uint8
 
-// The rules. docs/reference.md has an example of each.
+// The rules. [Rule.Finding] says when each applies. Only the Caddy handler,
+// which knows the routes, uses RuleAmbiguousRoute and RuleAlias.
 const (
 	RuleUnreserved Rule = iota
 	RuleHexCase
@@ -45,7 +48,7 @@ const (
 	ruleCount
 )
 
-// AllRules holds every rule.
+// AllRules holds every rule. To list them, range over AllRules.All().
 const AllRules Rules = 1<<ruleCount - 1
 
 var ruleText = [ruleCount]struct{ name, finding string }{
@@ -82,8 +85,12 @@ var ruleText = [ruleCount]struct{ name, finding string }{
 	RuleTooManyParams:    {"too_many_params", "the query holds over 10,000 pairs"},
 }
 
-// String returns the name that errors, logs, metrics and docs use.
+// String returns the name that errors, logs, metrics and docs use, or a
+// form such as "Rule(99)" for a value that is no rule.
 func (r Rule) String() string {
+	if r >= ruleCount {
+		return "Rule(" + strconv.Itoa(int(r)) + ")"
+	}
 	return ruleText[r].name
 }
 
@@ -94,6 +101,9 @@ func (r Rule) MarshalText() ([]byte, error) {
 
 // Finding says, in a clause, what makes the rule apply.
 func (r Rule) Finding() string {
+	if r >= ruleCount {
+		return "the rule is unknown"
+	}
 	return ruleText[r].finding
 }
 
@@ -110,7 +120,8 @@ func (s Rules) Has(r Rule) bool {
 	return s&(1<<r) != 0
 }
 
-// First returns the first rule of a set that is not empty.
+// First returns the rule that [Rules.All] yields first. For the empty set it
+// returns a value that is no rule.
 func (s Rules) First() Rule {
 	return Rule(bits.TrailingZeros64(uint64(s)))
 }
@@ -134,7 +145,8 @@ func (s Rules) String() string {
 }
 
 // A Refusal is the error for a target that must not be served. Its message
-// never quotes the target, so it is safe to show to the client.
+// never quotes the target, so it is safe to show to the client. The zero value
+// names the zero [Rule].
 type Refusal struct {
 	Rule Rule
 }

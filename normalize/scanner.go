@@ -79,7 +79,7 @@ func (g grammar) compile() *scanner {
 	return s
 }
 
-// acceptsNothing is for a policy that a scan cannot check.
+// acceptsNothing sends all text through the passes.
 var acceptsNothing = new(scanner)
 
 func accepts[S string | []byte](s *scanner, text S) bool {

@@ -34,13 +34,13 @@ func transcodeQuery(charset codec.Charset) pass {
 	return func(e *editor) error {
 		isUTF8 := true
 		for _, p := range e.splitPairs() {
-			isUTF8 = isUTF8 && e.isUTF8(p.start, p.unsignedEnd)
+			isUTF8 = isUTF8 && e.isUTF8(p.start, p.editableEnd)
 		}
 		if isUTF8 {
 			return nil
 		}
 		for _, p := range e.splitPairs() {
-			if err := e.transcode(charset, p.start, p.unsignedEnd); err != nil {
+			if err := e.transcode(charset, p.start, p.editableEnd); err != nil {
 				return err
 			}
 		}
@@ -75,11 +75,12 @@ func (e *editor) transcode(charset codec.Charset, from, to int) error {
 }
 
 // composeNFC works on pieces that start at an ASCII character, since none
-// combines with what precedes it. So no later pass can split or join a piece.
+// combines with what precedes it. Other passes cut only before ASCII characters,
+// so they leave each piece composed.
 func composeNFC(e *editor) error {
 	for start, end := 0, 0; start < len(e.text); start = end {
-		first, second := e.byteAt(start)
-		e.decoded, end = append(e.decoded[:0], first), second
+		first, afterFirst := e.byteAt(start)
+		e.decoded, end = append(e.decoded[:0], first), afterFirst
 		for end < len(e.text) {
 			b, next := e.byteAt(end)
 			if b < utf8.RuneSelf {
@@ -87,12 +88,13 @@ func composeNFC(e *editor) error {
 			}
 			e.decoded, end = append(e.decoded, b), next
 		}
-		if end == second || !e.compose() {
+		if end == afterFirst || !e.compose() {
 			continue
 		}
-		// A delimiter that survives keeps its spelling. All else is data.
+		// If the ASCII character survives it keeps its spelling, since it may be a
+		// delimiter. Whatever composing makes is data, and is escaped.
 		if e.composed[0] == first {
-			e.cut(RuleUnicode, second, end)
+			e.cut(RuleUnicode, afterFirst, end)
 			e.out = codec.Component.AppendEncode(e.out, e.composed[1:])
 		} else {
 			e.cut(RuleUnicode, start, end)
