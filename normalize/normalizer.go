@@ -1,5 +1,7 @@
 package normalize
 
+import "strings"
+
 // A Normalizer applies one [Policy]. It is immutable and safe for concurrent
 // use. The zero value, like a nil pointer, acts as [Default].
 type Normalizer struct {
@@ -70,8 +72,12 @@ func (n *Normalizer) scanProvesCanonical(target string) bool {
 	path := target
 	state, unread := advance(n.path.scanner, stateText, target)
 	if unread != "" {
-		endOfPath, query := splitQuery(unread)
-		state, unread = advance(n.path.scanner, state, endOfPath)
+		mark := strings.IndexByte(unread[:min(len(unread), blockLen)], '?')
+		if mark < 0 {
+			return false
+		}
+		query := unread[mark:]
+		state, unread = advance(n.path.scanner, state, unread[:mark])
 		if unread != "" || !accepts(n.query.scanner, query) || hasTooManyPairs(query) {
 			return false
 		}
@@ -83,15 +89,18 @@ func (n *Normalizer) scanProvesCanonical(target string) bool {
 // edit runs the passes on the path and the query, and records them in t unless
 // that is nil.
 func (n *Normalizer) edit(target string, t *trace) (Result, error) {
-	if target == "*" || isAuthority(target) {
-		return Result{Target: target}, nil
+	origin := ""
+	if !strings.HasPrefix(target, "/") {
+		if target == "*" || isAuthority(target) {
+			return Result{Target: target}, nil
+		}
+		origin = target[:originLen(target)]
 	}
 	if n.precheck != nil {
 		if _, err := n.precheck.Normalize(target); err != nil {
 			return Result{}, err
 		}
 	}
-	origin := target[:originLen(target)]
 	path, query := splitQuery(target[len(origin):])
 	switch {
 	case path != "" && path[0] != '/':

@@ -91,11 +91,14 @@ func isAccepting(state uint64) bool {
 	return state&stateMask == stateText || state&stateMask == stateSeparator
 }
 
+// blockLen is how many bytes advance reads between two checks for failure.
+const blockLen = 8
+
 // advance reads text from state on, and returns the new state. If a byte fails,
-// it stops at most eight bytes short of it, and also returns the unread rest.
+// it stops before the block that holds it, and also returns the unread rest.
 func advance[S string | []byte](s *scanner, state uint64, text S) (uint64, S) {
 	whole := text
-	for ; len(text) > 8; text = text[8:] {
+	for ; len(text) > blockLen; text = text[blockLen:] {
 		next := s[text[0]] >> (state & stateMask)
 		next = s[text[1]] >> (next & stateMask)
 		next = s[text[2]] >> (next & stateMask)

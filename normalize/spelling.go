@@ -43,7 +43,7 @@ func (e *editor) respell(s *spelling, from, to int) error {
 		case codec.Unreserved.Contains(b):
 			e.cut(RuleUnreserved, i, end)
 			e.out = append(e.out, b)
-		case string(text[i:end]) != codec.Escape(b):
+		case text[i+1] >= 'a' || text[i+2] >= 'a':
 			// Text beyond ASCII is escape after escape, which is much cheaper as one edit.
 			run := text[end:][:uppercaseNonASCII(text[end:])]
 			e.replace(RuleHexCase, i, end+len(run), codec.Escape(b))
