@@ -1,14 +1,16 @@
-// Package accesslog reads requests from Caddy's JSON access logs, Common and
-// Combined Log Format, and plain lists of targets or URLs.
+// Package accesslog reads requests from access logs and from lists of targets.
+// It guesses nothing: a line that is not certainly in one of the [Formats]
+// yields a reason instead of a request.
 package accesslog
 
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"errors"
-	"fmt"
 	"io"
+	"iter"
+	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -17,16 +19,40 @@ import (
 // MaxLine is the length of the longest line that is read.
 const MaxLine = 1 << 20
 
-var errTooLong = errors.New("line is over 1 MiB")
+// headSize is how much of a file decides what kind of file it is.
+const headSize = 64 << 10
 
-// Read calls visit for each line of a log, gzipped or not, that is not blank:
-// with its entry, or with the reason why it has none.
+var (
+	errTooLong = errors.New("line is over 1 MiB")
+	errBinary  = errors.New("not text, and not gzip or zstd of text: unpack or export it first")
+)
+
+// Read calls visit for each line of a log that is not blank or a # comment:
+// with its entry, or with the reason why it has none. It fails on a file that
+// is binary, or whose compression is damaged.
 func Read(log io.Reader, visit func(line int, entry Entry, err error)) error {
-	text, err := unzipped(log)
-	if err != nil {
-		return describe(err)
+	content, compression, err := unpack(log)
+	if err == nil {
+		defer func() { _ = content.Close() }()
+		err = readText(transform.NewReader(content, unicode.BOMOverride(transform.Nop)), visit)
 	}
-	lines := bufio.NewReaderSize(transform.NewReader(text, unicode.BOMOverride(transform.Nop)), MaxLine+len("\r\n"))
+	return describe(err, compression)
+}
+
+func readText(text io.Reader, visit func(line int, entry Entry, err error)) error {
+	lines := bufio.NewReaderSize(text, MaxLine+len("\r\n"))
+	// An error here comes again below, after the lines that precede it.
+	head, _ := lines.Peek(headSize)
+	if isBinary(head) {
+		return errBinary
+	}
+	sample := slices.Collect(contentLines(string(head)))
+	if len(head) == headSize && len(sample) > 0 {
+		sample = sample[:len(sample)-1] // it may be cut short
+	}
+	inTable := isTable(sample)
+
+	var err error
 	for number := 1; err == nil; number++ {
 		var line []byte
 		line, err = lines.ReadSlice('\n')
@@ -37,33 +63,37 @@ func Read(log io.Reader, visit func(line int, entry Entry, err error)) error {
 		}
 		switch {
 		case err != nil && !errors.Is(err, io.EOF):
-			return describe(err)
+			return err
 		case tooLong:
 			visit(number, Entry{}, errTooLong)
 		default:
-			// No request holds a raw CR, so one on its own ends a line too.
-			for text := range bytes.SplitSeq(line, []byte("\r")) {
-				if text = bytes.Trim(text, " \t\n"); len(text) > 0 {
-					entry, err := parse(string(text))
-					visit(number, entry, err)
-				}
+			for text := range contentLines(string(line)) {
+				entry, err := parse(text, inTable)
+				visit(number, entry, err)
 			}
 		}
 	}
 	return nil
 }
 
-func unzipped(log io.Reader) (io.Reader, error) {
-	buffered := bufio.NewReaderSize(log, 64<<10)
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		return gzip.NewReader(buffered)
-	}
-	return buffered, nil
+// isBinary looks for a NUL, as grep does. A log that was truncated while its
+// writer had it open starts with a run of them, and is text all the same.
+func isBinary(head []byte) bool {
+	return bytes.Contains(bytes.TrimLeft(head[:min(len(head), 512)], "\x00"), []byte{0})
 }
 
-func describe(err error) error {
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("truncated gzip: %w", err)
+// contentLines yields the trimmed lines of text, but for blank ones and comments.
+func contentLines(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for line := range strings.Lines(text) {
+			// No request holds a raw CR, so one on its own ends a line too.
+			for line := range strings.SplitSeq(line, "\r") {
+				// Files that were joined with cat have byte order marks within.
+				line = strings.Trim(strings.TrimPrefix(line, "\uFEFF"), " \t\n")
+				if line != "" && line[0] != '#' && !yield(line) {
+					return
+				}
+			}
+		}
 	}
-	return err
 }

@@ -1,65 +1,26 @@
 package accesslog_test
 
 import (
+	"archive/tar"
+	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
+	"testing/iotest"
 
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/accesslog"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
 )
-
-// read returns each line as "method|scheme|host|target", or as its number and error.
-func read(log string) (lines []string, err error) {
-	err = accesslog.Read(strings.NewReader(log), func(line int, e accesslog.Entry, err error) {
-		if err != nil {
-			lines = append(lines, fmt.Sprint(line, ": ", err))
-		} else {
-			lines = append(lines, strings.Join([]string{e.Method, e.Scheme, e.Host, e.Target}, "|"))
-		}
-	})
-	return lines, err
-}
-
-func common(request string) string {
-	return `192.0.2.7 - ann [10/Oct/2026:13:55:36 +0000] "` + request + `" 200 12`
-}
-
-var examples = [][2]string{
-	{"/a b#c", "|||/a b#c"},
-	{"/go?to=http://b.example/", "|||/go?to=http://b.example/"},
-	{"HTTPS://user@a.example:8443/a?b#c", "|https|a.example:8443|/a?b"},
-	{"http://a.example?b", "|http|a.example|/?b"},
-	{"http://a.example//b", "|http|a.example|//b"},
-	{common("POST /a?b HTTP/1.1"), "POST|||/a?b"},
-	{common("GET /a HTTP/2.0") + ` "http://a.example/" "agent [x] \"y\""`, "GET|||/a"},
-	{common(`GET /\"q\"\\\xe9\x22\t\z\u0041 b HTTP/1.0`), "GET|||/\"q\"\\\xe9\"\t\\z\\u0041 b"},
-	{common("GET /old"), "GET|||/old"},
-	{common("GET http://a.example/b HTTP/1.1"), "GET|http|a.example|http://a.example/b"},
-	{common("CONNECT a.example:443 HTTP/1.1"), "CONNECT|||a.example:443"},
-	{`{"logger":"http.log.access.log0","request":{"method":"GET","host":"a.example","uri":"/a?b\u0026c","tls":{}}}`, "GET|https|a.example|/a?b&c"},
-	{`{"request":{"uri":"/a"}}`, "|http||/a"},
-}
-
-func TestFormats(t *testing.T) {
-	for _, example := range slices.Concat(examples, [][2]string{
-		{common("-"), "1: log line has no request with a method and a target"},
-		{common(`\x16\x03\x01 /`), "1: log line has no request with a method and a target"},
-		{`192.0.2.7 - - [10/Oct/2026:13:55:36 +0000] "GET /cut`, "1: log line has no request with a method and a target"},
-		{`{"logger":"http.log.error","request":{"uri":"/a"}}`, "1: JSON line is not from an access log"},
-		{`{"msg":"serving"}`, "1: JSON line is not from an access log"},
-		{`{"request":{"uri":"/a"}`, "1: invalid JSON"},
-		{"hello", "1: not Caddy JSON, Common Log Format, a target or a URL"},
-	}) {
-		if got, err := read(example[0]); !slices.Equal(got, example[1:]) || err != nil {
-			t.Errorf("%s\ngot %q, %v, want %q", example[0], got, err, example[1])
-		}
-	}
-}
 
 func zipped(text string) string {
 	var out bytes.Buffer
@@ -67,6 +28,10 @@ func zipped(text string) string {
 	_, _ = w.Write([]byte(text))
 	_ = w.Close()
 	return out.String()
+}
+
+func zstdOf(text string) string {
+	return string(zstd.EncodeTo(nil, []byte(text)))
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
@@ -77,14 +42,18 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for name, log := range map[string]string{
-		"CRLF":          strings.ReplaceAll(clean, "\n", "\r\n"),
-		"CR":            strings.ReplaceAll(clean, "\n", "\r"),
-		"BOM":           "\uFEFF" + clean,
-		"UTF-16":        utf16,
-		"blank lines":   "\n" + strings.ReplaceAll(clean, "\n", " \n\t\n"),
-		"no final LF":   strings.TrimSuffix(clean, "\n"),
-		"gzip":          zipped("\uFEFF" + clean),
-		"gzip in parts": zipped(clean[:100]) + zipped(clean[100:]),
+		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
+		"BOM":              "\uFEFF" + clean,
+		"UTF-16":           utf16,
+		"blank lines":      "\n" + strings.ReplaceAll(clean, "\n", " \n\t\n"),
+		"no final LF":      strings.TrimSuffix(clean, "\n"),
+		"gzip":             zipped("\uFEFF" + clean),
+		"joined with BOMs": strings.ReplaceAll(clean, "\n", "\n\uFEFF"),
+		"comments":         "# from a.example, by date\n" + strings.ReplaceAll(clean, "\n", "\n  #/a\n"),
+		"zstd":             zstdOf(utf16),
+		"zstd in parts":    zstdOf(clean[:100]) + zstdOf(clean[100:]),
+		"gzip in parts":    zipped(clean[:100]) + zipped(clean[100:]),
 	} {
 		if got, err := read(log); !slices.Equal(got, want) || err != nil {
 			t.Errorf("%s: got %q, %v", name, got, err)
@@ -100,11 +69,75 @@ func TestLongLines(t *testing.T) {
 	}
 }
 
-func TestTruncatedGzip(t *testing.T) {
-	whole := zipped(strings.Repeat("/a\n", 1000))
-	for size := 2; size < len(whole); size++ {
-		if _, err := read(whole[:size]); err == nil || !strings.Contains(err.Error(), "truncated gzip") {
-			t.Errorf("%d of %d bytes: %v", size, len(whole), err)
+func TestTruncatedCompression(t *testing.T) {
+	text := strings.Repeat("/a\n", 1000)
+	for name, whole := range map[string]string{"gzip": zipped(text), "zstd": zstdOf(text)} {
+		// Anything shorter lacks the magic number.
+		for size := 4; size < len(whole); size++ {
+			if _, err := read(whole[:size]); err == nil || !strings.Contains(err.Error(), "truncated "+name) {
+				t.Errorf("%s, %d of %d bytes: %v", name, size, len(whole), err)
+			}
+		}
+	}
+}
+
+func TestReadErrorIsReturned(t *testing.T) {
+	for _, before := range []string{"", "/a\n/b\n", strings.Repeat("/a\n", 100_000)} {
+		log := io.MultiReader(strings.NewReader(before), iotest.ErrReader(io.ErrClosedPipe))
+		if err := accesslog.Read(log, func(int, accesslog.Entry, error) {}); !errors.Is(err, io.ErrClosedPipe) {
+			t.Errorf("after %d bytes: %v", len(before), err)
+		}
+	}
+}
+
+func TestBinaryFiles(t *testing.T) {
+	const list = "/a\n/b\n/c\n"
+	files := fstest.MapFS{"urls": {Data: []byte(list)}}
+	var tarred, archived strings.Builder
+	tarWriter, zipWriter := tar.NewWriter(&tarred), zip.NewWriter(&archived)
+	testbed.Must(t, errors.Join(tarWriter.AddFS(files), tarWriter.Close(), zipWriter.AddFS(files), zipWriter.Close()))
+	utf16, _ := unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(list)
+	for name, log := range map[string]string{
+		"tar":                  tarred.String(),
+		"tar.gz":               zipped(tarred.String()),
+		"zip":                  archived.String(),
+		"gzip twice":           zipped(zipped(list)),
+		"xz":                   "\xfd7zXZ\x00\n" + list,
+		"UTF-16 without a BOM": utf16,
+	} {
+		if got, err := read(log); got != nil || err == nil || !strings.Contains(err.Error(), "not text") {
+			t.Errorf("%s: got %q, %v", name, got, err)
+		}
+	}
+
+	got, err := read(strings.Repeat("\x00", 100) + list)
+	if len(got) != 3 || !slices.Equal(got[1:], []string{"|||/b", "|||/c"}) || err != nil {
+		t.Errorf("a log that was truncated in place: got %q, %v", got, err)
+	}
+}
+
+func TestTables(t *testing.T) {
+	for log, isTable := range map[string]bool{
+		"url,hits\n/a,1": true,
+		"Top pages\n\nurl;title\n/a;Home\n/b;Help": true,
+		"/a,Home\n/b,Help":                         true,
+		"/a;200\n/b;404":                           true,
+		"/a;\n/b;":                                 true,
+		"https://a.example/|GET|3\n/b|GET|1":       true,
+		strings.Repeat("/abcdefg,1\n", 10_000):     true,
+
+		"/a,1":                   false,
+		"/a,1\n/b":               false,
+		"/a;x\n/b;jsessionid=1":  false,
+		"/a/..;/b\n/c/..;/d":     false,
+		"# a, b\n/a,1":           false,
+		"url\n/a;x\n/b;y":        false,
+		jsonLine + "\n/@1.5,2.5": false,
+	} {
+		got, err := read(log)
+		rows := slices.DeleteFunc(got, func(line string) bool { return !strings.Contains(line, "|/") && !strings.Contains(line, "table") })
+		if err != nil || len(rows) == 0 || slices.ContainsFunc(rows, func(line string) bool { return strings.Contains(line, "table") != isTable }) {
+			t.Errorf("%.50q: got %q, %v", log, rows[:min(len(rows), 3)], err)
 		}
 	}
 }
@@ -113,13 +146,27 @@ func FuzzRead(f *testing.F) {
 	for _, example := range examples {
 		f.Add(example[0])
 	}
+	for _, lines := range skipped {
+		f.Add(strings.Join(lines, "\n"))
+	}
 	f.Add(zipped("/a\n"))
+	f.Add(zstdOf("url,hits\n/a,1\n"))
 	f.Fuzz(func(t *testing.T, text string) {
 		_ = accesslog.Read(strings.NewReader(text), func(_ int, e accesslog.Entry, err error) {
-			if _, _ = e.Header(), e.ClientIP(); (err == nil) == (e.Target == "") {
+			_, _, _, _ = e.Header(), e.Status(), e.Time(), e.Proto()
+			if (err == nil) == (e.Target == "") || e.ClientIP() == "" && e.RemoteIP() != "" {
 				t.Errorf("got %+v, %v", e, err)
 			}
 		})
+
+		// Whatever a client puts in a header, Caddy's lines give the same request.
+		quoted, _ := json.Marshal(text[:min(len(text), 1000)])
+		for _, line := range []string{jsonLine, consoleLine, journal + jsonLine, journal + consoleLine} {
+			line = strings.Replace(line, `"method"`, `"headers":{"A":[`+string(quoted)+`]},"method"`, 1)
+			if got, err := read(line); !slices.Equal(got, []string{caddyEntry}) || err != nil {
+				t.Errorf("%s\ngot %q, %v", line, got, err)
+			}
+		}
 
 		// Whatever its bytes, a target comes back from the line that nginx writes.
 		var escaped strings.Builder
@@ -135,4 +182,20 @@ func FuzzRead(f *testing.F) {
 			t.Errorf("got %q, %v, want %q", got, err, want)
 		}
 	})
+}
+
+func BenchmarkRead(b *testing.B) {
+	for name, line := range map[string]string{
+		"json": jsonLine, "console": consoleLine, "journald": journal + jsonLine, "common": common("GET /a HTTP/1.1"), "list": "/a?b",
+	} {
+		b.Run(name, func(b *testing.B) {
+			log := strings.NewReader(strings.Repeat(line+"\n", b.N))
+			b.ResetTimer()
+			testbed.Must(b, accesslog.Read(log, func(_ int, _ accesslog.Entry, err error) {
+				if err != nil {
+					b.Fatal(err)
+				}
+			}))
+		})
+	}
 }

@@ -1,0 +1,85 @@
+package accesslog
+
+import (
+	"cmp"
+	"net/http"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// An Entry is one request. What a log does not say is empty.
+type Entry struct {
+	Method, Scheme, Host, Target string
+
+	// The rest is seldom needed, so it stays text until a method is called.
+	object, request string // the JSON of a line of Caddy's, and its "request"
+	stamp           string // text that ends in the time, if that is outside the JSON
+	peer, proto     string // from Common Log Format
+	status          int    // likewise
+}
+
+// FromTarget returns the request that a client makes for a target or a whole URL.
+func FromTarget(s string) Entry {
+	scheme, rest, isURL := strings.Cut(s, "://")
+	if !isURL || strings.ContainsAny(scheme, "/?#") {
+		return Entry{Target: s}
+	}
+	rest, _, _ = strings.Cut(rest, "#")
+	authority := rest[:strings.IndexAny(rest+"/", "/?")]
+	return Entry{
+		Scheme: strings.ToLower(scheme),
+		Host:   authority[strings.LastIndexByte(authority, '@')+1:],
+		Target: "/" + strings.TrimPrefix(rest[len(authority):], "/"),
+	}
+}
+
+// Header returns the request's headers, which only Caddy's logs have.
+func (e *Entry) Header() http.Header {
+	header := http.Header{}
+	for name, values := range gjson.Get(e.request, "headers").ForEach {
+		for _, value := range values.Array() {
+			header.Add(name.Str, value.Str)
+		}
+	}
+	return header
+}
+
+// Status returns the status of the response, or 0.
+func (e *Entry) Status() int {
+	return cmp.Or(e.status, int(gjson.Get(e.object, "status").Int()))
+}
+
+// Time returns when the request was logged, or the zero time. A time that
+// names no zone is taken for UTC, which is Caddy's default.
+func (e *Entry) Time() time.Time {
+	return trailingTime(cmp.Or(e.stamp, gjson.Get(e.object, "ts").String()))
+}
+
+// RemoteIP returns the address of the peer, which may be a proxy.
+func (e *Entry) RemoteIP() string {
+	return ipOrEmpty(cmp.Or(e.peer, gjson.Get(e.request, "remote_ip").Str))
+}
+
+// ClientIP returns the address that Caddy took for the client's, or else RemoteIP.
+func (e *Entry) ClientIP() string {
+	if ip := ipOrEmpty(gjson.Get(e.request, "client_ip").Str); ip != "" {
+		return ip
+	}
+	return e.RemoteIP()
+}
+
+// Proto returns the protocol, such as "HTTP/2.0".
+func (e *Entry) Proto() string {
+	return cmp.Or(e.proto, gjson.Get(e.request, "proto").Str)
+}
+
+// ipOrEmpty drops what logs have in place of an address: a name, a socket or a hash.
+func ipOrEmpty(s string) string {
+	if _, err := netip.ParseAddr(s); err != nil {
+		return ""
+	}
+	return s
+}
