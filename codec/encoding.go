@@ -1,20 +1,23 @@
 package codec
 
-// An Encoding is one dialect of percent-encoding, applied to bytes.
+// An Encoding is one dialect of percent-encoding, applied to bytes. Use a
+// preset or [NewEncoding]: the zero value escapes nothing, not even %, though
+// its [Encoding.Literal] is empty. It decodes as [Component] does.
 type Encoding struct {
 	dialect
 	changes  [256]byte   // 1 where a byte is not written as itself
 	spelling [256]uint32 // up to three bytes, little-endian, and their count in the top byte
 }
 
+// A dialect is the choices from which the tables of an Encoding are compiled.
 type dialect struct {
-	literal         Set
-	keepEscaped     Set  // decoding leaves the escapes of these as they are
-	writePlus       bool // a space is written as +
-	readPlus        bool // + is read as a space
-	crlf            bool // every line break is written as CRLF
-	wholeCharacters bool // all bytes of a multi-byte character are escaped
-	lenient         bool
+	literal     Set
+	keepEscaped Set  // decoding leaves the escapes of these as they are
+	writePlus   bool // a space is written as +
+	readPlus    bool // + is read as a space
+	crlf        bool // every line break is written as CRLF
+	likeJava    bool // text is in Java's version of a charset, and a character is escaped whole
+	lenient     bool // a % that starts no escape is read as itself
 }
 
 // NewEncoding returns the encoding that escapes every byte outside literal.
@@ -41,6 +44,7 @@ func (d dialect) compile() *Encoding {
 	return e
 }
 
+// pack returns an entry of Encoding.spelling.
 func pack(spelling string) uint32 {
 	packed := uint32(len(spelling)) << 24
 	for i, b := range []byte(spelling) {

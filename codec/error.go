@@ -12,7 +12,8 @@ var (
 	ErrUnmappable      = errors.New("unmappable character")
 )
 
-// An Error says what is wrong with an input, and where.
+// An Error says what is wrong with an input, and where. The zero value has no
+// cause, and no function returns it.
 type Error struct {
 	Offset int   // in bytes from the start of the input, counted from 0
 	Err    error // is or wraps ErrMalformedEscape, ErrInvalidText or ErrUnmappable
@@ -26,15 +27,15 @@ func (e *Error) Unwrap() error {
 	return e.Err
 }
 
-// relocate turns an error about a derived string into one about the caller's input.
-func relocate(err error, offsetInInput func(int) int) error {
+// mapOffset turns an error about a derived string into one about the caller's input.
+func mapOffset(err error, offsetInInput func(int) int) error {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return &Error{Offset: offsetInInput(e.Offset), Err: e.Err}
 	}
 	return err
 }
 
-// shift turns an error about input[start:] into one about input.
-func shift(err error, start int) error {
-	return relocate(err, func(offset int) int { return start + offset })
+// addOffset turns an error about input[start:] into one about input.
+func addOffset(err error, start int) error {
+	return mapOffset(err, func(offset int) int { return start + offset })
 }

@@ -61,11 +61,11 @@ func decodePairs(body string, decode func(string) (string, error)) ([]Pair, erro
 			rawName, rawValue, _ := strings.Cut(field, "=")
 			name, err := decode(rawName)
 			if err != nil {
-				return nil, shift(err, start)
+				return nil, addOffset(err, start)
 			}
 			value, err := decode(rawValue)
 			if err != nil {
-				return nil, shift(err, start+len(rawName)+len("="))
+				return nil, addOffset(err, start+len(rawName)+len("="))
 			}
 			pairs = append(pairs, Pair{name, value})
 		}

@@ -41,6 +41,7 @@ var (
 	// a browser submits a form.
 	HTMLForm = dialect{literal: formLiteral, readPlus: true, writePlus: true, crlf: true}.compile()
 	// Java is URLEncoder and URLDecoder. It differs from Form in a legacy
-	// charset, where it escapes every byte of a multi-byte character.
-	Java = dialect{literal: formLiteral, readPlus: true, writePlus: true, wholeCharacters: true}.compile()
+	// charset, where it uses Java's version of the charset and escapes every
+	// byte of a multi-byte character.
+	Java = dialect{literal: formLiteral, readPlus: true, writePlus: true, likeJava: true}.compile()
 )
