@@ -17,6 +17,9 @@ func TestEncodeAndDecode(t *testing.T) {
 		{args: "encode --as java", stdin: "\uFEFFsay hello\r\n\nlast", stdout: "say+hello\n\nlast\n"},
 		{args: "encode --as java --charset shift_jis ア", stdout: "%83%41\n"},
 		{args: "encode --as form --charset shift_jis ア", stdout: "%83A\n"},
+		{args: "encode --as java --charset shift_jis 〜−‖¢", stdout: "%81%60%81%7C%81%61%81%91\n"},
+		{args: "decode --as java --charset shift_jis --lenient %81%60%", stdout: "〜%\n"},
+		{args: "decode --as form --charset shift_jis %81%60", stdout: "～\n"},
 		{args: "encode --binary", stdin: "\uFEFF\x00\xff\r\n", stdout: "%EF%BB%BF%00%FF%0D%0A\n"},
 		{args: "encode --binary --as html-form", stdin: "a\nb", stdout: "a%0D%0Ab\n"},
 		{args: "encode"},
@@ -54,6 +57,19 @@ func TestEncodeAnswersEachLineBeforeTheNextArrives(t *testing.T) {
 	}
 	testbed.Must(t, typing.Close())
 	testbed.Must(t, <-done)
+}
+
+func TestTheDocsExamplesOfEncodings(t *testing.T) {
+	docs := testbed.ReadFile(t, "../docs/encodings.md")
+	examples := regexp.MustCompile(`(?m)^\$ caddy normalize-url (.+?) (?:'(.+)'|(\S+))\n(.+\n)`).FindAllStringSubmatch(docs, -1)
+	if len(examples) == 0 || len(examples) != strings.Count(docs, "\n$ ") {
+		t.Fatalf("found %d examples", len(examples))
+	}
+	for _, example := range examples {
+		if got, failure := run("", append(strings.Fields(example[1]), example[2]+example[3])...); got != example[4] {
+			t.Errorf("got %q, %s for\n%s", got, failure, example[0])
+		}
+	}
 }
 
 func TestTheDocsTableOfEncodings(t *testing.T) {

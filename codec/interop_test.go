@@ -3,22 +3,11 @@
 package codec_test
 
 import (
-	"encoding/hex"
-	"fmt"
 	"math/rand/v2"
-	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/codec"
-)
-
-const (
-	node = "node testdata/peer.js"
-	java = "java -cp /usr/share/java/spring3-web.jar:/usr/share/java/spring3-core.jar testdata/Peer.java"
-
-	failed = "(an error)"
 )
 
 type conversion = func(string) (string, error)
@@ -30,38 +19,10 @@ type comparison struct {
 	inputs    []string
 }
 
-func ask(t *testing.T, peer, operation string, inputs []string) []string {
-	t.Helper()
-	var questions strings.Builder
-	for _, input := range inputs {
-		fmt.Fprintf(&questions, "%s %x\n", operation, input)
-	}
-	args := strings.Fields(peer)
-	cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
-	cmd.Stdin, cmd.Stderr = strings.NewReader(questions.String()), os.Stderr
-	out, err := cmd.Output()
-	answers := strings.Split(strings.TrimSuffix(string(out), "\n"), "\n")
-	if err != nil || len(answers) != len(inputs) {
-		t.Fatalf("%s: %v, with %d answers to %d questions", peer, err, len(answers), len(inputs))
-	}
-	for i, answer := range answers {
-		text, err := hex.DecodeString(answer)
-		answers[i] = orFailed(string(text), err)
-	}
-	return answers
-}
-
-func orFailed(s string, err error) string {
-	if err != nil {
-		return failed
-	}
-	return s
-}
-
-func compare(t *testing.T, peer string, comparisons []comparison) {
+func compare(t *testing.T, ask peer, comparisons []comparison) {
 	t.Helper()
 	for _, c := range comparisons {
-		for i, theirs := range ask(t, peer, c.operation, c.inputs) {
+		for i, theirs := range ask(c.operation, c.inputs) {
 			if ours := orFailed(c.ours(c.inputs[i])); ours != theirs {
 				t.Errorf("%s(%q) is %q, and ours %q", c.operation, c.inputs[i], theirs, ours)
 				break
@@ -90,6 +51,15 @@ func texts(more string) []string {
 	return generated(pieces...)
 }
 
+// withoutShiftControls removes what ISO-2022-JP keeps for changing its mode.
+func withoutShiftControls(texts []string) []string {
+	remove := strings.NewReplacer("\x0E", "", "\x0F", "", "\x1B", "")
+	for i, text := range texts {
+		texts[i] = remove.Replace(text)
+	}
+	return texts
+}
+
 func encoded(encode conversion, texts []string) (all []string) {
 	for _, text := range texts {
 		all = append(all, orFailed(encode(text)))
@@ -112,7 +82,7 @@ func reencodeForm(body string) (string, error) {
 
 func TestAgainstNode(t *testing.T) {
 	notUTF8 := generated(strings.Fields("x é % %2F %C3 %A9 %80 %C0 %AF %ED %A0 %F4 %90")...)
-	compare(t, node, []comparison{
+	compare(t, startNode(t), []comparison{
 		{"encodeURI", codec.URI.Encode, unicodeTexts},
 		{"encodeURIComponent", codec.URIComponent.Encode, unicodeTexts},
 		{"decodeURI", codec.URI.Decode, append(encoded(codec.URIComponent.Encode, unicodeTexts), escapedTexts...)},
@@ -128,6 +98,8 @@ func TestAgainstJava(t *testing.T) {
 	for charset, texts := range map[string][]string{
 		"UTF-8": unicodeTexts, "GBK": texts("中文闭丂臘é"),
 		"Shift_JIS": texts("ア表ソｱ日本"), "Big5": texts("功包港晴煮十"),
+		"EUC-JP": texts("ア〜ｱ丂日本"), "GB18030": texts("中é€😀ḿ"), "UTF-16": unicodeTexts,
+		"ISO-2022-JP": withoutShiftControls(texts("ア〜ｱ¥‾日本")),
 	} {
 		ours := codec.Java.In(named(charset))
 		comparisons = append(comparisons,
@@ -135,7 +107,19 @@ func TestAgainstJava(t *testing.T) {
 			comparison{"URLDecoder:" + charset, ours.Decode, encoded(ours.Encode, texts)},
 		)
 	}
-	compare(t, java, comparisons)
+	compare(t, startJava(t), comparisons)
+}
+
+func TestAgainstChromium(t *testing.T) {
+	var comparisons []comparison
+	for charset, texts := range map[string][]string{
+		"UTF-8": unicodeTexts, "GBK": texts("中文闭丂臘é€"), "GB18030": texts("中é€😀ḿ"),
+		"Shift_JIS": texts("ア表ソｱ−髙"), "Big5": texts("功包港晴煮十"), "EUC-JP": texts("ア−ｱ日本"),
+		"ISO-2022-JP": withoutShiftControls(texts("ア−ｱﾞ¥‾日本")),
+	} {
+		comparisons = append(comparisons, comparison{"submit:" + charset, codec.HTMLForm.In(named(charset)).Encode, texts})
+	}
+	compare(t, startChromium(t), comparisons)
 }
 
 func TestAgainstSpring(t *testing.T) {
@@ -150,26 +134,29 @@ func TestAgainstSpring(t *testing.T) {
 	} {
 		comparisons = append(comparisons, comparison{method + ":UTF-8", inUTF8(encoding).Encode, unicodeTexts})
 	}
-	compare(t, java, comparisons)
+	compare(t, startJava(t), comparisons)
 }
 
 // docs/encodings.md lists these.
 func TestDeliberateDifferences(t *testing.T) {
+	java, node, chromium := startJava(t), startNode(t), startChromium(t)
 	gbk, shiftJIS := codec.Java.In(named("gbk")), codec.Java.In(named("shift_jis"))
 	for _, d := range []struct {
-		peer, operation     string
+		ask                 peer
+		operation           string
 		convert             conversion
 		input, theirs, ours string
 	}{
 		{java, "URLEncoder:GBK", gbk.Encode, "😀", "%3F", failed},
-		{java, "URLEncoder:GBK", gbk.Encode, "€", "%A2%E3", "%80"},
+		{chromium, "submit:GBK", codec.Form.In(named("gbk")).Encode, "😀", "%26%23128512%3B", failed},
 		{java, "URLEncoder:Shift_JIS", shiftJIS.Encode, "¥", "%5C", failed},
 		{java, "URLDecoder:UTF-8", inUTF8(codec.Java).Decode, "%FF", "\uFFFD", failed},
 		{java, "URLDecoder:UTF-8", inUTF8(codec.Java).Decode, "%+1", "\x01", failed},
 		{java, "URLDecoder:Shift_JIS", shiftJIS.Decode, "%83A", "\uFFFDA", "ア"},
+		{chromium, "submit:UTF-16", codec.Form.In(named("utf-16")).Encode, "é", "%C3%A9", "%FE%FF%00%E9"},
 		{node, "reencodeForm", reencodeForm, "a=%FF", "a=%EF%BF%BD", "a=%FF"},
 	} {
-		if theirs, ours := ask(t, d.peer, d.operation, []string{d.input})[0], orFailed(d.convert(d.input)); theirs != d.theirs || ours != d.ours {
+		if theirs, ours := d.ask(d.operation, []string{d.input})[0], orFailed(d.convert(d.input)); theirs != d.theirs || ours != d.ours {
 			t.Errorf("%s(%q) is %q, and ours %q; want %q and %q", d.operation, d.input, theirs, ours, d.theirs, d.ours)
 		}
 	}

@@ -59,6 +59,9 @@ func TestTextDecodesOtherSpellings(t *testing.T) {
 		{codec.Form.In(named("Shift_JIS")), "%83%41", "ア"},
 		{codec.Form.In(named("gbk")), "中%CE%C4", "中文"},
 		{codec.Form.Lenient().In(named("gbk")), "5%+%d6%d0", "5% 中"},
+		{codec.Form.In(named("gbk")).Lenient(), "5%+%d6%d0", "5% 中"},
+		{codec.Java.In(named("sjis")).Lenient(), "%81%60%", "〜%"},
+		{codec.URI.Lenient(), "%2F%41%", "%2FA%"},
 		{codec.URI, "%2f%41%23%5B+", "%2fA%23[+"},
 	}
 	for _, test := range tests {
@@ -89,6 +92,12 @@ func TestTextErrors(t *testing.T) {
 		{gbk.Decode, "a%D6%D0%FF", codec.ErrInvalidText, 7},
 		{gbk.Decode, "中%D6", codec.ErrInvalidText, 3},
 		{codec.Form.In(named("gb18030")).Decode, "%841%A47%FF", codec.ErrInvalidText, 8},
+		{codec.Form.In(named("gb18030")).Decode, "a%81%3A%81%30", codec.ErrInvalidText, 1},
+		{codec.Form.In(named("gb18030")).Decode, "a%81%30%81", codec.ErrInvalidText, 1},
+		{codec.Form.In(named("iso-2022-jp")).Decode, "%1B$B$%22$", codec.ErrInvalidText, 9},
+		{codec.Form.In(named("iso-2022-jp")).Decode, "a%1B(", codec.ErrInvalidText, 1},
+		{codec.Form.In(named("utf-16be")).Decode, "%FF%FD%D8%00", codec.ErrInvalidText, 6},
+		{codec.URIComponent.Lenient().Decode, "%%FF", codec.ErrInvalidText, 1},
 		{codec.Form.In(named("iso-8859-1")).Encode, "€", codec.ErrUnmappable, 0},
 		{codec.Form.In(named("ascii")).Encode, "aé", codec.ErrUnmappable, 1},
 		{codec.Form.In(named("iso-2022-jp")).Encode, "a\x1b(Bb", codec.ErrUnmappable, 1},
@@ -109,14 +118,14 @@ func TestUnknownCharsets(t *testing.T) {
 	}
 }
 
-var charsets = []codec.Charset{
-	codec.UTF8, named("gbk"), named("gb18030"), named("big5"), named("shift_jis"), named("euc-kr"), named("euc-jp"),
-	named("latin1"), named("koi8-r"), named("iso-2022-jp"), named("utf-16"), named("ibm037"),
+var charsets = []string{
+	"utf-8", "gbk", "gb18030", "big5", "shift_jis", "euc-kr", "euc-jp", "latin1", "koi8-r", "iso-2022-jp", "utf-16", "ibm037",
+	"windows-31j", "gb2312", "big5-hkscs", "windows-949", "windows-1252", "koi8-u",
 }
 
 // checkText holds for any input: what is accepted comes back, and an error points into it.
-func checkText(t reporter, p preset, c codec.Charset, s string) {
-	text := p.encoding.In(c)
+func checkText(t reporter, p preset, name, s string) {
+	text := p.encoding.In(named(name))
 	pointsInside := func(err error) bool {
 		offset := max(offsetOf(err, codec.ErrInvalidText), offsetOf(err, codec.ErrUnmappable), offsetOf(err, codec.ErrMalformedEscape))
 		return 0 <= offset && offset < len(s)
@@ -131,13 +140,15 @@ func checkText(t reporter, p preset, c codec.Charset, s string) {
 		}
 		return
 	}
-	if got, err := text.Decode(encoded); got != p.asSubmitted(s) || err != nil {
+	got, err := text.Decode(encoded)
+	again, _ := text.Encode(got)
+	if err != nil || again != encoded || got != p.asSubmitted(s) && !strings.ContainsAny(s, lookAlikes(p.encoding, name)) {
 		t.Errorf("%s: %q became %q and came back as %q, %v", p.name, s, encoded, got, err)
 	}
 }
 
 func TestTextRoundTrips(t *testing.T) {
-	text := rapid.StringOf(rapid.RuneFrom([]rune("a1 +%@\\/\n\x1bé€中文表アｱ한я😀\uFEFF\uFFFD")))
+	text := rapid.StringOf(rapid.RuneFrom([]rune("a1 +%@\\/\n\x1bé€中文表アｱ−〜¥한я😀\uFEFF\uFFFD")))
 	rapid.Check(t, func(t *rapid.T) {
 		s, c := rapid.OneOf(text, anyBytes).Draw(t, "s"), rapid.IntRange(0, len(charsets)-1).Draw(t, "charset")
 		for _, p := range presets {

@@ -1,5 +1,6 @@
 // Package charset gives package codec the character sets of golang.org/x/text,
-// without their silent substitutions. Importing it links their tables.
+// as browsers write them and, for [codec.Java], as Java does. Importing it
+// links their tables.
 package charset
 
 import (
@@ -10,9 +11,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/ianaindex"
-	"golang.org/x/text/encoding/traditionalchinese"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/codec"
 )
@@ -23,27 +22,48 @@ var toIANA = strings.NewReplacer("latin-", "latin", "iso8859-", "iso-8859-", "us
 // Lookup returns the charset with an IANA name or, failing that, a label that
 // browsers know. Case does not matter. ISO-8859-1 is Latin-1, as in Java, and
 // not Windows-1252, as in browsers.
+//
+// The charset converts as browsers do. [codec.Java] uses Java's charset of the
+// same name instead, so it tells apart names such as Shift_JIS and windows-31j.
 func Lookup(name string) (codec.Charset, error) {
-	table, _ := ianaindex.IANA.Encoding(toIANA.Replace(strings.ToLower(name)))
-	if table == nil { // also for a name that IANA lists and x/text lacks
-		table, _ = htmlindex.Get(name)
+	label := strings.ToLower(name)
+	base, _ := ianaindex.IANA.Encoding(toIANA.Replace(label))
+	if base == nil { // also for a name that IANA lists and x/text lacks
+		base, _ = htmlindex.Get(label)
 	}
-	switch table {
+	switch base {
 	case nil, encoding.Replacement:
 		return nil, fmt.Errorf("unknown charset %q: want an IANA name such as gbk, gb18030, big5, shift_jis, euc-kr or iso-8859-1", name)
 	case unicode.UTF8:
 		return codec.UTF8, nil
 	}
-	c := &legacy{table: table, name: name, errInvalid: fmt.Errorf("%w in %s", codec.ErrInvalidText, name)}
+	browser, java := converters(base, label)
+	c := &legacy{name: name, converter: browser(), java: java, errInvalid: fmt.Errorf("%w in %s", codec.ErrInvalidText, name)}
 	c.asciiCompatible = c.keepsASCII()
 	return c, nil
 }
 
+// A converter does the work of a charset. If it cannot convert all of its
+// input, ok is false and offset is that of the first fault.
+type converter interface {
+	encode(text string) (data string, offset int, ok bool)
+	decode(data string) (text string, offset int, ok bool)
+}
+
+// legacy is any charset but UTF-8.
 type legacy struct {
-	table           encoding.Encoding
 	name            string
+	converter       converter
+	java            func() converter
 	errInvalid      error
 	asciiCompatible bool
+}
+
+// Java returns the charset that Java has under the name of c.
+func (c *legacy) Java() codec.Charset {
+	java := *c
+	java.converter = c.java()
+	return &java
 }
 
 func (c *legacy) ASCIICompatible() bool {
@@ -52,7 +72,7 @@ func (c *legacy) ASCIICompatible() bool {
 
 func (c *legacy) keepsASCII() bool {
 	for r := range rune(utf8.RuneSelf) {
-		if text, err := c.Decode(string(r)); err != nil || text != string(r) {
+		if text, _, _ := c.converter.decode(string(r)); text != string(r) {
 			return false
 		}
 	}
@@ -63,64 +83,18 @@ func (c *legacy) Encode(text string) (string, error) {
 	if _, err := codec.UTF8.Encode(text); err != nil {
 		return "", err
 	}
-	// The encoder stops at a character that it lacks, but passes some that
-	// read back as others (ESC in ISO-2022-JP). Reading back finds both.
-	data, _, _ := transform.String(c.table.NewEncoder(), text)
-	back, _ := c.table.NewDecoder().String(data)
-	for i, r := range text {
-		var same bool
-		if back, same = strings.CutPrefix(back, string(r)); !same {
-			return "", &codec.Error{Offset: i, Err: fmt.Errorf("%w %U in %s", codec.ErrUnmappable, r, c.name)}
-		}
-	}
-	if c.table == traditionalchinese.Big5 {
-		return withFirstBig5Codes(data), nil
+	data, offset, ok := c.converter.encode(text)
+	if !ok {
+		r, _ := utf8.DecodeRuneInString(text[offset:])
+		return "", &codec.Error{Offset: offset, Err: fmt.Errorf("%w %U in %s", codec.ErrUnmappable, r, c.name)}
 	}
 	return data, nil
 }
 
-const replacement = string(utf8.RuneError)
-
 func (c *legacy) Decode(data string) (string, error) {
-	text, err := c.table.NewDecoder().String(data)
-	if err != nil {
-		return "", &codec.Error{Err: c.errInvalid}
-	}
-	if strings.Contains(text, replacement) {
-		if offset, found := c.findSubstitution([]byte(data), text); found {
-			return "", &codec.Error{Offset: offset, Err: c.errInvalid}
-		}
+	text, offset, ok := c.converter.decode(data)
+	if !ok {
+		return "", &codec.Error{Offset: offset, Err: c.errInvalid}
 	}
 	return text, nil
-}
-
-// findSubstitution returns the offset in data of the first U+FFFD of text
-// that the decoder made up. GB18030 and UTF-16 can also hold a real one.
-func (c *legacy) findSubstitution(data []byte, text string) (offset int, found bool) {
-	decoder, room := c.table.NewDecoder(), make([]byte, len(text))
-	// A decoder stops when its output is full, which shows how far it has read.
-	advance := func(textLen int) []byte {
-		_, n, _ := decoder.Transform(room[:textLen], data[offset:], true)
-		offset += n
-		return data[offset-n : offset]
-	}
-	for {
-		before, after, more := strings.Cut(text, replacement)
-		if !more {
-			return 0, false
-		}
-		advance(len(before))
-		start := offset
-		if source := advance(len(replacement)); !c.spellsReplacement(source) {
-			return start, true
-		}
-		text = after
-	}
-}
-
-func (c *legacy) spellsReplacement(source []byte) bool {
-	// The second of two is free of the byte order mark that some encoders write.
-	one, err := c.table.NewEncoder().String(replacement)
-	two, _ := c.table.NewEncoder().String(replacement + replacement)
-	return err == nil && string(source) == two[len(one):]
 }

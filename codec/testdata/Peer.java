@@ -1,9 +1,11 @@
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.io.PrintWriter;
 import java.net.URLDecoder;
 import java.net.URLEncoder;
 import java.util.HexFormat;
-import java.util.Scanner;
 import org.springframework.web.util.UriUtils;
 
 // Reads lines of "operation:charset hex", and answers each with hex, or ! for an error.
@@ -23,10 +25,13 @@ public class Peer {
 
     public static void main(String[] args) throws Exception {
         HexFormat hex = HexFormat.of();
-        for (Scanner lines = new Scanner(System.in); lines.hasNextLine(); ) {
-            String[] fields = lines.nextLine().split("[: ]", -1);
+        BufferedReader in = new BufferedReader(new InputStreamReader(System.in));
+        PrintWriter out = new PrintWriter(System.out);
+        for (String line; (line = in.readLine()) != null; ) {
+            String[] fields = line.replace(':', ' ').split(" ", -1);
             String result = run(fields[0], fields[1], new String(hex.parseHex(fields[2]), UTF_8));
-            System.out.println(result == null ? "!" : hex.formatHex(result.getBytes(UTF_8)));
+            out.println(result == null ? "!" : hex.formatHex(result.getBytes(UTF_8)));
+            if (!in.ready()) out.flush();
         }
     }
 }

@@ -8,7 +8,7 @@ const operations = {
   reencodeForm: (s) => new URLSearchParams("&" + s).toString(),
 };
 
-for (const line of require("fs").readFileSync(0, "utf8").split("\n").slice(0, -1)) {
+require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
   const [operation, hex] = line.split(" ");
   const run = operations[operation];
   try {
@@ -17,4 +17,4 @@ for (const line of require("fs").readFileSync(0, "utf8").split("\n").slice(0, -1
     if (!(error instanceof URIError)) throw error;
     console.log("!");
   }
-}
+});
