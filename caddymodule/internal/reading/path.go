@@ -1,0 +1,210 @@
+package reading
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/codec"
+)
+
+// A row is one thing that some back ends do to a path, and others do not.
+type row struct {
+	name Names
+	// sign is what a path must hold for read to change it.
+	sign string
+	read func(path string) string
+	// makesWords means that read can join or decode letters. All other rows only cut and split.
+	makesWords bool
+}
+
+// table is all that is known about the readings of a path. Every test for
+// "nothing to do" is derived from it, so none can skip a new row.
+var table = []row{
+	{name: EncodedSlash, sign: "%2F", read: replacing("%2F", "/")},
+	{name: Backslash, sign: "%5C", read: replacing("%5C", "/")},
+	{name: PathParams, sign: ";", read: cutParams},
+	{name: PathParams, sign: "%3B", read: func(path string) string { return cutParams(strings.ReplaceAll(path, "%3B", ";")) }},
+	{name: DoubleSlash, sign: "//", read: mergeSlashes},
+	{name: DoubleEncoding, sign: "%25", read: decodeAgain, makesWords: true},
+	{name: LineFeed, sign: "%0A", read: replacing("%0A", ""), makesWords: true},
+	{name: DotSegment, sign: "/.", read: dropDotSegments},
+}
+
+const (
+	// maxDecodings is how often a chain of back ends is taken to decode again.
+	maxDecodings = 3
+
+	// A path may have as many readings as fit into readingBytes, within these bounds.
+	readingBytes = 48 << 10
+	minReadings  = 4
+	maxReadings  = 48
+)
+
+// A Reading is a path or a query as some back end takes it. It is still
+// escaped, and only its raw delimiters count as such.
+type Reading struct {
+	Text string
+	// Names are what the back end did to get here. They are empty for the text as written.
+	Names Names
+
+	decodings int
+}
+
+// Readings are those of one path or query.
+type Readings struct {
+	// All starts with the text as written.
+	All []Reading
+	// TooMany means that All is incomplete, and TooDeep that escapes are nested
+	// more often than All decodes them.
+	TooMany, TooDeep bool
+}
+
+// OfPath returns every combination of the rows, in every order, but for those named in literal.
+func OfPath(path string, literal Names) Readings {
+	readings := Readings{All: []Reading{{Text: respell(path)}}}
+	limit := min(max(readingBytes/(len(path)+1), minReadings), maxReadings)
+	for i := 0; i < len(readings.All); i++ {
+		for _, row := range table {
+			next := readings.All[i]
+			if literal.Has(row.name) || !strings.Contains(next.Text, row.sign) {
+				continue
+			}
+			next.Text, next.Names = dropDotSegments(row.read(next.Text)), next.Names|row.name
+			if row.name == DoubleEncoding {
+				next.decodings++
+			}
+			switch {
+			case slices.ContainsFunc(readings.All, func(known Reading) bool { return known.Text == next.Text }):
+			case next.decodings > maxDecodings:
+				readings.TooDeep = true
+			case len(readings.All) == limit:
+				readings.TooMany = true
+				return readings
+			default:
+				readings.All = append(readings.All, next)
+			}
+		}
+	}
+	return readings
+}
+
+// Signs returns the readings whose sign an escaped path holds.
+func Signs(path string) (names Names) {
+	for _, row := range table {
+		if strings.Contains(path, row.sign) && (row.name != DotSegment || hasDotSegment(path)) {
+			names |= row.name
+		}
+	}
+	return names
+}
+
+// SpelledBy returns the readings whose sign the text of a pattern holds, escaped or not.
+func SpelledBy(pattern string) Names {
+	return Signs(respell(strings.ReplaceAll(pattern, "\n", "%0A"))) &^ (DotSegment | DoubleEncoding)
+}
+
+var wordMakers = func() (decodedSigns []string) {
+	for _, row := range table {
+		if row.makesWords {
+			decodedSigns = append(decodedSigns, Decode(row.sign))
+		}
+	}
+	return decodedSigns
+}()
+
+// MakesWords reports whether a reading of a decoded path can hold a word that the path lacks.
+func MakesWords(decodedPath string) bool {
+	return slices.ContainsFunc(wordMakers, func(sign string) bool { return strings.Contains(decodedPath, sign) })
+}
+
+// Caddy's matchers decode %2F, merge slashes and resolve dots by themselves.
+// Stand-ins keep these as the data that they are in a reading.
+var standIns = [][2]string{{"%2F", "%252F"}, {"//", "/_/"}, {"//", "/_/"}, {"/./", "/_/"}, {"/./", "/_/"}}
+
+// ForMatchers returns the URL under which Caddy's matchers see an escaped path as it is.
+func ForMatchers(path string) url.URL {
+	for _, pair := range standIns {
+		path = strings.ReplaceAll(path, pair[0], pair[1])
+	}
+	return url.URL{Path: Decode(path), RawPath: path}
+}
+
+var lenient = codec.Path.Lenient()
+
+// Decode decodes a path, and leaves a % that starts no escape.
+func Decode(path string) string {
+	decoded, _ := lenient.Decode(path)
+	return decoded
+}
+
+// respell gives escapes, backslashes and stray percent signs the spelling that the table expects.
+func respell(path string) string {
+	if !strings.Contains(path, "%") && !strings.Contains(path, `\`) {
+		return path
+	}
+	out := make([]byte, 0, len(path))
+	for i := 0; i < len(path); i++ {
+		b, wasEscaped := codec.Unescape(path[i:])
+		if wasEscaped {
+			i += codec.EscapeLen - 1
+		} else {
+			b = path[i]
+		}
+		if b == '%' || b == '\\' || wasEscaped && !codec.Unreserved.Contains(b) {
+			out = append(out, codec.Escape(b)...)
+		} else {
+			out = append(out, b)
+		}
+	}
+	return string(out)
+}
+
+func replacing(old, with string) func(string) string {
+	return func(path string) string { return strings.ReplaceAll(path, old, with) }
+}
+
+func decodeAgain(path string) string {
+	return respell(strings.ReplaceAll(path, "%25", "%"))
+}
+
+func cutParams(path string) string {
+	out, inParams := make([]byte, 0, len(path)), false
+	for i := range len(path) {
+		if inParams = path[i] == ';' || inParams && path[i] != '/'; !inParams {
+			out = append(out, path[i])
+		}
+	}
+	return string(out)
+}
+
+func mergeSlashes(path string) string {
+	for strings.Contains(path, "//") {
+		path = strings.ReplaceAll(path, "//", "/")
+	}
+	return path
+}
+
+func hasDotSegment(path string) bool {
+	return strings.Contains(path, "/./") || strings.HasSuffix(path, "/.")
+}
+
+func dropDotSegments(path string) string {
+	for strings.Contains(path, "/./") {
+		path = strings.ReplaceAll(path, "/./", "/")
+	}
+	if strings.HasSuffix(path, "/.") {
+		return path[:len(path)-len(".")]
+	}
+	return path
+}
+
+// Climbs reports whether a decoded path holds a .. segment.
+func Climbs(decodedPath string) bool {
+	return strings.Contains(decodedPath, "/../") || strings.HasSuffix(decodedPath, "/..") || strings.HasPrefix(decodedPath, "../")
+}
+
+// HasDots reports whether a decoded path holds a . or a .. segment.
+func HasDots(decodedPath string) bool {
+	return hasDotSegment(decodedPath) || Climbs(decodedPath)
+}
