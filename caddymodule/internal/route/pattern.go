@@ -1,0 +1,185 @@
+package route
+
+import (
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/reading"
+)
+
+// A Syntax is the language of a Pattern.
+type Syntax uint8
+
+// The syntaxes, of the matchers path, path_regexp and url_pattern.
+const (
+	Glob Syntax = iota
+	Regexp
+	URLPattern
+)
+
+// A Pattern is one alternative of a matcher for the path.
+type Pattern struct {
+	Syntax  Syntax
+	Text    string
+	Matcher caddyhttp.RequestMatcherWithError
+	// Spells are the readings whose sign the pattern holds itself, as /a%2Fb does.
+	Spells reading.Names
+	// IsAboutSlash means that the pattern picks paths by their last slash, as */ does.
+	IsAboutSlash bool
+
+	isSuffix bool
+	// One of words is in every path that matches. They are nil if there is no such list.
+	words []string
+	// mindsCase means that a path can fail for its letter case. capitalized are
+	// the pieces of the pattern that a lowercased path would fail.
+	mindsCase   bool
+	capitalized []string
+}
+
+func globs(matcher caddyhttp.MatchPath) (patterns []Pattern) {
+	for _, text := range matcher {
+		p := Pattern{
+			Syntax: Glob, Text: text, Matcher: caddyhttp.MatchPath{text}, Spells: reading.SpelledBy(text),
+			IsAboutSlash: strings.HasSuffix(text, "*/"),
+			isSuffix:     strings.HasPrefix(text, "*") && strings.Count(text, "*") == 1,
+		}
+		if strings.Contains(text, "%*") { // the wildcard for a segment in which %2F is data
+			p.Spells |= reading.EncodedSlash
+		}
+		if !strings.ContainsAny(text, `{%[\`) {
+			p.words = longestWord(text, "*?")
+		}
+		patterns = append(patterns, p)
+	}
+	return patterns
+}
+
+func regexpPattern(matcher *caddyhttp.MatchPathRE) Pattern {
+	text := matcher.Pattern
+	p := Pattern{
+		Syntax: Regexp, Text: text, Matcher: matcher, mindsCase: true,
+		IsAboutSlash: strings.HasSuffix(text, "/$"),
+		isSuffix:     strings.HasSuffix(text, "$") && !strings.HasPrefix(text, "^/"),
+	}
+	if parsed, err := syntax.Parse(text, syntax.Perl); err == nil {
+		p.words = requiredWords(parsed)
+		p.addLiterals(parsed)
+	}
+	return p
+}
+
+func (p *Pattern) addLiterals(re *syntax.Regexp) {
+	if re.Op == syntax.OpLiteral {
+		p.addLiteral(string(re.Rune), re.Flags&syntax.FoldCase == 0)
+	}
+	for _, sub := range re.Sub {
+		p.addLiterals(sub)
+	}
+}
+
+func (p *Pattern) addLiteral(text string, mindsCase bool) {
+	p.Spells |= reading.SpelledBy(text)
+	if mindsCase && text != strings.ToLower(text) {
+		p.capitalized = append(p.capitalized, text)
+	}
+}
+
+var urlPatternOrigin, urlPatternLiteral = regexp.MustCompile(`^[^/]*://[^/]*`), regexp.MustCompile(`[/;%][\w.;%-]*`)
+
+func urlPattern(matcher *caddyhttp.MatchURLPattern) Pattern {
+	p := Pattern{Syntax: URLPattern, Text: matcher.Pattern, Matcher: matcher, mindsCase: !matcher.IgnoreCase}
+	for _, literal := range urlPatternLiteral.FindAllString(urlPatternOrigin.ReplaceAllString(p.Text, ""), -1) {
+		p.addLiteral(literal, p.mindsCase)
+	}
+	return p
+}
+
+// requiredWords returns words of which every match holds one, or nil.
+func requiredWords(re *syntax.Regexp) (words []string) {
+	switch re.Op {
+	case syntax.OpLiteral:
+		if re.Flags&syntax.FoldCase != 0 {
+			// Under (?i), s also matches ſ, which is no s in lower case.
+			return longestWord(string(re.Rune), "s")
+		}
+		return longestWord(string(re.Rune), "")
+	case syntax.OpCapture, syntax.OpPlus:
+		return requiredWords(re.Sub[0])
+	case syntax.OpConcat:
+		for _, sub := range re.Sub {
+			words = rarer(words, requiredWords(sub))
+		}
+	case syntax.OpAlternate:
+		for _, sub := range re.Sub {
+			alternatives := requiredWords(sub)
+			if alternatives == nil {
+				return nil
+			}
+			words = append(words, alternatives...)
+		}
+	default:
+	}
+	return words
+}
+
+// longestWord returns the longest run of ASCII in text that has no slash and none of
+// breaks, in lower case. Merging slashes and resolving dots cannot make such a run.
+func longestWord(text, breaks string) (words []string) {
+	isBreak := func(r rune) bool { return r == '/' || r >= utf8.RuneSelf || strings.ContainsRune(breaks, r) }
+	for word := range strings.FieldsFuncSeq(strings.ToLower(text), isBreak) {
+		words = rarer(words, []string{word})
+	}
+	return words
+}
+
+// rarer returns the list that fewer paths should hold a word of.
+func rarer(a, b []string) []string {
+	shortest := func(words []string) int {
+		if words == nil {
+			return 0
+		}
+		return len(slices.MinFunc(words, func(x, y string) int { return len(x) - len(y) }))
+	}
+	if shortest(b) > shortest(a) {
+		return b
+	}
+	return a
+}
+
+func (s *Set) words() (best []string) {
+	for _, alternatives := range s.Patterns {
+		if slices.ContainsFunc(alternatives, func(p Pattern) bool { return p.words == nil }) {
+			continue
+		}
+		var words []string
+		for _, p := range alternatives {
+			words = append(words, p.words...)
+		}
+		best = rarer(best, words)
+	}
+	return best
+}
+
+func areSuffixes(alternatives []Pattern) bool {
+	return !slices.ContainsFunc(alternatives, func(p Pattern) bool { return !p.isSuffix })
+}
+
+// Recase returns a path in the letter case that the patterns expect. That is
+// lower case, but for what they spell with capitals themselves.
+func (c *Condition) Recase(path string) string {
+	if !slices.ContainsFunc(c.Patterns, func(p Pattern) bool { return p.mindsCase }) {
+		return path
+	}
+	path = strings.ToLower(path)
+	for _, p := range c.Patterns {
+		for _, piece := range p.capitalized {
+			path = strings.ReplaceAll(path, strings.ToLower(piece), piece)
+		}
+	}
+	return path
+}

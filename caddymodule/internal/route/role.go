@@ -1,0 +1,170 @@
+package route
+
+import (
+	"slices"
+	"strings"
+)
+
+// IsCosmetic reports whether the route only sets response headers, compresses or affects logs.
+func (r *Route) IsCosmetic() bool {
+	return !r.shutsOut && r.Does == onward
+}
+
+// OnlyProtects reports whether entering the route can stop a request, but not help it on.
+func (r *Route) OnlyProtects() bool {
+	return !r.shutsOut && r.Does&^(Check|Directive|failure|onward) == 0
+}
+
+// MayProtect reports whether the route denies or authenticates, or has a plugin that may.
+func (r *Route) MayProtect() bool {
+	return r.Does.Has(Check | Plugin)
+}
+
+// ServesFilesBySuffix reports whether the route is like `handle *.css { file_server }`.
+func (r *Route) ServesFilesBySuffix() bool {
+	return r.bySuffix && r.Does.Has(Files) && !r.Does.Has(BackEnd|Check|onward)
+}
+
+// RunsBackEnd reports whether one of the route's own steps, not a nested one, is a back end.
+func (r *Route) RunsBackEnd() bool {
+	return slices.ContainsFunc(r.Steps, (*Step).IsBackEnd)
+}
+
+// IsTopLevel reports whether the route is in no other.
+func (r *Route) IsTopLevel() bool {
+	return len(r.list.callers) == 0
+}
+
+// HidesRewrite reports whether steps, the last ones of r, hold a rewrite whose
+// result a back end may get before Caddy asks another matcher.
+func (r *Route) HidesRewrite(steps []*Step) bool {
+	first := slices.IndexFunc(steps, func(s *Step) bool { return s.Rewrite != nil && s.Kind != Authenticates })
+	if first < 0 {
+		return false
+	}
+	matcherFollows := !r.terminal && !r.IsTopLevel() && r.list.hasUngroupedAfter(r.index)
+	return !matcherFollows || reachOf(steps[first:]).Has(BackEnd)
+}
+
+// Caddy does not ask the matchers of a route whose group is claimed.
+func (l *List) hasUngroupedAfter(index int) bool {
+	for i := len(l.Routes) - 1; i > index; i-- {
+		if l.Routes[i].group == "" {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Route) coversAliases() bool {
+	if !r.Does.Has(Check) || !r.HasPatterns() || !r.Skipping.Has(BackEnd) {
+		return false
+	}
+	if !r.Does.Has(Serving) {
+		return true
+	}
+	// A route with an application of its own says nothing about the paths of another.
+	var upstreams []string
+	newSearch(func(s *Step) bool {
+		upstreams = append(upstreams, s.Upstreams...)
+		return false
+	}).steps(r.Steps)
+	sameUpstream := newSearch(func(s *Step) bool {
+		return slices.ContainsFunc(s.Upstreams, func(upstream string) bool { return slices.Contains(upstreams, upstream) })
+	})
+	return len(upstreams) > 0 && sameUpstream.after(r)
+}
+
+// A search looks at every step that a request might meet, whatever the matchers say.
+type search struct {
+	isWanted      func(*Step) bool
+	entered, left map[*List]bool
+}
+
+func newSearch(isWanted func(*Step) bool) search {
+	return search{isWanted, map[*List]bool{}, map[*List]bool{}}
+}
+
+func (f search) steps(steps []*Step) bool {
+	return slices.ContainsFunc(steps, func(s *Step) bool {
+		return f.isWanted(s) || s.inner != nil && f.list(s.inner) || slices.ContainsFunc(s.branches, f.list)
+	})
+}
+
+func (f search) list(l *List) bool {
+	if f.entered[l] {
+		return false
+	}
+	f.entered[l] = true
+	return f.routes(l.Routes)
+}
+
+func (f search) routes(routes []*Route) bool {
+	return slices.ContainsFunc(routes, func(r *Route) bool { return f.steps(r.Steps) })
+}
+
+func (f search) after(r *Route) bool {
+	if f.routes(r.list.Routes[r.index+1:]) {
+		return true
+	}
+	if f.left[r.list] || !r.whenSkipped.Has(onward) {
+		return false
+	}
+	f.left[r.list] = true
+	return slices.ContainsFunc(r.list.callers, func(s *Step) bool {
+		return f.steps(s.Rest()) || !s.Route.terminal && f.after(s.Route)
+	})
+}
+
+// TellsApart reports whether the operator serves a path, beside r, under an exact
+// pattern of its own. Such a path is no alias of another.
+func (r *Route) TellsApart(lowerPath string) bool {
+	// The bound is for named routes that invoke each other in a circle.
+	for l, depth := r.list, 0; depth < maxDepth; depth++ {
+		if l.servedExactly[lowerPath] {
+			return true
+		}
+		// Outside a list that rewrites, the same text may be another path.
+		if l.does.Has(Rewrite) || l.caller() == nil {
+			break
+		}
+		l = l.caller().Route.list
+	}
+	return false
+}
+
+func (l *List) findExactPaths() {
+	add := func(path string) {
+		if l.servedExactly == nil {
+			l.servedExactly = map[string]bool{}
+		}
+		l.servedExactly[path] = true
+	}
+	for _, r := range l.Routes {
+		for _, set := range r.Sets {
+			if len(set.Matchers) != 1 || len(set.Patterns) != 1 || !r.Does.Has(Serving) {
+				continue
+			}
+			for _, p := range set.Patterns[0] {
+				if p.Syntax == Glob && !strings.ContainsAny(p.Text, "*?[{") {
+					add(p.Text)
+				}
+			}
+		}
+		for _, s := range r.Steps {
+			if len(r.Sets) == 0 && !r.terminal && s.inner != nil && !s.inner.does.Has(Rewrite) {
+				for path := range s.inner.servedExactly {
+					add(path)
+				}
+			}
+		}
+	}
+}
+
+// OnlyPicksSite reports whether the route is like that of a Caddyfile's site: its
+// matchers ignore the URL, and its own steps neither change it nor hand it on.
+func (r *Route) OnlyPicksSite() bool {
+	return !r.Reads.Has(URL) && !slices.ContainsFunc(r.Steps, func(s *Step) bool {
+		return s.IsBackEnd() || s.Rewrite != nil || s.Kind == Normalizes
+	})
+}
