@@ -25,8 +25,8 @@ func parseCaddyfile(helper httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, e
 		"plus":       choice(p, &q.Plus),
 		"semicolon":  choice(p, &q.Semicolon),
 		"duplicates": choice(p, &q.Duplicates),
-		"drop":       p.names(&q.Drop),
-		"allow":      p.names(&q.Allow),
+		"drop":       names(p, &q.Drop),
+		"allow":      names(p, &q.Allow),
 		"drop_empty": p.flag(&q.DropEmpty),
 		"sort":       p.flag(&q.Sort),
 	}
@@ -41,6 +41,11 @@ func parseCaddyfile(helper httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, e
 		"double_encoding": choice(p, &h.DoubleEncoding),
 		"invalid_utf8":    choice(p, &h.InvalidUTF8),
 		"unicode":         choice(p, &h.Unicode),
+		"encoded_dot":     choice(p, &h.EncodedDot),
+		"trailing_slash":  choice(p, &h.TrailingSlash),
+		"letter_case":     choice(p, &h.LetterCase),
+		"signed":          choice(p, &h.Signed),
+		"literal":         names(p, &h.LiteralNames),
 		"charset":         choice(p, &h.CharsetName),
 		"preserve":        p.preserve,
 		"guard":           p.guard,
@@ -83,7 +88,7 @@ func (p parser) block(known options) error {
 			return p.Errf("%s takes no block", name)
 		}
 		// Checking after each option puts the right line into the error.
-		if _, err := p.handler.checkedPolicy(); err != nil {
+		if _, _, err := p.handler.checkedOptions(); err != nil {
 			return p.WrapErr(err)
 		}
 	}
@@ -99,10 +104,13 @@ func choice[T ~string](p parser, value *T) func() error {
 	}
 }
 
-func (p parser) names(list *[]string) func() error {
+func names[T ~string](p parser, list *[]T) func() error {
 	return func() error {
 		option := p.Val()
-		if *list = p.RemainingArgs(); len(*list) == 0 {
+		for _, name := range p.RemainingArgs() {
+			*list = append(*list, T(name))
+		}
+		if len(*list) == 0 {
 			return p.Errf("%s needs at least one name", option)
 		}
 		return nil

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/tidwall/gjson"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
@@ -23,6 +24,11 @@ const everyOption = `mode redirect
 	invalid_utf8 reject
 	unicode nfc
 	charset gbk
+	encoded_dot keep
+	trailing_slash add
+	letter_case lower
+	signed rewrite
+	literal line_feed format_suffix
 	preserve /signed/*
 	guard /admin/* *.key
 	query {
@@ -46,11 +52,12 @@ func TestCaddyfileBecomesJSONWithTheSameNames(t *testing.T) {
 		"guard off":               `{"guard": {"disabled": true}, "handler": "normalize_url"}`,
 		"query {\nallow a b\n}\n": `{"handler": "normalize_url", "query": {"allow": ["a", "b"]}}`,
 		everyOption: `{"backslash": "slash", "charset": "gbk", "double_encoding": "reject", "double_slash": "merge",
-			"encode_reserved": "all", "encoded_slash": "decode", "guard": {"patterns": ["/admin/*", "*.key"]},
-			"handler": "normalize_url", "invalid_utf8": "reject", "mode": "redirect", "path_params": "strip",
+			"encode_reserved": "all", "encoded_dot": "keep", "encoded_slash": "decode", "guard": {"patterns": ["/admin/*", "*.key"]},
+			"handler": "normalize_url", "invalid_utf8": "reject", "letter_case": "lower", "literal": ["line_feed", "format_suffix"],
+			"mode": "redirect", "path_params": "strip",
 			"preserve": [{"path": ["/signed/*"]}],
 			"query": {"drop": ["utm_*", "fbclid"], "drop_empty": true, "duplicates": "last", "plus": "space", "semicolon": "encode", "sort": true},
-			"unicode": "nfc"}`,
+			"signed": "rewrite", "trailing_slash": "add", "unicode": "nfc"}`,
 	} {
 		var compact bytes.Buffer
 		testbed.Must(t, json.Compact(&compact, []byte(want)))
@@ -79,6 +86,11 @@ func TestCaddyfileMistakes(t *testing.T) {
 		{"query {\ndrop a\nallow b\n}", "5", "drop and allow contradict"},
 		{"charset klingon", "3", `unknown charset "klingon"`},
 		{"charset utf-16", "3", "ASCII-compatible"},
+		{"signed yes", "3", "valid values are keep, rewrite"},
+		{"literal", "3", "literal needs at least one name"},
+		{"literal path_params dot_segment", "3", `literal: unknown value "dot_segment"; valid values are encoded_slash, backslash,`},
+		{"query {\ndrop {header.Names}\n}", "4", `drop: "{http.request.header.Names}" has a placeholder that is not known when the config loads`},
+		{"query {\nallow a{mapped}\n}", "4", `allow: "a{mapped}" has a placeholder`},
 		{"preserve", "3", "preserve needs one matcher"},
 		{"preserve signed", "3", "preserve needs one matcher"},
 		{"preserve /a /b", "3", "preserve needs one matcher"},
@@ -95,7 +107,7 @@ func TestCaddyfileMistakes(t *testing.T) {
 }
 
 func provision(handler string) error {
-	ctx, cancel := caddy.NewContext(caddy.Context{Context: context.Background()})
+	ctx, cancel := caddy.NewContext(caddy.Context{Context: context.WithValue(context.Background(), caddyhttp.ServerCtxKey, new(caddyhttp.Server))})
 	defer cancel()
 	_, err := ctx.LoadModuleByID("http.handlers.normalize_url", []byte(handler))
 	return err
@@ -107,6 +119,7 @@ func TestJSONMistakes(t *testing.T) {
 		`{"query": {"plus": "minus"}}`:                      "valid values are keep, space",
 		`{"query": {"drop": ["a"], "allow": ["b"]}}`:        "contradict",
 		`{"query": {"shuffle": true}}`:                      `unknown field "shuffle"`,
+		`{"query": {"allow": ["{env.NO_SUCH_NAMES}"]}}`:     `allow: "{env.NO_SUCH_NAMES}" has a placeholder that is empty`,
 		`{"charset": "klingon"}`:                            "unknown charset",
 		`{"guard": {"disabled": true, "patterns": ["/a"]}}`: "cannot be off",
 		`{"preserve": [{"nope": {}}]}`:                      "preserve: ",
@@ -123,7 +136,7 @@ func FuzzCaddyfile(f *testing.F) {
 	f.Add("guard off\nquery {\nallow a\n}\npreserve *")
 	f.Fuzz(func(t *testing.T, options string) {
 		// Stay inside the directive, and away from files and the environment.
-		if strings.Contains(options, "import") || strings.Contains(options, "{$") {
+		if strings.Contains(options, "import") || strings.Contains(options, "{$") || strings.Contains(options, "{env.") || strings.Contains(options, "{file.") {
 			return
 		}
 		handler, err := adaptOptions(options)

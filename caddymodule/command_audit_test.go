@@ -69,7 +69,8 @@ Lines skipped                 1
 
 func TestAuditWritesNoControlBytes(t *testing.T) {
 	const controls = "\x1b[2J\x07\x7f\u009b\x9b\u202e\r"
-	file := testbed.WriteFile(t, t.TempDir(), "log"+controls[:5], "/"+controls+"x\n/%00"+controls+"x\n"+controls+"\n")
+	file := testbed.WriteFile(t, t.TempDir(), "log"+controls[:5], controls+"\n"+
+		`192.0.2.7 - - [01/Jan/2027:00:00:00 +0000] "GET /%00\x1b[2J\x07\x7f\xc2\x9b\x9b\xe2\x80\xae\rx HTTP/1.1" 200 1`+"\n")
 	for _, format := range []string{"--json=false", "--json"} {
 		stdout, failure := run("", "audit", format, file)
 		if strings.ContainsFunc(stdout, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) || r == unicode.ReplacementChar }) ||

@@ -46,9 +46,10 @@ func TestExplain(t *testing.T) {
 		stdout: `/private;x/a
   refused    ambiguous_route: the proxy and a back end could route this target differently
   matcher    path /private/*
+  reading    path_params
   matches    /private/a
   but not    /private;x/a
-  to do      if the request is legitimate, make the matcher cover both readings, or settle the reading with path_params, encoded_slash, backslash, double_slash or query semicolon
+  to do      if your back end does not cut a segment at ; or %3B, add ` + "`literal path_params`" + ` to normalize_url
 `},
 		{args: "explain", failure: "requires at least 1 arg"},
 		{args: "explain --host a.example /", failure: "needs --config"},
@@ -124,6 +125,7 @@ func TestExplainListensDialsAndWritesNothing(t *testing.T) {
 			}
 			@bak path *.bak
 			respond @bak 403
+			reverse_proxy UPSTREAM
 		}
 	}`))
 	// The stand-ins also keep their meaning for the guard.

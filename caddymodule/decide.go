@@ -10,126 +10,144 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
-// A decision is a verdict and, for a rewrite, the two targets to put in place.
+// A decision is what the directive makes of one request. It has the targets from
+// before and after the directive, for each of the request's two URLs.
 type decision struct {
-	outcome.Verdict
-	current, original string
+	guard.Arrival
+	// method and sent are what the client sent. An internal request has no sent target.
+	method, sent string
+	isOpaque     bool
+	// verdict is on the original URL, or on the current one if only that changes.
+	verdict outcome.Verdict
+	// clientRules changed the original URL. What a rewrite made is not the client's to fix.
+	clientRules normalize.Rules
+	redirects   bool
 }
 
-// decide changes nothing. Its only errors are those of the preserve matcher.
-func (h *Handler) decide(r *http.Request, orig original) (decision, error) {
-	earlier := outcome.Of(r.Context())
-	isTunnel := r.Method == http.MethodConnect && r.URL.Path == "" && r.URL.Opaque == ""
-	if isTunnel || earlier.IsRefused() {
-		return decision{}, nil
-	}
-	// The two differ after an internal rewrite. Each is normalized from its own
-	// bytes, or that rewrite would show up in FastCGI's REQUEST_URI.
-	sent := targets{orig.wire, orig.wire}
-	if earlier != nil || !orig.isAsSent(r) || !strings.HasPrefix(orig.wire, "/") {
-		sent = targets{target.Of(r.URL), target.Of(orig.url)}
-	}
-	if orig.url.Opaque != "" {
-		return refusal(h.normalizer, sent.original, &normalize.Refusal{Rule: normalize.RuleOpaqueTarget}), nil
-	}
+// decide reads the request, normalizes it, hands it to the guard, and applies the mode.
+// An error ends the request.
+func (h *Handler) decide(r *http.Request, q *guard.Request, d *decision) error {
+	d.read(r, q.Outcome == nil)
 
-	d := sent.normalize(h.normalizer)
-	if d.Action == outcome.Refused {
-		return d, nil
+	if err := h.normalize(r, d); err != nil {
+		return err
 	}
-	canonical, preserved := d.original, false
-	if len(h.preserve) > 0 {
-		var err error
-		if preserved, err = h.preserve.AnyMatchWithError(r); err != nil {
-			return d, err
+	if d.verdict.Action != outcome.Unchanged {
+		if err := q.Record(r, &h.guard, d.verdict); err != nil || d.verdict.Action == outcome.Refused {
+			return err // nil in mode report, which has nothing more to find
+		}
+		if h.Mode != ModeReport {
+			target.Replace(r, d.After)
 		}
 	}
-	if preserved {
-		if d = sent.normalize(h.normalizer.Preserving()); d.Action == outcome.Refused {
-			return d, nil
-		}
+
+	if err := q.Watch(r, &h.guard, &d.Arrival); err != nil {
+		return err
 	}
-	if err := h.askGuard(r, orig, &d, canonical); err != nil {
-		return refusal(d.Normalizer, sent.original, err), nil
+
+	switch {
+	case d.clientRules == 0 || d.IsPreserved || d.isInternal():
+		return nil
+	case h.Mode == ModeReject:
+		return q.Record(r, &h.guard, outcome.By(d.clientRules.First(), outcome.Refused, nil))
+	case h.Mode == ModeRedirect && d.canRedirect(r):
+		d.redirects = true
+		return q.Record(r, &h.guard, outcome.Verdict{Action: outcome.Redirected})
 	}
-	if !preserved && (h.Mode == ModeReject || h.Mode == ModeRedirect && canRedirect(r)) {
-		return h.turnAway(orig, sent.original, d), nil
-	}
-	return d, nil
+	return nil
 }
 
-// targets are the target of a request and that of its original.
-type targets struct {
-	current, original string
+func (d *decision) read(r *http.Request, isUntouched bool) {
+	method, sent, original := target.Original(r)
+	d.method, d.sent, d.isOpaque = method, sent, original.Opaque != ""
+	// Mostly both URLs still are what was sent, and need not be pieced together.
+	if isUntouched && r.RequestURI == sent && strings.HasPrefix(sent, "/") && target.Same(r.URL, original) {
+		d.Before = target.Pair{Current: sent, Original: sent}
+	} else {
+		d.Before = target.Pair{Current: target.Of(r.URL), Original: target.Of(original)}
+	}
 }
 
-func (sent targets) normalize(n *normalize.Normalizer) decision {
-	original, err := n.Normalize(sent.original)
-	if err != nil {
-		return refusal(n, sent.original, err)
-	}
-	current := original
-	if sent.current != sent.original {
-		if current, err = n.Normalize(sent.current); err != nil {
-			return refusal(n, sent.current, err)
-		}
-	}
-	d := decision{current: current.Target, original: original.Target}
-	switch d.Normalizer = n; {
-	case original.Rules != 0:
-		d.Verdict = outcome.Rewrite(n, sent.original, original)
-		d.Rules |= current.Rules
-	case current.Rules != 0:
-		d.Verdict = outcome.Rewrite(n, sent.current, current)
-	}
-	return d
-}
-
-// spellingRules leave the decoded target, and so what matchers see, as it is.
-const spellingRules normalize.Rules = 1<<normalize.RuleUnreserved | 1<<normalize.RuleHexCase |
-	1<<normalize.RuleReserved | 1<<normalize.RuleIllegalByte
-
-func (h *Handler) askGuard(r *http.Request, orig original, d *decision, canonical string) error {
-	if h.Guard.Disabled {
+// normalize changes nothing. Its only errors are those of the preserve matcher.
+func (h *Handler) normalize(r *http.Request, d *decision) (err error) {
+	d.Canonical, d.Full = h.normalizers.sameShape, h.normalizers.full
+	if d.isOpaque {
+		d.verdict = outcome.Refusal(d.Full, d.Before.Original, &normalize.Refusal{Rule: normalize.RuleOpaqueTarget})
 		return nil
 	}
-	question := guard.Request{
-		HTTP: r, Directive: h, Patterns: h.Guard.Patterns,
-		Method: originalMethod(r), Original: d.original, Current: d.current,
+	if d.apply(d.Full); d.Rules.Has(normalize.RuleUnreserved) && !isRead(d.method) {
+		d.apply(h.normalizers.forWrites())
 	}
-	if d.Rules&^spellingRules != 0 {
-		question.Received = orig.url
+	if d.verdict.Action != outcome.Rewritten {
+		return nil
 	}
-	if canonical != d.original {
-		question.Canonical = canonical
+	if d.IsPreserved, err = h.preserves(r); d.IsPreserved {
+		d.apply(d.Full.Preserving())
+	} else if h.keepsSpelling(r, d) {
+		d.After, d.Rules, d.clientRules, d.verdict = d.Before, 0, 0, outcome.Verdict{}
 	}
-	return guard.Check(question)
+	return err
 }
 
-func canRedirect(r *http.Request) bool {
-	method := originalMethod(r)
-	return (method == http.MethodGet || method == http.MethodHead) && r.Header.Get("Upgrade") == ""
-}
-
-// turnAway redirects or rejects, if what the client sent is not canonical. What
-// other handlers made of it is not the client's to fix, and is rewritten.
-func (h *Handler) turnAway(orig original, sent string, rewrite decision) decision {
-	if strings.HasPrefix(orig.wire, "/") {
-		sent = orig.wire
+// apply normalizes each URL from its own bytes, or an earlier rewrite would show
+// up in FastCGI's REQUEST_URI.
+func (d *decision) apply(n *normalize.Normalizer) {
+	original, err := n.Normalize(d.Before.Original)
+	if err != nil {
+		d.verdict = outcome.Refusal(n, d.Before.Original, err)
+		return
 	}
-	d := targets{sent, sent}.normalize(h.normalizer)
+	current := original
+	if d.Before.Current != d.Before.Original {
+		if current, err = n.Normalize(d.Before.Current); err != nil {
+			d.verdict = outcome.Refusal(n, d.Before.Current, err)
+			return
+		}
+	}
+	d.After = target.Pair{Current: current.Target, Original: original.Target}
+	d.Rules, d.clientRules = original.Rules|current.Rules, original.Rules
 	switch {
-	case d.Action == outcome.Unchanged:
-		return rewrite
-	case d.Action == outcome.Refused:
-		return d
-	case h.Mode == ModeReject:
-		return refusal(h.normalizer, sent, &normalize.Refusal{Rule: d.Rules.First()})
+	case original.Rules != 0:
+		d.verdict = outcome.Rewrite(n, d.Before.Original, original)
+		d.verdict.Rules = d.Rules
+	case current.Rules != 0:
+		d.verdict = outcome.Rewrite(n, d.Before.Current, current)
+	default:
+		d.verdict = outcome.Verdict{}
 	}
-	d.Action = outcome.Redirected
-	return d
 }
 
-func refusal(n *normalize.Normalizer, sent string, err error) decision {
-	return decision{Verdict: outcome.Refusal(n, sent, err)}
+func (h *Handler) preserves(r *http.Request) (matches bool, err error) {
+	switch {
+	case len(h.preserve) == 0:
+		return false, nil
+	case !h.preserveReadsVars:
+		return h.preserve.AnyMatchWithError(r)
+	}
+	h.guard.WithLaterVars(r, func(trial *http.Request) { matches, err = h.preserve.AnyMatchWithError(trial) })
+	return matches, err
+}
+
+// keepsSpelling is true if a signature or the back end needs the spelling that was sent.
+func (h *Handler) keepsSpelling(r *http.Request, d *decision) bool {
+	isNeeded := isSecondTry(r) || h.Signed != SignedRewrite && h.Mode != ModeReject && target.IsSigned(r.Header, d.Before.Original)
+	return isNeeded && target.DiffersHarmlessly(d.Before.Original, d.After.Original) && target.DiffersHarmlessly(d.Before.Current, d.After.Current)
+}
+
+// isInternal is true for a request that Caddy makes to itself, as for a template's httpInclude.
+func (d *decision) isInternal() bool {
+	return d.sent == ""
+}
+
+// A 308 of ours would lack the site's CORS headers, so a request with an Origin gets none.
+func (d *decision) canRedirect(r *http.Request) bool {
+	return isGet(d.method) && r.Header.Get("Upgrade") == "" && r.Header.Get("Origin") == ""
+}
+
+func isGet(method string) bool {
+	return method == http.MethodGet || method == http.MethodHead
+}
+
+func isRead(method string) bool {
+	return isGet(method) || method == http.MethodOptions
 }

@@ -32,16 +32,15 @@ func runGuardTests(t *testing.T, tests []guardTest) {
 		if !strings.Contains(test.site, "normalize_url") {
 			test.site = "normalize_url\n" + test.site
 		}
-		// Braces need lines of their own, which would bury the table.
-		site := strings.NewReplacer(" { ", " {\n", " }", "\n}", " | ", "\n").Replace(test.site)
-		c.Load(testbed.Site(site + proxy))
+		c.Load(testbed.Site(testbed.Lines(test.site) + proxy))
 		t.Run(test.name, func(t *testing.T) {
 			c.Expect(t, test.others)
 			for _, request := range test.refused {
 				c.Expect(t, wants{request: ambiguous})
 			}
 			for _, request := range test.passed {
-				c.Expect(t, wants{request: request})
+				_, target := targetOf(request)
+				c.Expect(t, wants{request: target})
 			}
 		})
 	}
@@ -51,9 +50,9 @@ func TestGuardComparesReadings(t *testing.T) {
 	runGuardTests(t, []guardTest{{
 		name:    "deny rule",
 		site:    denyAdmin,
-		refused: list{"/admin;x/y", "/;/admin/y", "/admin%5Cy", `/admin\y`, "/admin%2Fy", "/admin%3Bx/y", "/%2Fadmin/y", "/ADMIN;x/y", "/;x%2Fadmin/y", "/admin;x%2Fz/y"},
+		refused: list{"/admin;x/y", "/;/admin/y", "/admin%5Cy", `/admin\y`, "/admin%3Bx/y", "/ADMIN;x/y", "/;x%2Fadmin/y", "/admin;x%2Fz/y"},
 		passed:  list{"/app;jsessionid=1", "/a%2Fadmin/y", "/a//b%5C"},
-		others:  wants{"/admin/a;x": "403"},
+		others:  wants{"/admin/a;x": "403", "/admin%2Fy": "403", "/%2Fadmin/y": "403"},
 	}, {
 		name:    "allow rule",
 		site:    "handle /api/* { reverse_proxy UPSTREAM } | handle { respond 403 }",
@@ -62,8 +61,8 @@ func TestGuardComparesReadings(t *testing.T) {
 	}, {
 		name:    "double slash",
 		site:    "respond /a/b/* 403",
-		refused: list{"/a//b/c"},
-		others:  wants{"/a/b//c": "403"},
+		refused: list{"/a/;/b/c"},
+		others:  wants{"/a/b//c": "403", "/a//b/c": "403"},
 	}, {
 		name:    "suffix, substring and glob",
 		site:    bak + "respond @bak 403 | @s path *secret/* | respond @s 403 | respond /u/*/key 403",
@@ -76,19 +75,21 @@ func TestGuardComparesReadings(t *testing.T) {
 	}, {
 		name:    "path_regexp",
 		site:    "@m path_regexp ^/a/admin/ | respond @m 403",
-		refused: list{"/a/admin;x/y", "/a//admin/y", "/a/admin%2Fy"},
+		refused: list{"/a/admin;x/y", "/a/;/admin/y", "/a/admin%5Cy"},
+		others:  wants{"/a//admin/y": "403", "/a/admin%2Fy": "403"},
 		passed:  list{"/a/b;x//y"},
 	}, {
 		name:    "url_pattern",
 		site:    "@m url_pattern /a/admin/:page | respond @m 403",
-		refused: list{"/a/admin;x/y", "/a//admin/y", "/a/admin%2Fy"},
+		refused: list{"/a/admin;x/y", "/a/;/admin/y", "/a/admin%5Cy"},
+		others:  wants{"/a//admin/y": "403", "/a/admin%2Fy": "403"},
 		passed:  list{"/a/b;x//y"},
 	}, {
 		name:    "query",
 		site:    "@m query debug=1 | respond @m 403",
 		refused: list{"/?debug=1&;", "/?a;debug=1", "/?debug=1;a"},
 		passed:  list{"/?ids=1;2"},
-		others:  wants{"/?debug=1&x=%": "403", "/a;b?debug=1": "403", "/?debug=1" + strings.Repeat(";", 10_000): "400 too_many_params"},
+		others:  wants{"/?debug=1&x=%": "403", "/a;b?debug=1": "403", "/?debug=1" + strings.Repeat(";", 10_000): ambiguous},
 	}, {
 		name:   "a query does not count at a path matcher",
 		site:   denyAdmin,
@@ -104,10 +105,10 @@ func TestGuardComparesReadings(t *testing.T) {
 		refused: list{"/bands;x/AC"},
 		others:  wants{"/bands/AC%2FDC": "band"},
 	}, {
-		name:    "long paths that mix shapes",
+		name:    "a long path with many readings is refused, but only where it holds the word of a rule",
 		site:    denyAdmin,
-		refused: list{"/a%2Fb;c//" + strings.Repeat("x", 2048)},
-		passed:  list{"/a%2Fb;c/" + strings.Repeat("x", 2048), "/a%2Fb;c//%5C" + strings.Repeat("x", 2000)},
+		refused: list{"/a%2Fb;c//admin" + strings.Repeat("x", 8000)},
+		passed:  list{"/a%2Fb;c/admin" + strings.Repeat("x", 2048), "/a%2Fb;c//%5C" + strings.Repeat("x", 8000)},
 	}, {
 		name:   "no path matcher, no refusal",
 		passed: list{"/admin;x/y", "/a%2Fb;c//" + strings.Repeat("x", 2048)},
@@ -140,21 +141,22 @@ func TestGuardFollowsTheRoutes(t *testing.T) {
 		site:   "handle_path /pub* { reverse_proxy UPSTREAM }",
 		others: wants{"/pub..;/x": "400 hidden_dot_segment", "/pub..%252Fx": "400 hidden_dot_segment"},
 	}, {
-		name:    "a rewrite that only may apply",
+		name:    "a rewrite under a condition",
 		site:    "@m header A b | route @m { rewrite * /app{uri} | respond /app/in/* 403 } | respond /app/out/* 403" + denyAdmin,
-		refused: list{"/in;x/y", "/admin;x/y"},
-		passed:  list{"/out;x/y"},
+		refused: list{"/in;x/y\nA: b", "/out;x/y\nA: b", "/admin;x/y"},
+		passed:  list{"/in;x/y", "/out;x/y"},
 	}, {
 		name:    "host and method are asked",
 		site:    "@h { host other.example | path /h/* } | @m { method POST | path /m/* } | respond @h 403 | respond @m 403",
 		passed:  list{"/h;x/y", "/m;x/y"},
 		refused: list{"/h;x/y\nHost: other.example", "POST /m;x/y"},
 	}, {
-		name:    "other matchers may go either way",
+		name:    "and so are all other matchers",
 		site:    "@a { header A b | path /a/* } | respond @a 403 | @b header B c | handle @b { respond /b/* 403 } | handle { respond /c/* 403 }",
-		refused: list{"/a;x/y", "/b;x/y", "/c;x/y"},
+		refused: list{"/a;x/y\nA: b", "/b;x/y\nB: c", "/c;x/y"},
+		passed:  list{"/a;x/y", "/b;x/y", "/c;x/y\nB: c"},
 	}, {
-		name:    "a pattern with a placeholder that the replay lacks may go either way",
+		name:    "a pattern with an empty placeholder",
 		site:    "basic_auth /none { } | @m not path /{http.auth.user.id}x/* | route { respond @m 404 | respond /x/admin/* 403 }",
 		refused: list{"/x/admin;x/y"},
 	}, {
@@ -211,9 +213,9 @@ func TestGuardFollowsARewriteThatTheRequestCallsFor(t *testing.T) {
 		refused: list{"/admin;x/y"},
 		others:  wants{"/admin;x/y\nA: b": "/mobile/admin;x/y"},
 	}, {
-		name:   "but not one that needs a file",
-		site:   "root DIR | @m `file('index.php')`" + rewriteAndDeny,
-		others: wants{"/admin;x/y": "/app/admin;x/y"},
+		name:    "a file",
+		site:    "root DIR | @m `file('index.php')`" + rewriteAndDeny,
+		refused: list{"/admin;x/y"},
 	}, {
 		name:   "hidden dots behind two rewrites",
 		site:   "@m header A b | route { rewrite @m /pub{uri} | uri strip_prefix /pub/x }",
@@ -328,16 +330,16 @@ func TestGuardInJSONAndAcrossReloads(t *testing.T) {
 func TestGuardLeavesNoTrace(t *testing.T) {
 	c := testbed.Start(t, `
 		normalize_url
-		header Early "[{re.1}{vars.late}]"
+		@all path_regexp ^/(.*)$
+		@exact {
+			path_regexp ^/(a)/(y)$
+			header Never *
+		}
 		route {
-			@m path_regexp ^/(a)
-			vars @m late set
-			rewrite * /{file.DIR/prefix}{path}
-			respond /file/a/* 403
+			vars @all seen {re.1}
+			respond @exact 403
+			rewrite * /{re.1}/{vars.seen}{uri}
 		}`+proxy)
-	c.WriteFile("prefix", "file")
-	// A replay that read the file would find the rule, and refuse.
-	if got := c.Send(t, "/a;x/y"); got.String() != "/file/a;x/y" || got.Header.Get("Early") != "[{http.regexp.1}]" {
-		t.Errorf("got %q with %v", got, got.Header)
-	}
+	// The readings and aliases match both regexps too, with other captures.
+	c.Expect(t, wants{"/a;x/y": "/a;x/y/a;x/y/a;x/y", "/a/y/": "/a/y//a/y//a/y/"})
 }

@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-	"go.uber.org/zap"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/guard"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/outcome"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/reading"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/codec/charset"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
@@ -20,8 +23,8 @@ func init() {
 	caddy.RegisterModule(new(Handler))
 }
 
-// Handler gives every request one canonical path and query, and refuses those
-// that Caddy and a back end could route differently.
+// Handler gives every request one canonical path and query, and keeps any spelling
+// of a URL from getting round a path rule. The zero value has every default.
 type Handler struct {
 	// What to do with a target that is not canonical: `rewrite` it (the
 	// default), `redirect` to its canonical form, `reject` it, or only `report`
@@ -38,13 +41,22 @@ type Handler struct {
 	// the guard still apply to them.
 	PreserveRaw caddyhttp.RawMatcherSets `json:"preserve,omitempty" caddy:"namespace=http.matchers"`
 
+	// `keep` the harmless spelling of a signed request (the default), such as
+	// lowercase hex digits, or `rewrite` it as any other.
+	Signed Signed `json:"signed,omitempty"`
+
 	// The route guard, which is on by default.
 	Guard Guard `json:"guard,omitzero"`
 
-	normalizer *normalize.Normalizer
-	preserve   caddyhttp.MatcherSets
-	metrics    *outcome.Metrics
-	logger     *zap.Logger
+	// The readings and aliases that the back end lacks, such as `path_params` or
+	// `format_suffix`. The guard takes those spellings as written.
+	LiteralNames []LiteralName `json:"literal,omitempty"`
+
+	normalizers       normalizers
+	preserve          caddyhttp.MatcherSets
+	preserveReadsVars bool
+	guard             guard.Directive
+	hasLoggedLoop     atomic.Bool
 }
 
 // A Mode says what becomes of a target that is not canonical.
@@ -58,13 +70,25 @@ const (
 	ModeReport   Mode = "report"
 )
 
-// Guard configures the route guard.
+// Signed says what becomes of the harmless spelling of a signed request.
+type Signed string
+
+// The values of Signed. The empty one is SignedKeep.
+const (
+	SignedKeep    Signed = "keep"
+	SignedRewrite Signed = "rewrite"
+)
+
+// A LiteralName is the name of a reading or an alias. docs/guard.md lists them.
+type LiteralName string
+
+// Guard configures the route guard. The zero value is on.
 type Guard struct {
 	// Turns the guard off.
 	Disabled bool `json:"disabled,omitempty"`
 
 	// Path patterns that are enforced where the guard cannot see them: in a
-	// `forward_auth` service, a CEL expression or an error route.
+	// `forward_auth` service, or in a plugin's own config.
 	Patterns []string `json:"patterns,omitempty"`
 }
 
@@ -76,13 +100,13 @@ func (*Handler) CaddyModule() caddy.ModuleInfo {
 	}
 }
 
-// Provision checks the options and prepares the handler.
+// Provision checks the options, prepares the handler, and gives it its place in the server's routes.
 func (h *Handler) Provision(ctx caddy.Context) error {
-	policy, err := h.checkedPolicy()
+	policy, literal, err := h.checkedOptions()
 	if err != nil {
 		return err
 	}
-	if h.normalizer, err = normalize.New(policy); err != nil {
+	if h.normalizers, err = newNormalizers(policy); err != nil {
 		return err
 	}
 	if h.PreserveRaw != nil {
@@ -93,27 +117,49 @@ func (h *Handler) Provision(ctx caddy.Context) error {
 		if err != nil {
 			return fmt.Errorf("preserve: %w", err)
 		}
+		h.preserveReadsVars = route.NewCondition(h.preserve).Reads.Has(route.Variables)
 	}
-	h.logger = ctx.Logger()
-	h.metrics, err = outcome.NewMetrics(ctx.GetMetricsRegistry())
-	return err
+	metrics, err := outcome.NewMetrics(ctx.GetMetricsRegistry())
+	if err != nil {
+		return err
+	}
+	h.guard = guard.Directive{
+		Handler: h, Off: h.Guard.Disabled, Literal: literal, Patterns: h.Guard.Patterns,
+		Recorder: &outcome.Recorder{OnlyReports: h.Mode == ModeReport, Logger: ctx.Logger(), Metrics: metrics},
+	}
+	return h.guard.Attach(ctx)
 }
 
-// checkedPolicy returns the policy with its charset, or the first mistake in any option.
-func (h *Handler) checkedPolicy() (normalize.Policy, error) {
-	policy := h.Policy
+// Cleanup implements caddy.CleanerUpper.
+func (h *Handler) Cleanup() error {
+	return h.guard.Detach()
+}
+
+// checkedOptions returns the whole policy and the names of literal, or the first mistake in any option.
+func (h *Handler) checkedOptions() (policy normalize.Policy, literal reading.Names, err error) {
+	policy = h.Policy
 	switch h.Mode {
 	case "", ModeRewrite, ModeRedirect, ModeReject, ModeReport:
 	default:
-		return policy, fmt.Errorf("mode: unknown value %q; valid values are rewrite, redirect, reject, report", h.Mode)
+		return policy, 0, fmt.Errorf("mode: unknown value %q; valid values are rewrite, redirect, reject, report", h.Mode)
 	}
-	if h.CharsetName != "" {
-		var err error
+	if h.Signed != "" && h.Signed != SignedKeep && h.Signed != SignedRewrite {
+		return policy, 0, fmt.Errorf("signed: unknown value %q; valid values are keep, rewrite", h.Signed)
+	}
+	for _, text := range h.LiteralNames {
+		name, err := reading.Parse(string(text))
+		if err != nil {
+			return policy, 0, fmt.Errorf("literal: %w", err)
+		}
+		literal |= name
+	}
+	if policy.Literal = guard.LiteralPolicy(literal); h.CharsetName != "" {
 		if policy.Charset, err = charset.Lookup(h.CharsetName); err != nil {
-			return policy, err
+			return policy, 0, err
 		}
 	}
-	return policy, errors.Join(policy.Validate(), h.Guard.validate())
+	return policy, literal, errors.Join(policy.Validate(), h.Guard.validate(),
+		checkPlaceholders("drop", policy.Query.Drop), checkPlaceholders("allow", policy.Query.Allow))
 }
 
 func (g Guard) validate() error {
@@ -129,6 +175,7 @@ func (g Guard) validate() error {
 }
 
 var (
+	_ caddy.CleanerUpper          = (*Handler)(nil)
 	_ caddy.Provisioner           = (*Handler)(nil)
 	_ caddyhttp.MiddlewareHandler = (*Handler)(nil)
 )

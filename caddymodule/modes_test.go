@@ -21,7 +21,8 @@ func TestModeRedirect(t *testing.T) {
 		`/\evil.example`:                 "308 /%5Cevil.example",
 		"http://evil.example/%61":        "308 /a",
 		"/a/..%2fb":                      "400 hidden_dot_segment",
-		"/%61dmin;x/y":                   "400 ambiguous_route",
+		"/%61dmin;x/y":                   "308 /admin;x/y",
+		"/admin;x/y":                     "400 ambiguous_route",
 		"/sso?SigAlg=%2f&RelayState=%2f": "/sso?SigAlg=%2f&RelayState=%2f",
 	})
 
@@ -32,27 +33,28 @@ func TestModeRedirect(t *testing.T) {
 	c.Load(testbed.Site("route {\nrewrite * /internal?%7e\n" + redirect + proxy + "}"))
 	c.Expect(t, wants{"/%61": "308 /a", "/a": "/internal?~"})
 
-	// What counts is what the client sent, even if a first directive has fixed it.
-	c.Load(testbed.Site("normalize_url\nroute {\n" + redirect + proxy + "}"))
-	c.Expect(t, wants{messy: "308 " + canonical, canonical: canonical})
+	// A second directive works on the result of the first.
+	c.Load(testbed.Site("normalize_url\nroute {\n" + testbed.Directive("mode redirect, query.sort") + proxy + "}"))
+	c.Expect(t, wants{messy: canonical, "/%61?b&a": "308 /a?a&b"})
 }
 
 func TestModeReject(t *testing.T) {
 	reject := testbed.Directive("mode reject, query.sort")
-	c := testbed.New(t)
-	for _, site := range []string{reject, "normalize_url\nroute {\n" + reject + "}"} {
-		c.Load(testbed.Site(site + proxy))
-		c.Expect(t, wants{
-			canonical:      canonical,
-			"/caf%c3%a9":   "400 hex_case",
-			"POST /a/../b": "400 dot_segment",
-			"/?b&a":        "400 query_sort",
-		})
-	}
+	c := testbed.Start(t, reject+proxy)
+	c.Expect(t, wants{
+		canonical:                  canonical,
+		"/caf%c3%a9":               "400 hex_case",
+		"/caf%c3%a9\nSignature: a": "400 hex_case",
+		"POST /a/../b":             "400 dot_segment",
+		"/?b&a":                    "400 query_sort",
+	})
+
+	c.Load(testbed.Site("normalize_url\nroute {\n" + reject + "}" + proxy))
+	c.Expect(t, wants{messy: canonical, "/%61?b&a": "400 query_sort"})
 }
 
 func TestModeReportChangesNothing(t *testing.T) {
-	const vars = "\nheader Vars `{vars.normalize_url_rules} {vars.normalize_url_canonical}`"
+	const vars = "\nheader >Vars `{vars.normalize_url_rules} {vars.normalize_url_canonical}`"
 	c := testbed.Start(t, testbed.Directive("mode report")+vars+"\nrespond /admin/* 403"+proxy)
 	for target, want := range (wants{
 		"/%7eme/../a?%c3": "unreserved,hex_case,dot_segment /a?%C3",

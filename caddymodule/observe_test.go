@@ -16,7 +16,7 @@ const showVars = "`{vars.normalize_url_original}|{vars.normalize_url_canonical}|
 // twice has the default policy, and a second directive on two routes.
 var twice = "normalize_url\n" +
 	"handle /sorted* {\n" + testbed.Directive("query.sort, encoded_slash reject") + "}\n" +
-	"handle /moved* {\n" + testbed.Directive("mode redirect") + "}\n"
+	"handle /moved* {\n" + testbed.Directive("mode redirect, letter_case lower") + "}\n"
 
 func TestVars(t *testing.T) {
 	c := testbed.Start(t, twice+"respond "+showVars+"\nhandle_errors {\nrespond "+showVars+"\n}")
@@ -43,11 +43,13 @@ func TestAccessLogAndMetrics(t *testing.T) {
 		{"/a%00", `{"action":"refused","rules":["nul"]}`},
 		{"/sorted?%62&a", `{"action":"rewritten","rules":["unreserved","query_sort"]}`},
 		{"/sorted%2f", `{"action":"refused","rules":["hex_case","encoded_slash"]}`},
-		{"/moved%61", `{"action":"redirected","rules":["unreserved"]}`},
+		{"/moved%41", `{"action":"redirected","rules":["unreserved","letter_case"]}`},
+		{"/admin", `{"action":"widened","matcher":"path /admin/*","reading":"trailing_slash","rules":["alias"]}`},
+		{"/%61dmin;x/y", `{"action":"refused","matcher":"path /admin/*","reading":"path_params","rules":["ambiguous_route"]}`},
 	}
 	// Each config has a registry of its own, so a reload starts from zero.
 	for round := range 2 {
-		c.Load(testbed.Site(twice + testbed.AccessLog + proxy))
+		c.Load(testbed.Site(twice + denyAdmin + testbed.AccessLog + proxy))
 		for i, request := range requests {
 			c.Send(t, request[0])
 			count := round*len(requests) + i + 1
@@ -57,8 +59,8 @@ func TestAccessLogAndMetrics(t *testing.T) {
 			}
 		}
 		for name, want := range map[string]map[string]int{
-			"requests": {"rewritten": 2, "refused": 2, "redirected": 1},
-			"rules":    {"unreserved": 3, "nul": 1, "query_sort": 1, "hex_case": 1, "encoded_slash": 1},
+			"requests": {"rewritten": 2, "widened": 1, "refused": 3, "redirected": 1},
+			"rules":    {"unreserved": 3, "nul": 1, "query_sort": 1, "hex_case": 1, "encoded_slash": 1, "letter_case": 1, "alias": 1, "ambiguous_route": 1},
 		} {
 			if got := c.Counters(name); !maps.Equal(got, want) {
 				t.Errorf("%s: got %v, want %v", name, got, want)
@@ -70,7 +72,7 @@ func TestAccessLogAndMetrics(t *testing.T) {
 func TestDebugLine(t *testing.T) {
 	c := testbed.New(t)
 	c.Load("{\nlog {\nlevel debug\ninclude http.handlers.normalize_url\noutput file DIR/debug.log\n}\n}\n" +
-		testbed.Site("normalize_url"+denyAdmin))
+		testbed.Site("normalize_url"+denyAdmin+proxy))
 	for _, target := range []string{"/a", "/%61", "/admin;x/y"} {
 		c.Send(t, target)
 	}

@@ -25,7 +25,7 @@ var soakConfigs = []struct {
 		[]string{"/plain", "/~a/b?a&z", "/a;x/y", ambiguous, "400 encoded_slash", "400 encoded_slash"},
 	}, {
 		"redirect", testbed.Directive("mode redirect, path_params strip") + "handle_path /c/* {\nrespond 403\n}\n",
-		[]string{"/plain", "308 /~a//b?z&a", "308 /a/y", "308 /b/y", "400 hidden_dot_segment", ambiguous},
+		[]string{"/plain", "308 /~a//b?z&a", "308 /a/y", "308 /b/y", "400 hidden_dot_segment", "403"},
 	},
 }
 
@@ -54,7 +54,7 @@ func soak(t *testing.T, c *testbed.Caddy, reloads int) {
 	reload := func(i int) {
 		config := soakConfigs[i%len(soakConfigs)]
 		c.Reload("{\norder header first\nservers {\nprotocols h1 h2c h2\n}\n}\n" +
-			testbed.Site("header Config "+config.name+"\n"+config.site+"respond {uri}"))
+			testbed.Site("header Config "+config.name+"\n"+config.site+testbed.Echo("up")))
 	}
 	reload(0)
 

@@ -94,19 +94,19 @@ func (t *Tally) Add(target string, verdicts []outcome.Verdict) {
 	r.Requests++
 	t.before.add(target)
 	switch {
-	case sum.Refusal != nil:
+	case max(sum.Action, sum.Would) == outcome.Refused:
 		r.Refused++
-		t.addRefusal(Refusal{Input: t.shortened(target), Rule: sum.RefusedBy()})
+		t.addRefusal(Refusal{Input: t.shortened(target), Rule: sum.Cause.Rules.First()})
 	case sum.Rules != 0:
 		r.Rewritten++
-		t.after.add(sum.After)
+		t.after.add(sum.Canonical)
 	default:
 		r.Unchanged++
 		t.after.add(target)
 	}
 	for rule := range sum.Rules.All() {
 		if r.Rules[rule]++; len(r.Samples[rule]) < samplesPerRule {
-			if sample := (Sample{t.shortened(target), t.shortened(sum.After)}); !slices.Contains(r.Samples[rule], sample) {
+			if sample := (Sample{t.shortened(target), t.shortened(sum.Canonical)}); !slices.Contains(r.Samples[rule], sample) {
 				r.Samples[rule] = append(r.Samples[rule], sample)
 			}
 		}

@@ -13,7 +13,6 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/accesslog"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/audit"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/offline"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/outcome"
 )
 
 func auditCommand() *cobra.Command {
@@ -53,7 +52,7 @@ and Combined Log Format, and lists of targets or URLs.`,
 
 const stdin = "-"
 
-func auditFiles(cmd *cobra.Command, files []string, judge offline.Judge) (audit.Report, error) {
+func auditFiles(cmd *cobra.Command, files []string, judge judge) (audit.Report, error) {
 	if len(files) == 0 {
 		files = []string{stdin}
 	}
@@ -114,17 +113,20 @@ func (p progress) Write(read []byte) (int, error) {
 	return len(read), nil
 }
 
-func auditLog(log io.Reader, label string, judge offline.Judge, tally *audit.Tally) error {
+func auditLog(log io.Reader, label string, judge judge, tally *audit.Tally) error {
 	requests, whyNone := 0, "it is empty"
 	skipped := false
 	err := accesslog.Read(log, func(line int, entry accesslog.Entry, err error) {
-		var verdicts []outcome.Verdict
+		var result offline.Result
 		if err == nil {
-			verdicts, err = judge(&entry)
+			result, err = judge(offline.Request{
+				Method: entry.Method, Scheme: entry.Scheme, Host: entry.Host, Target: entry.Target,
+				Proto: entry.Proto(), Header: entry.Header(), RemoteIP: entry.RemoteIP(), ClientIP: entry.ClientIP(),
+			})
 		}
 		if err == nil {
 			requests++
-			tally.Add(entry.Target, verdicts)
+			tally.Add(entry.Target, result.Verdicts)
 			return
 		}
 		tally.Skip(audit.Skip{File: label, Line: line, Reason: err.Error()})

@@ -1,7 +1,7 @@
 package command
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -11,28 +11,35 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/accesslog"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/guard"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/outcome"
-	"github.com/caddynormalizeurl/caddy-normalize-url/codec"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/reading"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
 func explainCommand() *cobra.Command {
 	var flags judgeFlags
+	var client clientFlags
 	cmd := &cobra.Command{
-		Use:   "explain [--config FILE] [--host HOST] [--json] TARGET...",
+		Use:   "explain [--config FILE] [--host HOST] [--method METHOD] [--header 'NAME: VALUE']... [--client IP] [--json] TARGET...",
 		Short: "Shows what would be done to a target or URL, and why",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, inputs []string) error {
+			request, err := client.request()
+			if err != nil {
+				return err
+			}
 			judge, err := flags.judge()
 			out := cmd.OutOrStdout()
 			for i := 0; i < len(inputs) && err == nil; i++ {
 				entry := accesslog.FromTarget(inputs[i])
-				verdicts, judgeErr := judge(&entry)
+				request.Scheme, request.Host, request.Target = entry.Scheme, cmp.Or(entry.Host, client.host), entry.Target
+				result, judgeErr := judge(request)
 				if judgeErr != nil {
 					return fmt.Errorf("%s: %w", printable(inputs[i]), judgeErr)
 				}
-				e := explain(inputs[i], entry.Target, verdicts)
+				e := explain(inputs[i], entry.Target, &result)
 				if flags.json {
 					err = jsonLines(out).Encode(e)
 				} else {
@@ -43,6 +50,7 @@ func explainCommand() *cobra.Command {
 		},
 	}
 	flags.addTo(cmd)
+	client.addTo(cmd)
 	return cmd
 }
 
@@ -50,6 +58,7 @@ func explainCommand() *cobra.Command {
 type explanation struct {
 	Input    string           `json:"input"`
 	Action   string           `json:"action"`
+	Would    string           `json:"would,omitempty"`
 	Output   string           `json:"output"`
 	Decoded  string           `json:"decoded"`
 	Rules    []normalize.Rule `json:"rules"`
@@ -57,7 +66,14 @@ type explanation struct {
 	Refused  string           `json:"refused,omitempty"`
 	Reason   string           `json:"reason,omitempty"`
 	Advice   string           `json:"advice,omitempty"`
+	Fix      string           `json:"fix,omitempty"`
 	Conflict *conflict        `json:"conflict,omitempty"`
+	// Denied is the status with which a rule of the site turns the request away.
+	Denied int `json:"denied,omitempty"`
+	// NeedsLogin means that the request goes on only with valid credentials.
+	NeedsLogin bool `json:"needs_login,omitempty"`
+
+	sum outcome.Summary
 }
 
 type step struct {
@@ -69,29 +85,44 @@ type step struct {
 
 type conflict struct {
 	Matcher  string `json:"matcher"`
+	Reading  string `json:"reading"`
 	Matching string `json:"matching,omitempty"`
 	Other    string `json:"other,omitempty"`
 }
 
-func explain(input, target string, verdicts []outcome.Verdict) *explanation {
-	sum := outcome.Sum(target, verdicts)
-	decoded, _ := codec.Path.Lenient().Decode(sum.After)
-	e := &explanation{
-		Input: printable(input), Action: sum.Action.String(), Output: printable(sum.After), Decoded: printable(decoded),
-		Rules: slices.AppendSeq([]normalize.Rule{}, sum.Rules.All()), Steps: []step{},
+func explain(input, target string, result *offline.Result) *explanation {
+	sum := outcome.Sum(target, result.Verdicts)
+	output := sum.Forwarded
+	if sum.Action == outcome.Reported {
+		output = sum.Canonical
 	}
-	for _, v := range verdicts {
+	e := &explanation{
+		Input: printable(input), Action: sum.Action.String(), Output: printable(output), Decoded: printable(reading.Decode(output)),
+		Rules: slices.AppendSeq([]normalize.Rule{}, sum.Rules.All()), Steps: []step{}, sum: sum,
+	}
+	if sum.Would != outcome.Unchanged {
+		e.Would = sum.Would.String()
+	}
+	for _, v := range result.Verdicts {
+		if v.Normalizer == nil {
+			continue
+		}
 		_, steps, _ := v.Normalizer.Explain(v.Before)
 		for _, s := range steps {
 			e.Steps = append(e.Steps, step{s.Rule, printable(s.Before), printable(s.After), s})
 		}
 	}
-	if sum.Refusal != nil {
-		rule := sum.RefusedBy()
-		e.Refused, e.Reason, e.Advice = rule.String(), rule.Finding(), advice(rule)
+	if sum.Action == outcome.Refused {
+		e.Refused = sum.Cause.Rules.String()
+	} else if e.NeedsLogin = len(result.Logins) > 0; result.End != nil && result.End.Kind == route.Denies {
+		e.Denied = result.Status
 	}
-	if c, ok := errors.AsType[*guard.Conflict](sum.Refusal); ok {
-		e.Conflict = &conflict{printable(c.Matcher), printable(c.Matching), printable(c.Other)}
+	if cause := sum.Cause; cause != nil {
+		advice := adviseOn(cause, sum.Rules)
+		e.Reason, e.Advice, e.Fix = cause.Rules.First().Finding(), printable(advice.text), advice.fix
+		if c := cause.Conflict; c != nil && c.Matcher != "" {
+			e.Conflict = &conflict{printable(c.Matcher), c.Names.String(), printable(c.Matching), printable(c.Other)}
+		}
 	}
 	return e
 }
@@ -105,25 +136,41 @@ func (e *explanation) text(color bool) string {
 		out.WriteString(marked("    - ", s.raw.Before, s.raw.Removed, red, color))
 		out.WriteString(marked("    + ", s.raw.After, s.raw.Added, green, color))
 	}
-	if e.Action == outcome.Reported.String() {
-		field("mode", "report, so the request goes on as sent; this is what would happen")
-	}
-	if e.Refused == "" {
+	if e.Output != "" {
 		field(e.Action, e.Output)
 		field("decoded", e.Decoded)
-		return out.String()
 	}
-	field("refused", e.Refused+": "+e.Reason)
+	if e.Would != "" {
+		field("would be", e.Would+", but mode report lets it go on")
+	}
+	if cause := e.sum.Cause; cause != nil {
+		label := "because"
+		if e.Refused != "" {
+			label = "refused"
+		}
+		field(label, cause.Rules.String()+": "+e.Reason)
+	}
 	if c := e.Conflict; c != nil {
 		field("matcher", c.Matcher)
-		if c.Matching == "" {
-			field("readings", "too many: the path is over 2 KiB and mixes more than two of %2F, %5C, ; and //")
+		if e.sum.Cause.Action == outcome.Widened {
+			field("alias", c.Reading)
 		} else {
+			field("reading", c.Reading)
+		}
+		if c.Matching != "" {
 			field("matches", c.Matching)
 			field("but not", c.Other)
 		}
 	}
-	field("to do", e.Advice)
+	if e.NeedsLogin {
+		field("login", "it goes on only with valid credentials")
+	}
+	if e.Denied != 0 {
+		field("denied", fmt.Sprint(e.Denied, ", by a rule of the site"))
+	}
+	if e.Advice != "" {
+		field("to do", e.Advice)
+	}
 	return out.String()
 }
 

@@ -3,76 +3,41 @@ package offline
 import (
 	"slices"
 
-	"github.com/caddyserver/caddy/v2"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp/rewrite"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/route"
 )
 
-// A site is a server's top-level route for some hosts, or its routes for any host.
-type site struct {
-	server *caddyhttp.Server
-	routes caddyhttp.Handler   // of the whole server
-	hosts  caddyhttp.MatchHost // nil for any
-	// normalizes means that it has the directive, and rewritesFirst that a
-	// rewrite stands before one.
-	normalizes, rewritesFirst bool
+// A Site is a server's top-level route for some hosts, or its routes for any host.
+type Site struct {
+	// Hosts is nil for any host.
+	Hosts []string
+	// Routes are its top-level routes, with those that all sites of the server share.
+	Routes []*route.Route
+	// Normalizes means that it has the directive.
+	Normalizes bool
+
+	server *server
 }
 
-func sitesOf(server *caddyhttp.Server, routes caddyhttp.Handler) (found []*site) {
+func (s *server) sites() (found []*Site) {
 	// Caddyfile sites are terminal. Other routes for any host belong to every site.
-	var shared []int
-	for i := range server.Routes {
-		if route := &server.Routes[i]; hostsOf(route) == nil && !route.Terminal {
-			shared = append(shared, i)
-		}
+	isShared := func(r *route.Route) bool { return r.Hosts == nil && !r.Source.Terminal }
+	add := func(hosts []string, routes []*route.Route) {
+		normalizes := slices.ContainsFunc(routes, func(r *route.Route) bool { return r.Entering.Has(route.Directive) })
+		found = append(found, &Site{Hosts: hosts, Routes: routes, Normalizes: normalizes, server: s})
 	}
-	add := func(hosts caddyhttp.MatchHost, own ...int) {
-		s, rewritten := &site{server: server, routes: routes, hosts: hosts}, false
-		for _, i := range slices.Sorted(slices.Values(append(own, shared...))) {
-			for _, handler := range handlersOf(server, &server.Routes[i]) {
-				if _, ok := handler.(*rewrite.Rewrite); ok {
-					rewritten = true
-				} else if caddy.GetModuleName(handler) == "normalize_url" {
-					s.normalizes, s.rewritesFirst = true, rewritten
-				}
-			}
+	var shared []*route.Route
+	for _, r := range s.table.Main.Routes {
+		if !isShared(r) {
+			add(r.Hosts, append(slices.Clip(shared), r))
+			continue
 		}
-		found = append(found, s)
-	}
-	for i := range server.Routes {
-		if !slices.Contains(shared, i) {
-			add(hostsOf(&server.Routes[i]), i)
+		shared = append(shared, r)
+		for _, site := range found {
+			site.Routes, site.Normalizes = append(site.Routes, r), site.Normalizes || r.Entering.Has(route.Directive)
 		}
 	}
 	if len(found) == 0 {
-		add(nil)
+		add(nil, shared)
 	}
 	return found
-}
-
-func hostsOf(route *caddyhttp.Route) caddyhttp.MatchHost {
-	for _, matcher := range slices.Concat(route.MatcherSets...) {
-		if hosts, ok := matcher.(*caddyhttp.MatchHost); ok && len(*hosts) > 0 {
-			return *hosts
-		}
-	}
-	return nil
-}
-
-// handlersOf lists the handlers of a route in order, with those nested in them.
-func handlersOf(server *caddyhttp.Server, route *caddyhttp.Route, invoked ...string) (all []caddyhttp.MiddlewareHandler) {
-	for _, handler := range route.Handlers {
-		all = append(all, handler)
-		switch h := handler.(type) {
-		case *caddyhttp.Subroute:
-			for i := range h.Routes {
-				all = append(all, handlersOf(server, &h.Routes[i], invoked...)...)
-			}
-		case *caddyhttp.Invoke:
-			if named := server.NamedRoutes[h.Name]; named != nil && !slices.Contains(invoked, h.Name) {
-				all = append(all, handlersOf(server, named, append(invoked, h.Name)...)...)
-			}
-		}
-	}
-	return all
 }

@@ -54,11 +54,11 @@ func register(registry prometheus.Registerer, name, label, help string) (*promet
 
 // Count counts what of o has not been counted yet.
 func (m *Metrics) Count(o *Outcome) {
-	if !o.counted {
-		m.requests[o.sum.Action].Inc()
+	if !o.isCounted {
+		m.requests[o.Action].Inc()
 	}
-	for rule := range (o.sum.Rules &^ o.countedRules).All() {
+	for rule := range (o.Rules &^ o.countedRules).All() {
 		m.rules[rule].Inc()
 	}
-	o.counted, o.countedRules = true, o.sum.Rules
+	o.isCounted, o.countedRules = true, o.countedRules|o.Rules
 }

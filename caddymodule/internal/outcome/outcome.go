@@ -12,55 +12,89 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
-// An Outcome adds up the verdicts on one request.
+// An Outcome holds the verdicts on one request. A nil one is that of an unchanged request.
 type Outcome struct {
 	Verdicts []Verdict
-	sum      Verdict
+	Summary
 
-	counted      bool
+	received     string
+	first        [1]Verdict // most requests have no more
+	isCounted    bool
 	countedRules normalize.Rules
 }
 
 // A placeholder cannot name a var with a dot, so this one stays private.
 const outcomeVar = "normalize_url.outcome"
 
-// Of returns the outcome of a request, or nil if it has only been left unchanged.
+// Of returns the outcome of a request.
 func Of(ctx context.Context) *Outcome {
 	o, _ := caddyhttp.GetVar(ctx, outcomeVar).(*Outcome)
 	return o
 }
 
+// IsRefused reports whether the request has been refused.
+func (o *Outcome) IsRefused() bool {
+	return o != nil && o.Action == Refused
+}
+
+// A Recorder records the verdicts of one directive.
+type Recorder struct {
+	// OnlyReports is mode report.
+	OnlyReports bool
+	Logger      *zap.Logger
+	Metrics     *Metrics
+}
+
 // Record adds v to the outcome of a request, its vars and its access log line.
-func Record(ctx context.Context, v Verdict) *Outcome {
-	o := Of(ctx)
+func (rec *Recorder) Record(ctx context.Context, v Verdict) *Outcome {
+	v.by, v.IsReported = rec, rec.OnlyReports
+	rec.logDebug(&v)
+	vars := ctx.Value(caddyhttp.VarsCtxKey).(map[string]any)
+	o, _ := vars[outcomeVar].(*Outcome)
 	if o == nil {
-		o = new(Outcome)
-		caddyhttp.SetVar(ctx, outcomeVar, o)
-		caddyhttp.SetVar(ctx, "normalize_url_original", v.Before)
+		o = &Outcome{received: v.Before}
+		o.Verdicts = o.first[:0]
+		vars[outcomeVar], vars["normalize_url_original"] = o, v.Before
 		if fields, ok := ctx.Value(caddyhttp.ExtraLogFieldsCtxKey).(*caddyhttp.ExtraLogFields); ok {
 			fields.Add(zap.Object("normalize_url", o))
 		}
 	}
 	o.Verdicts = append(o.Verdicts, v)
-	o.sum = Sum(o.Verdicts[0].Before, o.Verdicts)
-	caddyhttp.SetVar(ctx, "normalize_url_canonical", o.sum.After)
-	caddyhttp.SetVar(ctx, "normalize_url_rules", o.sum.Rules.String())
+	o.Summary = Sum(o.received, o.Verdicts)
+	vars["normalize_url_canonical"], vars["normalize_url_rules"] = o.Canonical, o.Rules.String()
 	return o
 }
 
-// IsRefused reports whether the request has been refused, and is now in an error route.
-func (o *Outcome) IsRefused() bool {
-	return o != nil && o.sum.Action == Refused
+func (rec *Recorder) logDebug(v *Verdict) {
+	entry := rec.Logger.Check(zap.DebugLevel, "normalized URL")
+	if entry == nil {
+		return
+	}
+	sum := Sum(v.Before, []Verdict{*v})
+	entry.Write(zap.Inline(&sum), zap.Stringer("rules", v.Rules), zap.String("before", v.Before), zap.String("after", sum.Canonical))
 }
 
 // MarshalLogObject writes no URL: operators redact the one in the log, and a
 // second copy would leak what they removed.
 func (o *Outcome) MarshalLogObject(enc zapcore.ObjectEncoder) error {
-	enc.AddString("action", o.sum.Action.String())
+	_ = o.Summary.MarshalLogObject(enc)
 	return enc.AddArray("rules", zapcore.ArrayMarshalerFunc(func(names zapcore.ArrayEncoder) error {
-		for rule := range o.sum.Rules.All() {
+		for rule := range o.Rules.All() {
 			names.AppendString(rule.String())
 		}
 		return nil
 	}))
+}
+
+// MarshalLogObject writes the fields that the access log and the debug log share.
+func (s *Summary) MarshalLogObject(enc zapcore.ObjectEncoder) error {
+	enc.AddString("action", s.Action.String())
+	if s.Would != Unchanged {
+		enc.AddString("would", s.Would.String())
+	}
+	if s.Cause != nil && s.Cause.Conflict != nil && s.Cause.Conflict.Matcher != "" {
+		enc.AddString("matcher", s.Cause.Conflict.Matcher)
+		enc.AddString("reading", s.Cause.Conflict.Names.String())
+	}
+	return nil
 }

@@ -1,13 +1,11 @@
 package outcome
 
 import (
-	"errors"
-
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
-// An Action is what was done to a request. Where the directive runs twice, the
-// greater stands.
+// An Action is what was done to a request. Of several, the greatest stands.
 type Action uint8
 
 // The actions.
@@ -15,24 +13,44 @@ const (
 	Unchanged Action = iota
 	Reported
 	Rewritten
+	Widened
 	Redirected
 	Refused
 )
 
 func (a Action) String() string {
-	return [...]string{"unchanged", "reported", "rewritten", "redirected", "refused"}[a]
+	return [...]string{"unchanged", "reported", "rewritten", "widened", "redirected", "refused"}[a]
 }
 
-// A Verdict is the decision of one handler. In report mode, all but its Action
-// say what would have been.
+// A Verdict is one decision of a directive or its guard.
 type Verdict struct {
-	Action Action
-	// Normalizer turned Before into After, or refused it.
+	// Action is what was done or, if IsReported, what would have been.
+	Action     Action
+	IsReported bool
+	// Rules are those that rewrote, or the one that refused or widened.
+	Rules normalize.Rules
+
+	// Normalizer turned Before into After, or refused it. It is nil for any other decision.
 	Normalizer    *normalize.Normalizer
 	Before, After string
-	// Rules are those that rewrote, or the one that refused.
-	Rules   normalize.Rules
-	Refusal error
+	// Conflict is set for a decision of the guard.
+	Conflict *Conflict
+
+	by *Recorder
+}
+
+// A Conflict is why the guard refused or widened a request.
+type Conflict struct {
+	// Matcher is as in a Caddyfile: "path /admin/*". It is empty if a rewrite
+	// made a dot segment, and Other is then what the rewrite made.
+	Matcher string
+	// Names are the readings and aliases that lead to the other answer.
+	Names reading.Names
+	// AsWritten means that the reading keeps what Names stand for as data.
+	AsWritten bool
+	// Matching is a target that the matcher accepts, and Other one that it does
+	// not. Both are empty if there are too many readings to compare.
+	Matching, Other string
 }
 
 // Rewrite returns the verdict for a target that n has changed.
@@ -40,27 +58,70 @@ func Rewrite(n *normalize.Normalizer, before string, result normalize.Result) Ve
 	return Verdict{Action: Rewritten, Normalizer: n, Before: before, After: result.Target, Rules: result.Rules}
 }
 
-// Refusal returns the verdict for err, which is or wraps a [*normalize.Refusal].
+// Refusal returns the verdict for a target that n has refused with err.
 func Refusal(n *normalize.Normalizer, before string, err error) Verdict {
-	v := Verdict{Action: Refused, Normalizer: n, Before: before, Refusal: err}
-	v.Rules = v.Rules.With(v.RefusedBy())
-	return v
+	rule := err.(*normalize.Refusal).Rule //nolint:errorlint // a normalizer returns no other error, and wraps none
+	return Verdict{Action: Refused, Normalizer: n, Before: before, Rules: normalize.Rules(0).With(rule)}
 }
 
-// RefusedBy returns the rule of a verdict that has a Refusal.
-func (v *Verdict) RefusedBy() normalize.Rule {
-	refusal, _ := errors.AsType[*normalize.Refusal](v.Refusal)
-	return refusal.Rule
+// By returns the verdict of an action that one rule calls for.
+func By(rule normalize.Rule, action Action, conflict *Conflict) Verdict {
+	return Verdict{Action: action, Rules: normalize.Rules(0).With(rule), Conflict: conflict}
 }
 
-// Sum adds up the verdicts on one target. The first refusal stands.
-func Sum(target string, verdicts []Verdict) Verdict {
-	sum := Verdict{Before: target, After: target}
-	for _, v := range verdicts {
-		sum.Action, sum.Rules = max(sum.Action, v.Action), sum.Rules|v.Rules
-		if sum.Refusal == nil {
-			sum.After, sum.Refusal = v.After, v.Refusal
+// A Summary adds up the verdicts on one request.
+type Summary struct {
+	// Action is what was done, and Would is what directives that only report would have done.
+	Action, Would Action
+	Rules         normalize.Rules
+	// Canonical is the target after all rewrites, reported ones too, and empty after
+	// a refusal. Forwarded leaves out all that is only reported.
+	Canonical, Forwarded string
+	// Cause is the first refusal, or else the first widening. A real one comes before a reported one.
+	Cause *Verdict
+}
+
+// Sum adds up the verdicts on a request for target.
+func Sum(target string, verdicts []Verdict) Summary {
+	sum := Summary{Canonical: target, Forwarded: target}
+	for i := range verdicts {
+		v := &verdicts[i]
+		if v.IsReported {
+			sum.Action, sum.Would = max(sum.Action, Reported), max(sum.Would, v.Action)
+		} else {
+			sum.Action = max(sum.Action, v.Action)
+		}
+		if v.Action == Rewritten {
+			if sum.Canonical = v.After; !v.IsReported {
+				sum.Forwarded = v.After
+			}
+		}
+		if v.gravity() > sum.Cause.gravity() {
+			sum.Cause = v
 		}
 	}
+	refuses := sum.Cause != nil && sum.Cause.Action == Refused
+	for i := range verdicts {
+		// What a directive did before it refused no longer matters.
+		if v := &verdicts[i]; !refuses || v.by != sum.Cause.by || v.Action == Refused {
+			sum.Rules |= v.Rules
+		}
+	}
+	if refuses {
+		sum.Canonical = ""
+	}
+	if sum.Action == Refused {
+		sum.Forwarded = ""
+	}
 	return sum
+}
+
+func (v *Verdict) gravity() int {
+	switch {
+	case v == nil || v.Action != Refused && v.Action != Widened:
+		return 0
+	case v.IsReported:
+		return 2*int(v.Action) - 1
+	}
+	return 2 * int(v.Action)
 }

@@ -50,7 +50,5 @@ func Set(u *url.URL, target string) {
 
 // Same reports whether a and b spell the same path and query.
 func Same(a, b *url.URL) bool {
-	// Most have only a path, and comparing even empty strings costs a call.
-	onlyPaths := len(a.RawPath)|len(b.RawPath)|len(a.RawQuery)|len(b.RawQuery) == 0
-	return a.Path == b.Path && a.ForceQuery == b.ForceQuery && (onlyPaths || a.RawPath == b.RawPath && a.RawQuery == b.RawQuery)
+	return a.Path == b.Path && a.RawPath == b.RawPath && a.RawQuery == b.RawQuery && a.ForceQuery == b.ForceQuery
 }

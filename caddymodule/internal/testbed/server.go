@@ -109,9 +109,12 @@ func (s Server) Send(t testing.TB, request string) Response {
 	Must(t, conn.SetDeadline(time.Now().Add(time.Minute)))
 	_, err = io.WriteString(conn, strings.Join(lines, "\r\n")+"\r\n\r\n")
 	Must(t, err)
-	response, err := Read(http.ReadResponse(bufio.NewReader(conn), &http.Request{Method: method}))
-	Must(t, err)
-	return response
+	for responses := bufio.NewReader(conn); ; {
+		response, err := Read(http.ReadResponse(responses, &http.Request{Method: method}))
+		if Must(t, err); response.Status != http.StatusEarlyHints {
+			return response
+		}
+	}
 }
 
 // Expect sends each request, and compares the String of its response.

@@ -1,0 +1,107 @@
+package caddymodule_test
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+)
+
+// targetOf returns the method and the target of a request as Send takes it.
+func targetOf(request string) (method, target string) {
+	line, _, _ := strings.Cut(request, "\n")
+	if method, target, found := strings.Cut(line, " "); found {
+		return method, target
+	}
+	return "GET", line
+}
+
+func TestSitesThroughCaddy(t *testing.T) {
+	c := testbed.New(t)
+	peers, loaded := c.NewPeers(), ""
+	for _, row := range testbed.SiteCases(t) {
+		if row.Site != loaded {
+			loaded = row.Site
+			c.Load(peers.Caddyfile(row.Site))
+		}
+		before := c.Upstream.Requests.Load()
+		got := c.Send(t, row.Request+"\nHost: a.test")
+		_, target := targetOf(row.Request)
+		status, err := strconv.Atoi(row.Want)
+		var isRight bool
+		switch {
+		case row.Want == "stopped":
+			isRight = slices.Contains([]int{400, 401, 403, 404}, got.Status)
+		case row.Want == "same":
+			isRight = got.String() == target
+		case err == nil:
+			isRight = got.Status == status
+		default:
+			isRight = got.String() == row.Want
+		}
+		if !isRight || got.Status >= 400 && c.Upstream.Requests.Load() != before {
+			t.Errorf("%s\n%q got %q after %d requests to the upstream, want %s", row.Site, row.Request, got, c.Upstream.Requests.Load()-before, row.Want)
+		}
+	}
+}
+
+// explainRequest returns the JSON of explain for a request from loopback, as Send takes it.
+func explainRequest(t *testing.T, config, request string) gjson.Result {
+	t.Helper()
+	method, target := targetOf(request)
+	args := []string{"explain", "--json", "--config", config, "--client", "127.0.0.1", "--method", method}
+	for _, header := range strings.Split(request, "\n")[1:] {
+		args = append(args, "--header", header)
+	}
+	stdout, failure := run("", append(args, target)...)
+	if failure != "" {
+		t.Fatalf("%q: %s", request, failure)
+	}
+	return gjson.Parse(stdout)
+}
+
+func TestSitesThroughExplain(t *testing.T) {
+	c := testbed.New(t)
+	c.Addr = "127.0.0.1:8080"
+	peers := c.NewPeers()
+	for _, row := range testbed.SiteCases(t) {
+		e := explainRequest(t, c.WriteFile("Caddyfile", c.Expand(peers.Caddyfile(row.Site))), row.Request+"\nHost: a.test")
+		got := "passes"
+		switch {
+		case e.Get("refused").Exists():
+			got = "400"
+		case e.Get("denied").Exists():
+			got = e.Get("denied").Raw
+		case e.Get("action").Str == "redirected":
+			got = "308"
+		case e.Get("needs_login").Bool() && !strings.Contains(row.Request, testbed.Login):
+			got = "401"
+		}
+		want, output := row.Want, e.Get("output").Str
+		_, target := targetOf(row.Request)
+		switch {
+		case strings.Contains(row.Site, "DOWN") && want != "400", strings.Contains(row.Site, "LOWER"):
+			// These turn on what an upstream does, and explain asks none.
+			want = "passes"
+		case want == "stopped" && got != "passes":
+			want = got
+		case want == "same" && output == target, want == output:
+			want = "passes"
+		case want == "302", want == "file", want == "page", strings.HasPrefix(want, "/") && strings.Contains(row.Site, "rewrite "):
+			// The site's own answer, or its own rewrite of a target that the directive leaves.
+			if output == target {
+				want = "passes"
+			}
+		}
+		if got != want {
+			t.Errorf("%s\n%q: explain says %s, want %s", row.Site, row.Request, e.Raw, row.Want)
+		}
+	}
+	if n := c.Upstream.Requests.Load(); n > 0 {
+		t.Errorf("explain sent %d requests", n)
+	}
+}
