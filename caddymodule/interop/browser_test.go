@@ -22,7 +22,7 @@ func TestChromiumFollowsOneRedirect(t *testing.T) {
 	}
 	c.WriteFile("café [1].txt", "other")
 	c.WriteFile("café/index.html", "other")
-	php, files := startPHP(newSandbox(t)), "root DIR\nfile_server"
+	php, files := fastCGI("php")(newSandbox(t)), "root DIR\nfile_server"
 	logged := 0
 
 	for _, test := range []struct {

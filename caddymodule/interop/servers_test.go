@@ -5,11 +5,8 @@
 package interop
 
 import (
-	"io"
 	"io/fs"
 	"net"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,7 +32,7 @@ func newSandbox(t *testing.T) *sandbox {
 	_, s.port, _ = strings.Cut(s.Addr, ":")
 	testbed.Must(t, fs.WalkDir(os.DirFS("testdata"), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
-		case name == "express": // runs in place, beside its node_modules
+		case name == "node": // runs in place, beside its node_modules
 			return fs.SkipDir
 		case err == nil && !entry.IsDir():
 			testbed.WriteFile(t, s.dir, name, s.expand(testbed.ReadFile(t, filepath.Join("testdata", name))))
@@ -73,6 +70,8 @@ func (s *sandbox) serve(line string) {
 	var output strings.Builder
 	cmd := s.command(line)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 10*time.Second
+	// Apache signals its whole process group when it stops.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	testbed.Must(s.t, cmd.Start())
 	exited := make(chan struct{})
@@ -90,52 +89,4 @@ func (s *sandbox) serve(line string) {
 		conn, err := new(net.Dialer).DialContext(s.t.Context(), "tcp", s.Addr)
 		return err == nil && conn.Close() == nil
 	})
-}
-
-// Each back end answers with the zone to which it routed the request (admin,
-// public or other), and with the target that it got in X-Target. Its function
-// starts it, and returns the directive that proxies to it.
-var backEnds = map[string]func(*sandbox) string{
-	"ServeMux": startServeMux,
-	"Express":  proxied("node testdata/express/app.js {port}"),
-	"Flask":    proxied("/usr/bin/python3 {dir}/flask_app.py {port}"),
-	"nginx":    proxied("/usr/sbin/nginx -e stderr -c {dir}/nginx.conf"),
-	"Tomcat":   startTomcat,
-	"PHP-FPM":  startPHP,
-}
-
-func proxied(line string) func(*sandbox) string {
-	return func(s *sandbox) string {
-		s.serve(line)
-		return "reverse_proxy " + s.Addr
-	}
-}
-
-func startServeMux(s *sandbox) string {
-	mux := http.NewServeMux()
-	for pattern, zone := range map[string]string{"/admin/": "admin", "/public/": "public", "/": "other"} {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, zone) })
-	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("X-Target", r.RequestURI)
-		mux.ServeHTTP(w, r)
-	}))
-	s.t.Cleanup(server.Close)
-	return "reverse_proxy " + server.Listener.Addr().String()
-}
-
-func startTomcat(s *sandbox) string {
-	const home = "/usr/share/tomcat10"
-	s.run("javac -cp " + home + "/lib/servlet-api.jar -d {dir}/tomcat/webapps/ROOT/WEB-INF/classes {dir}/tomcat/Zone.java")
-	return proxied("java -cp " + home + "/lib/*:" + home + "/bin/tomcat-juli.jar -Dcatalina.home=" + home +
-		" -Dcatalina.base={dir}/tomcat org.apache.catalina.startup.Tomcat")(s)
-}
-
-func startPHP(s *sandbox) string {
-	binaries, _ := filepath.Glob("/usr/sbin/php-fpm*")
-	if len(binaries) == 0 {
-		s.t.Fatal("php-fpm is not installed")
-	}
-	s.serve(binaries[0] + " --nodaemonize --allow-to-run-as-root --no-php-ini --fpm-config {dir}/php-fpm.conf")
-	return "root " + s.dir + "\nphp_fastcgi " + s.Addr
 }

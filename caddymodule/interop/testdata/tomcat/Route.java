@@ -3,11 +3,15 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 
-public class Zone extends HttpServlet {
+public class Route extends HttpServlet {
     @Override
     protected void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
         String query = request.getQueryString();
         response.setHeader("X-Target", request.getRequestURI() + (query == null ? "" : "?" + query));
-        response.getWriter().print(getServletName());
+        String name = getServletName();
+        if (name.equals("users")) { // a servlet mapping can't have a wildcard in the middle
+            name = String.valueOf(request.getPathInfo()).matches("/[^/]+/secrets") ? "secrets" : "other";
+        }
+        response.getWriter().print(name);
     }
 }
