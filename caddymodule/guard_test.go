@@ -39,7 +39,7 @@ func runGuardTests(t *testing.T, tests []guardTest) {
 				c.Expect(t, wants{request: ambiguous})
 			}
 			for _, request := range test.passed {
-				_, target := targetOf(request)
+				_, target := testbed.TargetOf(request)
 				c.Expect(t, wants{request: target})
 			}
 		})

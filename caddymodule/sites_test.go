@@ -11,15 +11,6 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
 )
 
-// targetOf returns the method and the target of a request as Send takes it.
-func targetOf(request string) (method, target string) {
-	line, _, _ := strings.Cut(request, "\n")
-	if method, target, found := strings.Cut(line, " "); found {
-		return method, target
-	}
-	return "GET", line
-}
-
 func TestSitesThroughCaddy(t *testing.T) {
 	c := testbed.New(t)
 	peers, loaded := c.NewPeers(), ""
@@ -30,7 +21,7 @@ func TestSitesThroughCaddy(t *testing.T) {
 		}
 		before := c.Upstream.Requests.Load()
 		got := c.Send(t, row.Request+"\nHost: a.test")
-		_, target := targetOf(row.Request)
+		_, target := testbed.TargetOf(row.Request)
 		status, err := strconv.Atoi(row.Want)
 		var isRight bool
 		switch {
@@ -52,7 +43,7 @@ func TestSitesThroughCaddy(t *testing.T) {
 // explainRequest returns the JSON of explain for a request from loopback, as Send takes it.
 func explainRequest(t *testing.T, config, request string) gjson.Result {
 	t.Helper()
-	method, target := targetOf(request)
+	method, target := testbed.TargetOf(request)
 	args := []string{"explain", "--json", "--config", config, "--client", "127.0.0.1", "--method", method}
 	for _, header := range strings.Split(request, "\n")[1:] {
 		args = append(args, "--header", header)
@@ -82,7 +73,7 @@ func TestSitesThroughExplain(t *testing.T) {
 			got = "401"
 		}
 		want, output := row.Want, e.Get("output").Str
-		_, target := targetOf(row.Request)
+		_, target := testbed.TargetOf(row.Request)
 		switch {
 		case strings.Contains(row.Site, "DOWN") && want != "400", strings.Contains(row.Site, "LOWER"):
 			// These turn on what an upstream does, and explain asks none.

@@ -90,24 +90,36 @@ func (r Response) String() string {
 	return strings.TrimSpace(fmt.Sprint(r.Status, " ", cmp.Or(r.Rule(), r.Header.Get("Location"))))
 }
 
+// onTheWire returns the method and the bytes of a request as Send takes it.
+func onTheWire(request, defaultHost string) (method, wire string) {
+	lines := strings.Split(request, "\n")
+	method, target := TargetOf(request)
+	lines[0] = method + " " + target + " HTTP/1.1"
+	if !slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, "Host:") }) {
+		lines = append(lines, "Host: "+defaultHost)
+	}
+	return method, strings.Join(lines, "\r\n") + "\r\n\r\n"
+}
+
+// TargetOf returns the method and the target of a request as Send takes it.
+func TargetOf(request string) (method, target string) {
+	line, _, _ := strings.Cut(request, "\n")
+	if method, target, found := strings.Cut(line, " "); found {
+		return method, target
+	}
+	return http.MethodGet, line
+}
+
 // Send writes a request as it is given: a target or "METHOD target", then any
 // header lines, each after a line feed.
 func (s Server) Send(t testing.TB, request string) Response {
 	t.Helper()
-	lines := strings.Split(request, "\n")
-	method, target, hasMethod := strings.Cut(lines[0], " ")
-	if !hasMethod {
-		method, target = http.MethodGet, lines[0]
-	}
-	lines[0] = method + " " + target + " HTTP/1.1"
-	if !slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, "Host:") }) {
-		lines = append(lines, "Host: "+s.Addr)
-	}
+	method, wire := onTheWire(request, s.Addr)
 	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", s.Addr)
 	Must(t, err)
 	defer func() { _ = conn.Close() }()
 	Must(t, conn.SetDeadline(time.Now().Add(time.Minute)))
-	_, err = io.WriteString(conn, strings.Join(lines, "\r\n")+"\r\n\r\n")
+	_, err = io.WriteString(conn, wire)
 	Must(t, err)
 	for responses := bufio.NewReader(conn); ; {
 		response, err := Read(http.ReadResponse(responses, &http.Request{Method: method}))
