@@ -41,14 +41,23 @@ func TestCases(t *testing.T) {
 	}
 }
 
-func TestHTTP2AndHTTP3(t *testing.T) {
-	c := testbed.New(t)
+// newCertificate writes DIR/cert.pem and DIR/key.pem for 127.0.0.1, and returns what a client needs to trust them.
+func newCertificate(t *testing.T, c *testbed.Caddy) *tls.Config {
+	t.Helper()
 	issuer := httptest.NewTLSServer(nil)
 	issuer.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(issuer.TLS.Certificates[0].PrivateKey)
 	testbed.Must(t, err)
 	c.WriteFile("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw})))
 	c.WriteFile("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	roots := x509.NewCertPool()
+	roots.AddCert(issuer.Certificate())
+	return &tls.Config{RootCAs: roots}
+}
+
+func TestHTTP2AndHTTP3(t *testing.T) {
+	c := testbed.New(t)
+	trust := newCertificate(t, c)
 	c.Load(`{
 		auto_https off
 		storage_clean_interval off
@@ -59,12 +68,10 @@ func TestHTTP2AndHTTP3(t *testing.T) {
 		reverse_proxy UPSTREAM
 	}`)
 
-	roots := x509.NewCertPool()
-	roots.AddCert(issuer.Certificate())
-	h2 := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, Protocols: new(http.Protocols)}
+	h2 := &http.Transport{TLSClientConfig: trust.Clone(), Protocols: new(http.Protocols)}
 	h2.Protocols.SetHTTP2(true)
 	defer h2.CloseIdleConnections()
-	h3 := &http3.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
+	h3 := &http3.Transport{TLSClientConfig: trust}
 	defer func() { testbed.Must(t, h3.Close()) }()
 
 	rows := append(testbed.Cases(t), testbed.Case{Target: "/a b?c d", Want: "/a%20b?c%20d"})

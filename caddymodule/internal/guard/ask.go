@@ -64,7 +64,7 @@ func (a *asker) variants() (paths, queries *variants) {
 
 func (a *asker) asBaseline() candidate {
 	return candidate{
-		variant: variant{path: a.baseline.Path, rawPath: a.baseline.RawPath, lowerPath: a.view.lowerPath},
+		variant: variant{path: a.baseline.Path, rawPath: a.baseline.RawPath, lowerPath: a.view.lowerPath()},
 		query:   a.baseline.RawQuery, isFree: true,
 	}
 }

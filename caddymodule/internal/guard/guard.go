@@ -34,6 +34,8 @@ type Directive struct {
 
 	server   *server
 	patterns []*route.Route
+	// alone is a list of just d, made once for all requests.
+	alone []*Directive
 	// dotFinder refuses the paths that hide a dot segment.
 	dotFinder *normalize.Normalizer
 	// step is nil inside a plugin's handler, whose routes the table cannot see.
@@ -85,7 +87,7 @@ func (d *Directive) Attach(ctx caddy.Context) (err error) {
 		return s, nil
 	})
 	if err == nil {
-		d.server = shared.(*server)
+		d.server, d.alone = shared.(*server), []*Directive{d}
 		d.server.directives[d.Handler] = d
 	}
 	return err

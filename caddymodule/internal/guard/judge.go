@@ -2,7 +2,6 @@ package guard
 
 import (
 	"net/http"
-	"slices"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/reading"
@@ -32,9 +31,9 @@ func (q *Request) judge(r *http.Request, w *watch, asked *question) error {
 	if err := q.conclude(r, w, verdict); err != nil || len(hits) == 0 {
 		return err
 	}
-	if !w.first.Recorder.OnlyReports {
-		q.widened = append(q.widened, asked.route)
-		asked.moment.during(asked.request, func() { q.denial = q.runChecks(asked.request, asked.route, hits) })
+	if !w.directives[0].Recorder.OnlyReports {
+		q.passed = append(q.passed, hits...)
+		asked.moment.during(asked.request, func() { q.denial = q.runChecks(asked.request, hits) })
 	}
 	if q.denial != nil {
 		return errDenied
@@ -63,7 +62,7 @@ func (q *Request) examine(asked *question) (*outcome.Verdict, []hit) {
 			return ambiguous(conflict), nil
 		}
 	}
-	if enters || !rt.Does.Has(route.Check) || slices.Contains(q.widened, rt) {
+	if enters || !rt.CoversAliases && (asked.view.reshaped == nil || !rt.Does.Has(route.Check)) {
 		return nil, nil
 	}
 	hits := a.findHits()
@@ -86,9 +85,9 @@ func ambiguous(conflict *outcome.Conflict) *outcome.Verdict {
 
 // judgePatterns is for `guard <patterns>`. Nothing is known of what enforces them, so any dissent counts.
 func (q *Request) judgePatterns(r *http.Request, w *watch, v *view) *outcome.Verdict {
-	for d := range w.directives {
+	for _, d := range w.directives {
 		for _, pattern := range d.patterns {
-			if !v.hasOtherWords && !pattern.MayMatch(v.lowerPath) {
+			if !v.hasOtherWords && !pattern.MayMatch(v.lowerPath()) {
 				continue
 			}
 			a := q.askerFor(r, pattern, v, r.URL)

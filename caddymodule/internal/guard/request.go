@@ -32,8 +32,8 @@ type Request struct {
 	// spent is what asking about readings has cost. See budget.
 	spent int
 
-	// widened are the routes whose checks the request has passed for an alias.
-	widened []*route.Route
+	// passed are the aliases whose checks the request has passed.
+	passed []hit
 	// isChecking is true while such checks run, and denial is the answer of one that failed.
 	isChecking bool
 	denial     *denial
@@ -82,7 +82,7 @@ func (q *Request) matchWatched(r *http.Request, rt *route.Route) (matches bool, 
 		return false, err
 	}
 	// Most routes have a word in their pattern that the path lacks. Not asking those pays for the guard.
-	mayMatch := rt.MayMatch(q.watches[0].view.lowerPath)
+	mayMatch := !rt.Reads.Has(route.Path) || rt.MayMatch(q.watches[0].view.lowerPath())
 	if mayMatch {
 		if matches, err = rt.Matchers.AnyMatchWithError(r); err != nil {
 			return false, err

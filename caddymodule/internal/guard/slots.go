@@ -32,11 +32,14 @@ type slot struct {
 	// matchers are the route's own, once hasMatchers is true.
 	matchers    caddyhttp.MatcherSets
 	hasMatchers bool
-	route       *route.Route
+	// route is nil in a gate that leaves the answer to the host matcher behind it.
+	route *route.Route
 }
 
 func (s *slot) MatchWithError(r *http.Request) (bool, error) {
-	s.server.ensureInstalled()
+	if s.server.ensureInstalled(); s.route == nil {
+		return true, nil
+	}
 	return s.server.match(r, s.route)
 }
 
@@ -112,7 +115,11 @@ func (s *server) matchersOf(r *caddyhttp.Route) caddyhttp.MatcherSets {
 func (s *server) fillSlot(r *route.Route) {
 	sets := r.Source.MatcherSets
 	if gate := s.slots[r.Source]; gate != nil {
-		if gate.route = r; !gate.hasMatchers && len(sets) > 1 {
+		hostDecides := gate.hasMatchers && r.OnlyPicksSite() && len(sets) == 1 && len(route.HostsIn(r.Matchers[0])) == len(r.Matchers[0])
+		if !hostDecides || !r.IsTopLevel() {
+			gate.route = r
+		}
+		if !gate.hasMatchers && len(sets) > 1 {
 			replaceSets(sets[1:], constant(false))
 		}
 		return

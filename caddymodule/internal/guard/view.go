@@ -26,14 +26,15 @@ type lens struct {
 type view struct {
 	lens
 	path, rawPath, query string
-	lowerPath            string
-	// hasOtherWords means that a reading may hold a word that lowerPath lacks.
+	lowercased           string
+	// hasOtherWords means that a reading may hold a word that the path lacks.
 	hasOtherWords bool
 	// reshaped is the path before trailing_slash or letter_case changed it or,
 	// for a route that stands before the directive, after.
 	reshaped *reading.Alias
 
-	paths, queries *variants
+	cleanPath, cleanLowerPath string
+	paths, queries            *variants
 }
 
 // variants are the readings of a path or a query that matchers would not see by themselves.
@@ -55,9 +56,16 @@ type variant struct {
 
 func (l lens) view(u *url.URL) view {
 	return view{
-		lens: l, path: u.Path, rawPath: u.RawPath, query: u.RawQuery, lowerPath: strings.ToLower(u.Path),
+		lens: l, path: u.Path, rawPath: u.RawPath, query: u.RawQuery,
 		hasOtherWords: l.canonical != nil || reading.MakesWords(u.Path),
 	}
+}
+
+func (v *view) lowerPath() string {
+	if v.lowercased == "" {
+		v.lowercased = strings.ToLower(v.path)
+	}
+	return v.lowercased
 }
 
 func (v *view) shows(u *url.URL) bool {
@@ -92,6 +100,15 @@ func (v *view) addReshaped(n *normalize.Normalizer, spelled string, rules normal
 		path, _, _ := strings.Cut(result.Target, "?")
 		v.reshaped = &reading.Alias{Path: cleaned(reading.Decode(path)), Names: names}
 	}
+}
+
+// cleanPaths returns the path of the baseline as Caddy's matchers take it, and that in lower case.
+func (v *view) cleanPaths() (path, lowerPath string) {
+	if v.cleanPath == "" {
+		v.cleanPath = cleaned(v.baseline().Path)
+		v.cleanLowerPath = strings.ToLower(v.cleanPath)
+	}
+	return v.cleanPath, v.cleanLowerPath
 }
 
 // cleaned returns a decoded path as Caddy's matchers take it.

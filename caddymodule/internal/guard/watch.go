@@ -15,11 +15,10 @@ import (
 // A watch follows a request through the routes for the directives that it has met.
 type watch struct {
 	// directives only add to each other. The first records the verdicts.
-	first    *Directive
-	others   []*Directive
-	lens     lens
-	view     view
-	hasFound bool // a refusal that is only reported, after which nothing more is
+	directives []*Directive
+	lens       lens
+	view       view
+	hasFound   bool // a refusal that is only reported, after which nothing more is
 }
 
 // An Arrival is what a directive has made of a request.
@@ -81,22 +80,16 @@ func (q *Request) watchFor(d *Directive, a *Arrival) *watch {
 		next.canonical, next.asSent, next.pretends = a.Canonical, false, true
 	}
 	for i := range q.watches {
-		if w := &q.watches[i]; w.first.Recorder.OnlyReports == d.Recorder.OnlyReports {
+		if w := &q.watches[i]; w.directives[0].Recorder.OnlyReports == d.Recorder.OnlyReports {
 			if next.literal &= w.lens.literal; next.canonical == nil && !w.lens.pretends {
 				next.canonical = w.lens.canonical
 			}
-			w.others, w.lens = append(w.others, d), next
+			w.directives, w.lens = append(slices.Clip(w.directives), d), next
 			return w
 		}
 	}
-	q.watches = append(q.watches, watch{first: d, lens: next})
+	q.watches = append(q.watches, watch{directives: d.alone, lens: next})
 	return &q.watches[len(q.watches)-1]
-}
-
-func (w *watch) directives(yield func(*Directive) bool) {
-	if yield(w.first) {
-		slices.Values(w.others)(yield)
-	}
 }
 
 // judgeNote asks again, with the request as it was then, and with the canonical form as one more reading.
@@ -115,7 +108,7 @@ func (q *Request) conclude(r *http.Request, w *watch, v *outcome.Verdict) error 
 		return nil
 	}
 	w.hasFound = v.Action == outcome.Refused
-	return q.Record(r, w.first, *v)
+	return q.Record(r, w.directives[0], *v)
 }
 
 // follow notices that a rewrite has changed the URL since the last slot.
@@ -170,7 +163,7 @@ func (q *Request) judgeRewritten(r *http.Request, w *watch, v *view, ahead route
 		if reading.Climbs(reading.ForMatchers(path).Path) {
 			return madeDotSegment(path)
 		}
-		for d := range w.directives {
+		for _, d := range w.directives {
 			if _, err := d.dotFinder.Normalize(path); err != nil {
 				verdict := outcome.Refusal(nil, "", err)
 				verdict.Conflict = &outcome.Conflict{Other: path}

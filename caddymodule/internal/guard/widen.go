@@ -17,6 +17,7 @@ import (
 
 // A hit is an alias that matches a route, and would meet a check in it.
 type hit struct {
+	route        *route.Route
 	url          url.URL
 	names        reading.Names
 	needsReading bool
@@ -27,37 +28,44 @@ func (a *asker) findHits() (hits []hit) {
 	defer a.restore()
 	try := func(of candidate, alias reading.Alias) {
 		u := url.URL{Path: alias.Path, RawQuery: of.query}
-		isKnown := slices.ContainsFunc(hits, func(h hit) bool { return h.url == u })
-		if !isKnown && a.covers(of, alias) && a.q.meetsCheck(a.real, a.route, u) {
-			hits = append(hits, hit{u, of.names | alias.Names, !of.isFree})
+		isSame := func(h hit) bool { return h.route == a.route && h.url == u }
+		if !slices.ContainsFunc(hits, isSame) && a.covers(of, alias) && a.q.meetsCheck(a.real, a.route, u) {
+			hits = append(hits, hit{a.route, u, of.names | alias.Names, !of.isFree})
 		}
 	}
 	own := a.asBaseline()
-	if a.view.reshaped != nil && !a.route.TellsApart(own.lowerPath) {
+	path, lowerPath := a.view.cleanPaths()
+	if a.view.reshaped != nil && !a.route.TellsApart(lowerPath) {
 		try(own, *a.view.reshaped)
-	}
-	if !a.route.CoversAliases {
-		return hits
 	}
 	literal := a.view.literal
 	if !a.route.Skipping.Has(route.Router) {
 		literal |= reading.FormatSuffix
 	}
-	tryAliases := func(of candidate) {
-		if !a.route.MayMatch(of.lowerPath) || a.route.TellsApart(cleaned(of.lowerPath)) {
+	tryAliases := func(of candidate, path, lowerPath string) {
+		if !a.route.CoversAliases || !a.route.MayMatch(lowerPath) || a.route.TellsApart(lowerPath) {
 			return
 		}
-		for _, alias := range reading.Aliases(cleaned(of.path), literal, a.route.Recase) {
-			try(of, alias)
+		for _, alias := range reading.Aliases(path, literal, a.route.Recase) {
+			// Most regexps match a path only if they match it in their own case, which is tried too.
+			if literal.Has(reading.LetterCase) || !a.route.PrefersOwnCase() || alias.Path == a.route.Recase(alias.Path) {
+				try(of, alias)
+			}
 		}
 	}
-	tryAliases(own)
+	tryAliases(own, path, lowerPath)
 	for v := range a.readings {
-		if tryAliases(v); a.isExhausted {
+		if v.text == "" { // only the query differs
+			tryAliases(v, path, lowerPath)
+		} else {
+			tryAliases(v, v.path, v.lowerPath)
+		}
+		if a.isExhausted {
 			break
 		}
 	}
-	return hits
+	// A second directive judges the routes before it again.
+	return slices.DeleteFunc(hits, func(h hit) bool { return slices.Contains(a.q.passed, h) })
 }
 
 // covers reports whether a set matches the alias, and its other matchers the request too.
@@ -98,11 +106,11 @@ func (q *Request) meetsCheck(r *http.Request, rt *route.Route, alias url.URL) (m
 }
 
 // runChecks returns the answer of the first check that one of the aliases fails, or nil.
-func (q *Request) runChecks(r *http.Request, rt *route.Route, hits []hit) (failed *denial) {
+func (q *Request) runChecks(r *http.Request, hits []hit) (failed *denial) {
 	q.isChecking = true
 	defer func() { q.isChecking = false }()
 	for i := 0; i < len(hits) && failed == nil; i++ {
-		q.walkAlias(r, rt, hits[i].url, func(check *route.Step, trial *http.Request) (passed bool) {
+		q.walkAlias(r, hits[i].route, hits[i].url, func(check *route.Step, trial *http.Request) (passed bool) {
 			answer := &denial{header: http.Header{}}
 			answer.err = check.Handler.ServeHTTP(answer, trial, caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error {
 				passed = true

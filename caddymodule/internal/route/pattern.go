@@ -5,6 +5,7 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -39,6 +40,8 @@ type Pattern struct {
 	// the pieces of the pattern that a lowercased path would fail.
 	mindsCase   bool
 	capitalized []string
+	// hasCapitalClass means that it may need capitals that it does not spell, as [A-Z] does.
+	hasCapitalClass bool
 }
 
 func globs(matcher caddyhttp.MatchPath) (patterns []Pattern) {
@@ -77,9 +80,20 @@ func (p *Pattern) addLiterals(re *syntax.Regexp) {
 	if re.Op == syntax.OpLiteral {
 		p.addLiteral(string(re.Rune), re.Flags&syntax.FoldCase == 0)
 	}
+	if re.Op == syntax.OpCharClass {
+		for capital := 'A'; capital <= 'Z'; capital++ {
+			p.hasCapitalClass = p.hasCapitalClass || holds(re.Rune, capital) && !holds(re.Rune, unicode.ToLower(capital))
+		}
+	}
 	for _, sub := range re.Sub {
 		p.addLiterals(sub)
 	}
+}
+
+// holds takes a class as the first and last rune of each of its ranges.
+func holds(class []rune, r rune) bool {
+	i, isBound := slices.BinarySearch(class, r)
+	return isBound || i%2 == 1
 }
 
 func (p *Pattern) addLiteral(text string, mindsCase bool) {
@@ -92,7 +106,7 @@ func (p *Pattern) addLiteral(text string, mindsCase bool) {
 var urlPatternOrigin, urlPatternLiteral = regexp.MustCompile(`^[^/]*://[^/]*`), regexp.MustCompile(`[/;%][\w.;%-]*`)
 
 func urlPattern(matcher *caddyhttp.MatchURLPattern) Pattern {
-	p := Pattern{Syntax: URLPattern, Text: matcher.Pattern, Matcher: matcher, mindsCase: !matcher.IgnoreCase}
+	p := Pattern{Syntax: URLPattern, Text: matcher.Pattern, Matcher: matcher, mindsCase: !matcher.IgnoreCase, hasCapitalClass: true}
 	for _, literal := range urlPatternLiteral.FindAllString(urlPatternOrigin.ReplaceAllString(p.Text, ""), -1) {
 		p.addLiteral(literal, p.mindsCase)
 	}
@@ -167,6 +181,12 @@ func (s *Set) words() (best []string) {
 
 func areSuffixes(alternatives []Pattern) bool {
 	return !slices.ContainsFunc(alternatives, func(p Pattern) bool { return !p.isSuffix })
+}
+
+// PrefersOwnCase reports whether a path that matches still does after Recase.
+func (c *Condition) PrefersOwnCase() bool {
+	return !slices.ContainsFunc(c.Patterns, func(p Pattern) bool { return p.hasCapitalClass || p.capitalized != nil }) &&
+		!slices.ContainsFunc(c.Sets, func(set Set) bool { return len(set.Others) > 0 })
 }
 
 // Recase returns a path in the letter case that the patterns expect. That is

@@ -118,6 +118,8 @@ func Describe(handler caddyhttp.MiddlewareHandler) Step {
 		s.Kind = kindOfVars(*h)
 	case *caddyhttp.StaticResponse:
 		s.Kind, s.isRespond = kindOfResponse(h), true
+	case caddyhttp.StaticResponse: // Caddy's own redirect to HTTPS
+		s.Kind, s.isRespond = kindOfResponse(&h), true
 	case *fileserver.FileServer:
 		s.Kind, s.HandsOn = ServesFiles, h.PassThru
 	case *reverseproxy.Handler:

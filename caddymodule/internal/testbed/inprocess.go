@@ -15,9 +15,15 @@ import (
 // Running returns the first server of the running Caddy.
 func Running(t testing.TB) *caddyhttp.Server {
 	t.Helper()
+	return Servers(t)["srv0"]
+}
+
+// Servers returns those of the running Caddy.
+func Servers(t testing.TB) map[string]*caddyhttp.Server {
+	t.Helper()
 	app, err := caddy.ActiveContext().App("http")
 	Must(t, err)
-	return app.(*caddyhttp.App).Servers["srv0"]
+	return app.(*caddyhttp.App).Servers
 }
 
 // NewRequest parses a request as Send takes it, as Go's server would.

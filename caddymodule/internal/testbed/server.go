@@ -142,11 +142,17 @@ func (s Server) Expect(t testing.TB, wants map[string]string) {
 // Get sends target verbatim with a client of any HTTP version.
 func Get(t testing.TB, transport http.RoundTripper, origin, target string) (Response, error) {
 	t.Helper()
+	return GetFrom(t, transport, origin, "", target)
+}
+
+// GetFrom is Get for the site of another host than the origin's.
+func GetFrom(t testing.TB, transport http.RoundTripper, origin, host, target string) (Response, error) {
+	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, origin, nil)
 	if err != nil {
 		return Response{}, err
 	}
-	request.URL.Opaque = target
+	request.Host, request.URL.Opaque = cmp.Or(host, request.Host), target
 	if strings.HasPrefix(target, "//") {
 		request.URL.Opaque = "//" + request.URL.Host + target
 	}

@@ -1,0 +1,190 @@
+package caddymodule_test
+
+import (
+	"flag"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+)
+
+var corpus = flag.String("corpus", "", "file with one target a line, for the plain requests of the benchmarks")
+
+func plainTargets(t testing.TB) []string {
+	t.Helper()
+	if *corpus != "" {
+		return strings.Fields(testbed.ReadFile(t, *corpus))
+	}
+	return []string{"/", "/blog/2026/caf%C3%A9.html?page=2", "/images/Logo.png", "/static/app.min.js", "/api/v1/users/42", "/files/server.log.html"}
+}
+
+func wantStatus(b *testing.B, server http.Handler, targets []string, want int) {
+	b.Helper()
+	for _, target := range targets {
+		if _, status := newBatch(b, []string{target}).serve(server); status != want {
+			b.Fatalf("%.60q got %d, want %d", target, status, want)
+		}
+	}
+}
+
+// Whole requests to a site with 20 deny rules, beside stock Caddy on the same site.
+func BenchmarkRequest(b *testing.B) {
+	for _, kind := range []struct {
+		name    string
+		targets []string
+		// Stock Caddy gets these instead, and denies them.
+		denied []string
+	}{
+		{name: "plain", targets: plainTargets(b)},
+		{name: "rewritten", targets: []string{"/wiki/caf%c3%a9", "/%7eme/index.html", "/search?tags[]=a&tags[]=b", "/a/../b.css", "//favicon.ico"}},
+		{name: "several-readings", targets: []string{"/api/v4/projects/group%2Fproject", "/shop/cart;jsessionid=0123456789ABCDEF", "/bucket//key", "/users/a%2Fb/keys"}},
+		{name: "refused", targets: []string{"/admin;x/users", "/metrics%0A", "/static/..%2Fadmin/users"}, denied: []string{"/admin/users", "/metrics", "/admin/users"}},
+	} {
+		b.Run(kind.name, func(b *testing.B) {
+			r := startRivals(b, "", twentyRules, "normalize_url", "")
+			if kind.denied != nil {
+				wantStatus(b, r.ours, kind.targets, http.StatusBadRequest)
+				wantStatus(b, r.theirs, kind.denied, http.StatusForbidden)
+				r.race(b, kind.targets, kind.denied)
+				return
+			}
+			if kind.name != "plain" { // a real log has requests that the rules deny
+				wantStatus(b, r.ours, kind.targets, http.StatusOK)
+			}
+			r.race(b, kind.targets, kind.targets)
+		})
+	}
+}
+
+// Each level calls the next from two branches, of which a request takes one.
+func deepNamedRoutes() string {
+	routes := "&(n20) {\nrespond /admin/* 403\n}\n"
+	for i := range 20 {
+		routes += testbed.Lines(fmt.Sprintf("&(n%d) { @a header A 1 | respond /level%[1]d/* 403 | handle @a { invoke n%d } | handle { invoke n%[2]d } }\n", i, i+1))
+	}
+	return routes
+}
+
+var awkwardSites = []struct {
+	name, outside, site string
+	// words is a piece of a path that holds the literal text of every rule, and matches none.
+	words string
+}{
+	{"named-routes-20-deep", deepNamedRoutes(), "invoke n0", "admin-" + strings.ReplaceAll(repeated(20, "level#-"), "\n", "")},
+	{
+		"100-tenants", "", repeated(100, "handle /t#/* { "+strings.ReplaceAll(repeated(20, "respond /*/rule#/* 403"), "\n", " | ")+testbed.Echo("up")+"}"),
+		strings.ReplaceAll(repeated(100, "t#-")+repeated(20, "rule#-"), "\n", ""),
+	},
+	{"100-rewrites", "", repeated(100, "@m# { header A # | path /old#/* } | rewrite @m# /new#{uri}") + denyAdmin, "admin-" + strings.ReplaceAll(repeated(100, "old#-"), "\n", "")},
+	{"100-deny-rules", "", repeated(100, "respond /rule#/* 403"), strings.ReplaceAll(repeated(100, "rule#-"), "\n", "")},
+	{"20-regexps", "", repeated(20, `@m# path_regexp \w+\.rule#$ | respond @m# 403`), strings.ReplaceAll(repeated(20, "-.rule#-"), "\n", "")},
+}
+
+// costlyTargets get past the filter of words, and have as many readings or aliases as can be asked about.
+func costlyTargets(words string) map[string]string {
+	targets := map[string]string{}
+	for _, size := range []int{0, 2000, 15_000} {
+		for name, shape := range map[string]string{
+			"aliases":         "/t99/index.php/WORDS/FILL.php/A.json/",
+			"one-reading":     "/t99/WORDS/FILL;x/A.json",
+			"both":            "/t99/index.php/WORDS/FILL.php/A.json;x",
+			"three-readings":  "/t99/WORDS/FILL;x/a%5Cb",
+			"all-shapes":      "/t99/WORDS/FILL;b%2Fc%3Bd%5Ce//f%2541%0A",
+			"shapes-all-over": "/t99/WORDS/SHAPES",
+		} {
+			fill := max(1, size-len(words))
+			targets[fmt.Sprint(name, "-", size)] = strings.NewReplacer(
+				"WORDS", words, "FILL", strings.Repeat("x", fill), "SHAPES", strings.Repeat("a;b%2Fc/", 1+fill/8)).Replace(shape)
+		}
+	}
+	return targets
+}
+
+func BenchmarkAwkwardSite(b *testing.B) {
+	for _, s := range awkwardSites {
+		b.Run(s.name, func(b *testing.B) {
+			r := startRivals(b, s.outside, s.site+"\n"+testbed.Echo("up"), "normalize_url", "")
+			for name, target := range map[string]string{"encoded-slash": "/t99/projects/group%2Fproject", "jsessionid": "/t99/cart;jsessionid=0123456789ABCDEF"} {
+				b.Run(name, func(b *testing.B) {
+					wantStatus(b, r.ours, []string{target}, http.StatusOK)
+					r.race(b, []string{target}, []string{target})
+				})
+			}
+			for name, target := range costlyTargets(s.words) {
+				b.Run("worst/"+name, func(b *testing.B) { r.race(b, []string{target}, []string{target}) })
+			}
+		})
+	}
+}
+
+// The first request installs the guard in all sites.
+func BenchmarkInstall10000Sites(b *testing.B) {
+	c := testbed.New(b)
+	site := `{"match": [{"host": ["s#.test"]}], "terminal": true, "handle": [{"handler": "subroute", "routes": [
+		{"handle": [{"handler": "normalize_url"}]},
+		{"match": [{"path": ["/admin/*"]}], "handle": [{"handler": "static_response", "status_code": 403}]},
+		{"match": [{"path_regexp": {"pattern": "\\.(bak|sql)$"}}], "handle": [{"handler": "static_response", "status_code": 403}]},
+		{"handle": [{"handler": "reverse_proxy", "transport": {"protocol": "echo"}, "upstreams": [{"dial": "up:80"}]}]}]}]},`
+	config := `{"apps": {"http": {"servers": {"srv0": {"listen":[":PORT"], "automatic_https": {"disable": true}, "routes": [` +
+		strings.TrimSuffix(repeated(10_000, site), ",\n") + `]}}}}}`
+	var seconds []float64
+	for b.Loop() {
+		c.LoadJSON(config)
+		start := time.Now()
+		if got := testbed.Serve(b, testbed.Running(b), "/admin;x/y\nHost: s9999.test"); got.String() != ambiguous {
+			b.Fatal(got)
+		}
+		seconds = append(seconds, time.Since(start).Seconds())
+	}
+	b.ReportMetric(median(seconds), "install-s")
+}
+
+type awkwardShape struct {
+	name, options string
+	start, unit   string
+}
+
+func (s awkwardShape) target(units int) string {
+	var target strings.Builder
+	target.WriteString(s.start)
+	for i := range units - 1 {
+		// The numbers are in no order, and only some units take one.
+		target.WriteString(strings.Replace(s.unit, "N", fmt.Sprintf("%04d", i*7919%10_000), 1))
+	}
+	return target.String()
+}
+
+var awkwardShapes = []awkwardShape{
+	{"dots", "", "/", "a/b/./c/../../%2e%2e/"},
+	{"escapes", "", "/", "%e9%97%ad%7e|%2541"},
+	{"marks", "unicode nfc", "/e", "%CC%81%CC%A3%CC%81"},
+	{"accents", "unicode nfc", "/", "e%CC%81%CC%A3o%CC%81"},
+	{"legacy-text", "charset gbk", "/", "%D6%D0%CE%C4%D6%D0"},
+	{"pairs", "query.sort, query.duplicates last, query.drop *x*y", "/?a", "&parameterN=%2f"},
+	{"readings", "", "/administrator/", "abc;def/ghi%5Cjkl/"},
+}
+
+func loadForShape(c *testbed.Caddy, shape awkwardShape) {
+	c.Load("{\nservers {\nmax_header_size 1MB\n}\n}\n" + testbed.Site(testbed.Directive(shape.options)+denyAdmin+testbed.Echo("up")))
+}
+
+// The result is the time of a whole request of 10,000 units over that of 1,000.
+func BenchmarkTenTimesTheSize(b *testing.B) {
+	for _, shape := range awkwardShapes {
+		b.Run(shape.name, func(b *testing.B) {
+			loadForShape(testbed.New(b), shape)
+			server, large, small := testbed.Running(b), []string{shape.target(10_000)}, []string{shape.target(1_000)}
+			wantStatus(b, server, large, http.StatusOK)
+			var ratios []float64
+			for b.Loop() {
+				largeTime, _ := newBatch(b, large).serve(server)
+				smallTime, _ := newBatch(b, small).serve(server)
+				ratios = append(ratios, float64(largeTime)/float64(smallTime))
+			}
+			b.ReportMetric(median(ratios), "x-time")
+		})
+	}
+}
