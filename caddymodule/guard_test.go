@@ -182,6 +182,37 @@ func TestGuardFollowsTheRoutes(t *testing.T) {
 		site:   "@css path *.css | header @css Cache-Control public | encode /js/* gzip | log_skip /health | route /img/* { header A b }",
 		passed: list{"/a.css;jsessionid=1", "/js;x/a", "/health;x", "/img;x/a"},
 	}, {
+		name:    "a rule on the original URL, behind a rewrite",
+		site:    "map {orig_uri} {zone} { ~^/b/ closed } | rewrite * /index | @a vars_regexp {orig_path} ^/a/ | @b vars {zone} closed | respond @a 403 | respond @b 403",
+		refused: list{"/a;x/y", "/b;x/y"},
+		others:  wants{"/c;x/y": "/index", "/a/y": "403", "/b/y": "403"},
+	}, {
+		name:    "a rule on the response of the back end",
+		site:    "reverse_proxy UPSTREAM { handle_response { route { respond /admin/* 403 | copy_response } } }",
+		refused: list{"/admin;x/y"},
+		passed:  list{"/shop;x/y"},
+	}, {
+		name:    "a rule in intercept",
+		site:    "intercept { handle_response { error /admin/* 403 } }",
+		refused: list{"/admin;x/y"},
+	}, {
+		name:    "a back end that looks like forward_auth",
+		site:    "route { respond /admin/* 403 | reverse_proxy UPSTREAM { method GET | handle_response { respond found } } | abort }",
+		refused: list{"/admin;x/y"},
+	}, {
+		name:    "a plugin's handler may be a back end",
+		site:    "route { respond /admin/* 403 | bystander | abort }",
+		refused: list{"/admin;x/y"},
+	}, {
+		name:    "files that are picked by more than a suffix",
+		site:    "@m path_regexp /uploads/.*$ | handle @m { file_server }",
+		refused: list{"/uploads;x/shell.jsp"},
+	}, {
+		name:    "a way in for %2F needs a later route that is open to this client",
+		site:    "@ext header External 1 | route { handle /@acme/* { reverse_proxy UPSTREAM } | respond @ext 403 }",
+		passed:  list{"/@acme%2Fw"},
+		refused: list{"/@acme%2Fw\nExternal: 1", "/.%2F@acme/w"},
+	}, {
 		name:    "a request header is more than cosmetic",
 		site:    "request_header /admin/* Role admin",
 		refused: list{"/admin;x/y"},
@@ -245,6 +276,15 @@ func TestGuardWhereTheDirectiveStandsLate(t *testing.T) {
 		site:    "@m query debug=1 | route { respond @m 403" + denyAdmin + "normalize_url { path_params strip } }",
 		refused: list{"/admin;x/y", "/?debug=1&x=%"},
 		others:  wants{"/a;x/y": "/a/y"},
+	}, {
+		name:    "a rule is judged by the request as it was then",
+		site:    "@m { path /admin/* | header A 1 | vars v 1 } | route { vars v 1 | respond @m 403 | request_header -A | vars v 2 | normalize_url }",
+		refused: list{"/admin;x/y\nA: 1"},
+		passed:  list{"/admin;x/y"},
+	}, {
+		name:   "a dropped parameter is no reading",
+		site:   "@m query debug=1 | handle @m { normalize_url { query { drop debug } } | reverse_proxy UPSTREAM } | handle { respond 403 }",
+		others: wants{"/a?debug=1": "/a"},
 	}, {
 		name:   "first, it leaves nothing to disagree about",
 		site:   "normalize_url { path_params strip }" + denyAdmin,

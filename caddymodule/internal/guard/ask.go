@@ -81,7 +81,7 @@ func (a *asker) readings(yield func(candidate) bool) {
 		}
 		for _, query := range queries.all {
 			both := c
-			both.query, both.names, both.onlyKeepsData = query.text, c.names|query.names, false
+			both.query, both.names = query.text, c.names|query.names
 			if both.asWritten = query.asWritten && i < 0; !yield(both) {
 				return
 			}

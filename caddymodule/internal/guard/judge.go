@@ -36,7 +36,7 @@ func (q *Request) judge(r *http.Request, w *watch, asked *question) error {
 		asked.moment.during(asked.request, func() { q.denial = q.runChecks(asked.request, hits) })
 	}
 	if q.denial != nil {
-		return errDenied
+		return errStopped
 	}
 	return nil
 }

@@ -121,7 +121,7 @@ func (q *Request) IsExempt() bool {
 }
 
 var (
-	errDenied       = errors.New("an alias of the path failed the checks of a route")
+	errStopped      = caddyhttp.HandlerError{StatusCode: http.StatusBadRequest, Err: errors.New("normalize_url has stopped the request")}
 	errChecksPassed = errors.New("the checks for an alias have reached a back end")
 )
 
@@ -129,7 +129,7 @@ var (
 func (q *Request) matchExempt(r *http.Request, rt *route.Route) (bool, error) {
 	switch {
 	case q.denial != nil:
-		return false, errDenied
+		return false, errStopped
 	case !q.isChecking && q.server.table.ResumesAfterErrors && (rt.Entering | rt.Skipping).Has(route.BackEnd):
 		// From a subroute's error routes, the way to a back end may pass no other slot.
 		return false, q.refusal()

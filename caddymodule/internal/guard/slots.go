@@ -112,7 +112,22 @@ func (s *server) matchersOf(r *caddyhttp.Route) caddyhttp.MatcherSets {
 	return slices.Clone(r.MatcherSets[1:])
 }
 
+// A barrier keeps a subroute that ignores errors from ignoring those of the guard.
+type barrier struct{}
+
+func (barrier) MatchWithError(r *http.Request) (bool, error) {
+	if q := requestOf(r); q != nil && q.IsExempt() && !q.isChecking {
+		return false, errStopped
+	}
+	return false, nil
+}
+
 func (s *server) fillSlot(r *route.Route) {
+	for _, step := range r.Steps {
+		if step.IgnoresErrors != nil {
+			step.IgnoresErrors.Routes = caddyhttp.RouteList{{MatcherSets: caddyhttp.MatcherSets{{barrier{}}}}}
+		}
+	}
 	sets := r.Source.MatcherSets
 	if gate := s.slots[r.Source]; gate != nil {
 		hostDecides := gate.hasMatchers && r.OnlyPicksSite() && len(sets) == 1 && len(route.HostsIn(r.Matchers[0])) == len(r.Matchers[0])

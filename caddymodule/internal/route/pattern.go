@@ -49,7 +49,7 @@ func globs(matcher caddyhttp.MatchPath) (patterns []Pattern) {
 		p := Pattern{
 			Syntax: Glob, Text: text, Matcher: caddyhttp.MatchPath{text}, Spells: reading.SpelledBy(text),
 			IsAboutSlash: strings.HasSuffix(text, "*/"),
-			isSuffix:     strings.HasPrefix(text, "*") && strings.Count(text, "*") == 1,
+			isSuffix:     strings.HasPrefix(text, "*") && !strings.ContainsAny(text[1:], "*/"),
 		}
 		if strings.Contains(text, "%*") { // the wildcard for a segment in which %2F is data
 			p.Spells |= reading.EncodedSlash
@@ -67,7 +67,7 @@ func regexpPattern(matcher *caddyhttp.MatchPathRE) Pattern {
 	p := Pattern{
 		Syntax: Regexp, Text: text, Matcher: matcher, mindsCase: true,
 		IsAboutSlash: strings.HasSuffix(text, "/$"),
-		isSuffix:     strings.HasSuffix(text, "$") && !strings.HasPrefix(text, "^/"),
+		isSuffix:     strings.HasSuffix(text, "$") && !strings.Contains(text, "/"),
 	}
 	if parsed, err := syntax.Parse(text, syntax.Perl); err == nil {
 		p.words = requiredWords(parsed)

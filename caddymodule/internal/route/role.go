@@ -66,11 +66,13 @@ func (r *Route) coversAliases() bool {
 	// A route with an application of its own says nothing about the paths of another.
 	var upstreams []string
 	newSearch(func(s *Step) bool {
-		upstreams = append(upstreams, s.Upstreams...)
+		if s.IsBackEnd() {
+			upstreams = append(upstreams, s.Upstreams...)
+		}
 		return false
 	}).steps(r.Steps)
 	sameUpstream := newSearch(func(s *Step) bool {
-		return slices.ContainsFunc(s.Upstreams, func(upstream string) bool { return slices.Contains(upstreams, upstream) })
+		return s.IsBackEnd() && slices.ContainsFunc(s.Upstreams, func(upstream string) bool { return slices.Contains(upstreams, upstream) })
 	})
 	return len(upstreams) > 0 && sameUpstream.after(r)
 }

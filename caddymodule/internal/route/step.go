@@ -65,7 +65,7 @@ type Step struct {
 	Handler caddyhttp.MiddlewareHandler
 	// Rewrite is the handler itself, or the one that a proxy applies to its own request.
 	Rewrite *rewrite.Rewrite
-	// Upstreams name where a back end sends the request.
+	// Upstreams name where a proxy or a plugin sends the request.
 	Upstreams []string
 	FastCGI   bool
 	// HandsOn means that a ServesFiles or Answers step may also hand the request on.
@@ -75,6 +75,8 @@ type Step struct {
 	// Routes are a subroute's, Errors its error routes, and Responses those of each handle_response.
 	Routes, Errors caddyhttp.RouteList
 	Responses      []caddyhttp.ResponseHandler
+	// IgnoresErrors is set for a subroute whose list of error routes is empty. It goes on after any error.
+	IgnoresErrors *caddyhttp.HTTPErrorConfig
 	// Invokes is the name of a named route.
 	Invokes string
 
@@ -102,7 +104,9 @@ func Describe(handler caddyhttp.MiddlewareHandler) Step {
 	switch h := handler.(type) {
 	case *caddyhttp.Subroute:
 		if s.Kind, s.Routes = Nests, h.Routes; h.Errors != nil {
-			s.Errors = h.Errors.Routes
+			if s.Errors = h.Errors.Routes; len(s.Errors) == 0 {
+				s.IgnoresErrors = h.Errors
+			}
 		}
 	case *caddyhttp.Invoke:
 		s.Kind, s.Invokes = Nests, h.Name
@@ -162,7 +166,6 @@ func (s *Step) describeProxy(h *reverseproxy.Handler) {
 	// forward_auth asks with a GET, and goes on through routes if the answer is good.
 	if h.Rewrite != nil && h.Rewrite.Method == http.MethodGet && s.OnSuccess() != nil {
 		s.Kind = Authenticates
-		return
 	}
 	s.FastCGI = caddy.GetModuleName(h.Transport) == "fastcgi" || gjson.GetBytes(h.TransportRaw, "protocol").Str == "fastcgi"
 	for _, upstream := range h.Upstreams {
@@ -177,6 +180,9 @@ func (s *Step) describeProxy(h *reverseproxy.Handler) {
 func (s *Step) OnSuccess() caddyhttp.RouteList {
 	for _, response := range s.Responses {
 		if response.Match == nil || response.Match.Match(http.StatusOK, nil) {
+			if len(response.Routes) == 0 { // it only replaces the status
+				return nil
+			}
 			return response.Routes
 		}
 	}

@@ -158,12 +158,18 @@ func (c *compiler) nest(s *Step) {
 	case s.Kind == Nests:
 		s.inner = call(c.list(s.Routes))
 	}
-	if s.Errors != nil {
+	if s.Errors != nil || s.IgnoresErrors != nil {
 		s.branches, c.table.ResumesAfterErrors = []*List{call(c.list(s.Errors))}, true
 	}
 	for _, response := range s.Responses {
-		if len(response.Routes) > 0 {
-			s.branches = append(s.branches, call(c.list(response.Routes)))
+		if len(response.Routes) == 0 {
+			continue
+		}
+		branch := call(c.list(response.Routes))
+		s.branches = append(s.branches, branch)
+		// A proxy behind which no request goes on is the back end, however much it looks like forward_auth.
+		if s.Kind == Authenticates && &response.Routes[0] == &s.OnSuccess()[0] && !branch.does.Has(onward) {
+			s.Kind = Proxies
 		}
 	}
 }
