@@ -180,15 +180,14 @@ func (q *Request) Serve(w http.ResponseWriter, d *Directive, serve func() error)
 		}
 	}()
 	err := serve()
-	switch {
-	case err == nil:
-		return nil
-	case q.denial != nil:
-		denial := q.denial
+	if err == nil || !q.IsExempt() {
+		return err
+	}
+	// Behind intercept, this is the length of a body that will not be sent.
+	delete(w.Header(), "Content-Length")
+	if denial := q.denial; denial != nil {
 		q.denial = nil
 		return denial.writeTo(w)
-	case !q.Outcome.IsRefused():
-		return err
 	}
 	w.Header()["Proxy-Status"] = []string{`caddy; error=http_request_error; details="` + q.Outcome.Cause.Rules.String() + `"`}
 	if q.server.usesErrorRoutes {
