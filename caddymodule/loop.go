@@ -3,7 +3,6 @@ package caddymodule
 import (
 	"context"
 	"io"
-	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -55,17 +54,15 @@ func (h *Handler) serveWithoutLoop(w http.ResponseWriter, r *http.Request, next 
 		return err
 	}
 
-	// Handlers change the request and the response in place, so the second try needs both as they are now.
 	watcher := &redirectWatcher{ResponseWriterWrapper: caddyhttp.ResponseWriterWrapper{ResponseWriter: w}, loop: l}
-	requestHeader, responseHeader := r.Header.Clone(), w.Header().Clone()
+	header := r.Header.Clone() // handlers change it in place
 	if err := next.ServeHTTP(watcher, r); err != nil || watcher.insistsOn == "" {
 		h.logLoop(&l, w.Header(), d.Full)
 		return err
 	}
 	clear(w.Header())
-	maps.Copy(w.Header(), responseHeader)
 	again := r.Clone(context.WithValue(r.Context(), secondTryKey{}, true))
-	again.Method, again.Host, again.Header, again.Body, again.RequestURI = d.method, l.host, requestHeader, http.NoBody, watcher.insistsOn
+	again.Method, again.Host, again.Header, again.Body, again.RequestURI = d.method, l.host, header, http.NoBody, watcher.insistsOn
 	target.Set(again.URL, watcher.insistsOn)
 	// The second try has its own line in the access log. It starts at the top of the
 	// server, since next would skip every `handle` group that the first has claimed.

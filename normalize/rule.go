@@ -137,7 +137,7 @@ func (s Rules) All() iter.Seq[Rule] {
 
 // String returns the names of the rules, separated by commas.
 func (s Rules) String() string {
-	var names []string
+	names := make([]string, 0, 8)
 	for rule := range s.All() {
 		names = append(names, rule.String())
 	}

@@ -150,7 +150,8 @@ func (a *asker) chosenReadings() (chosen reading.Names, spellsReadings bool) {
 }
 
 // isServedAnyway reports whether a later route serves v, with no check on the way.
-func (a *asker) isServedAnyway(v candidate) (served bool) {
+// It works on a copy of a, which keeps the original off the heap.
+func (a asker) isServedAnyway(v candidate) (served bool) {
 	trial := trialOf(a.real)
 	hasChanged := false
 	walk := route.Walk{

@@ -121,8 +121,8 @@ func (q *Request) IsExempt() bool {
 }
 
 var (
-	errStopped      = caddyhttp.HandlerError{StatusCode: http.StatusBadRequest, Err: errors.New("normalize_url has stopped the request")}
-	errChecksPassed = errors.New("the checks for an alias have reached a back end")
+	errStopped      error = caddyhttp.HandlerError{StatusCode: http.StatusBadRequest, Err: errors.New("normalize_url has stopped the request")}
+	errChecksPassed       = errors.New("the checks for an alias have reached a back end")
 )
 
 // matchExempt keeps an exempt request from every back end.
@@ -146,7 +146,8 @@ func (q *Request) matchExempt(r *http.Request, rt *route.Route) (bool, error) {
 // Record records a verdict of d. The error, if any, ends the request.
 func (q *Request) Record(r *http.Request, d *Directive, v outcome.Verdict) error {
 	if v.Before == "" {
-		v.Before = q.originalTarget(r)
+		_, _, original := target.Original(r)
+		v.Before = target.Of(original)
 	}
 	q.Outcome = d.Recorder.Record(r.Context(), v)
 	if q.directivesRunning == 0 { // in an error route, so no directive will count it
@@ -155,14 +156,12 @@ func (q *Request) Record(r *http.Request, d *Directive, v outcome.Verdict) error
 	if !q.Outcome.IsRefused() {
 		return nil
 	}
+	if !q.server.usesErrorRoutes {
+		return errStopped
+	}
 	// An error page must not serve or show what was refused.
 	target.Replace(r, target.Pair{Current: "/", Original: "/"})
 	return q.refusal()
-}
-
-func (q *Request) originalTarget(r *http.Request) string {
-	_, _, original := target.Original(r)
-	return target.Of(original)
 }
 
 func (q *Request) refusal() error {

@@ -55,8 +55,8 @@ func (rec *Recorder) Record(ctx context.Context, v Verdict) *Outcome {
 		o = &Outcome{received: v.Before}
 		o.Verdicts = o.first[:0]
 		vars[outcomeVar], vars["normalize_url_original"] = o, v.Before
-		if fields, ok := ctx.Value(caddyhttp.ExtraLogFieldsCtxKey).(*caddyhttp.ExtraLogFields); ok {
-			fields.Add(zap.Object("normalize_url", o))
+		if ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server).Logs != nil {
+			ctx.Value(caddyhttp.ExtraLogFieldsCtxKey).(*caddyhttp.ExtraLogFields).Add(zap.Object("normalize_url", o))
 		}
 	}
 	o.Verdicts = append(o.Verdicts, v)

@@ -62,7 +62,7 @@ type Readings struct {
 
 // OfPath returns every combination of the rows, in every order, but for those named in literal.
 func OfPath(path string, literal Names) Readings {
-	readings := Readings{All: []Reading{{Text: respell(path)}}}
+	readings := Readings{All: append(make([]Reading, 0, minReadings), Reading{Text: respell(path)})}
 	limit := min(max(readingBytes/(len(path)+1), minReadings), maxReadings)
 	for i := 0; i < len(readings.All); i++ {
 		for _, row := range table {
