@@ -63,6 +63,10 @@ func TestAliasesOfEachKindOfRule(t *testing.T) {
 		others: wants{"/robots/": "403"},
 		passed: list{"/robots.txt"},
 	}, {
+		name:   "the ways to close what the guard's page lists as open",
+		site:   "@a path /admin /admin/* | @b path /staff* | @c path *.csv *.csv.* | @d not path_regexp ^/[a-z] | respond @a 403 | respond @b 403 | respond @c 403 | respond @d 403",
+		others: wants{"/admin.json": "403", "/staff.json": "403", "/report.csv.json": "403", "/PUBLIC/x": "403"},
+	}, {
 		name:    "escapes that are nested too deep to decode",
 		site:    denyAdmin + "handle /api/* { reverse_proxy UPSTREAM }",
 		refused: list{"/%25252561dmin/x", "/x/%2525252541"},
@@ -75,6 +79,10 @@ func TestAnOptionThatChangesThePathOpensNoRule(t *testing.T) {
 		name:   "add",
 		site:   "normalize_url { trailing_slash add | literal trailing_slash } | respond /secret 403 | respond /* page",
 		others: wants{"/secret": "403", "/secret/": "page"},
+	}, {
+		name:   "add, and a rewrite",
+		site:   "normalize_url { trailing_slash add } | handle_path /api/* { respond /secret 403 | respond page }",
+		others: wants{"/api/secret": "403", "/api/secret.json": "page"},
 	}, {
 		name:   "remove",
 		site:   "normalize_url { trailing_slash remove } | basic_auth /private/* { u HASH }",

@@ -16,15 +16,22 @@ func TestRecipes(t *testing.T) {
 			"/wiki//A_(b)?q=a+b&&utm_source=x&ids=1,2": "/wiki/A_%28b%29?ids=1%2C2&q=a%20b",
 			"/wiki/A_%28b%29?ids=1%2c2&q=a%20b":        "/wiki/A_%28b%29?ids=1%2C2&q=a%20b",
 		},
-		"canonical-redirects": {"/a//caf%c3%a9?gclid=1&": "308 /a/caf%C3%A9", "/a/caf%C3%A9": "/a/caf%C3%A9", "POST /a//b": "/a/b"},
+		"canonical-redirects": {"/A//Caf%c3%a9/?gclid=1&": "308 /a/caf%C3%A9", "/a/caf%C3%A9": "/a/caf%C3%A9", "POST /a//b": "/a/b"},
 		"signed-requests": {
 			key:                        "/bucket//a%2Fb~?uploads&a",
 			key + "&X-Amz-Signature=1": key + "&X-Amz-Signature=1",
 			key + "\nAuthorization: AWS4-HMAC-SHA256 Credential=a":    key,
 			key + "\nAuthorization: X-Matrix origin=a.example":        key,
 			key + "\nSignature: sig1=:YQ==:":                          key,
+			key + "\nAuthorization: Digest username=a":                key,
+			key + "\nAuthorization: SharedKey a:b":                    key,
+			key + "\nX-Twilio-Signature: a":                           key,
+			"/bucket/./a?X-Amz-Signature=1":                           "/bucket/./a?X-Amz-Signature=1",
 			"/admin%3bx/y\nAuthorization: X-Matrix origin=a.example":  ambiguous,
 			"/a/../admin/y\nAuthorization: X-Matrix origin=a.example": "400 dot_segment",
+		},
+		"guard-only": {
+			key: key, "/a/./b": "/a/./b", "/%61dmin/y": "403", "/%61dmin": "403", "/%61dmin;x/y": ambiguous, "/a/../b": "400 dot_segment", "//a": "400 leading_slashes",
 		},
 		"strict-tomcat": {
 			"/java/%61": "/java/a", "/java/a;x": "400 path_params", "/java/a%2fb": "400 encoded_slash",
@@ -62,8 +69,8 @@ func TestRecipes(t *testing.T) {
 func TestTrapsInCaddysOwnRewrites(t *testing.T) {
 	c := testbed.New(t)
 	for site, want := range map[string]wants{
-		"rewrite * /app{uri}":                               {"/a%2Fb%3Bc": "/app/a/b;c"},
-		"uri path_regexp ^/ /app/":                          {"/a%2Fb%3Bc": "/app/a%2Fb%3Bc"},
+		"rewrite * /app{uri}":                               {"/a%2Fb%3Bc": "/app/a/b;c", "/(a)'b": "/app/%28a%29%27b", "DELETE /ann%2Elee": "/app/ann.lee"},
+		"uri path_regexp ^/ /app/":                          {"/a%2Fb%3Bc": "/app/a%2Fb%3Bc", "/(a)'b": "/app/(a)'b", "DELETE /ann%2Elee": "/app/ann%2Elee"},
 		"handle_path /api/* {\nreverse_proxy UPSTREAM\n}\n": {"/api/a%2Fb//c": "/a%2Fb/c"},
 		"uri query -x":                                      {"/?b=%20&ids=1;2&a": "/?a=&b=+"},
 	} {

@@ -14,6 +14,9 @@ import (
 // A lens says which targets a URL stands for.
 type lens struct {
 	literal reading.Names
+	// reshapedBy are the aliases that trailing_slash and letter_case have made of this
+	// request. They count whatever lies ahead, or those options would open a rule.
+	reshapedBy reading.Names
 	// asSent means that a back end may get the URL as it is. With canonical, it
 	// may get, or make for itself, the canonical form.
 	asSent bool
