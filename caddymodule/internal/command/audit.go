@@ -19,7 +19,7 @@ func auditCommand() *cobra.Command {
 	var flags judgeFlags
 	var failOnRefusal bool
 	cmd := &cobra.Command{
-		Use:   "audit [--config FILE] [--host HOST] [--json] [--fail-on-refusal] [LOG...]",
+		Use:   "audit [--config FILE] [--envfile FILE] [--host HOST] [--json] [--fail-on-refusal] [LOG...]",
 		Short: "Counts what would be done to the requests of access logs",
 		Long: `Counts what would be done to the requests of access logs.
 

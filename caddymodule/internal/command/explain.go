@@ -22,7 +22,7 @@ func explainCommand() *cobra.Command {
 	var flags judgeFlags
 	var client clientFlags
 	cmd := &cobra.Command{
-		Use:   "explain [--config FILE] [--host HOST] [--method METHOD] [--header 'NAME: VALUE']... [--client IP] [--json] TARGET...",
+		Use:   "explain [--config FILE] [--envfile FILE] [--host HOST] [--method METHOD] [--header 'NAME: VALUE']... [--client IP] [--json] TARGET...",
 		Short: "Shows what would be done to a target or URL, and why",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, inputs []string) error {

@@ -50,6 +50,8 @@ func (f *judgeFlags) judge() (judge, error) {
 	switch {
 	case f.config == "" && f.host != "":
 		return nil, errors.New("--host chooses a site of a config, so it needs --config")
+	case f.config == "" && len(f.envfiles) > 0:
+		return nil, errors.New("--envfile holds the variables of a config, so it needs --config")
 	case f.config == "":
 		return judgeWithoutConfig, nil
 	}

@@ -38,6 +38,15 @@ func printable(s string) string {
 	return out.String()
 }
 
+// printableLines is printable for a message of several lines.
+func printableLines(s string) string {
+	lines := strings.Split(s, "\n")
+	for i, line := range lines {
+		lines[i] = printable(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
 // jsonLines leaves & as it is, since most targets hold one.
 func jsonLines(w io.Writer) *json.Encoder {
 	encoder := json.NewEncoder(w)

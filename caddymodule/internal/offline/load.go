@@ -39,7 +39,7 @@ type server struct {
 func Load(file string) (*Config, error) {
 	raw, err := os.ReadFile(file)
 	if err == nil && filepath.Ext(file) != ".json" && !json.Valid(raw) {
-		raw, _, err = caddyconfig.GetAdapter("caddyfile").Adapt(raw, map[string]any{"filename": file})
+		raw, err = adapt(file, raw)
 	}
 	if err != nil {
 		return nil, err
@@ -49,6 +49,14 @@ func Load(file string) (*Config, error) {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	return config, nil
+}
+
+func adapt(file string, caddyfile []byte) ([]byte, error) {
+	if err := checkVariables(file, caddyfile); err != nil {
+		return nil, err
+	}
+	raw, _, err := caddyconfig.GetAdapter("caddyfile").Adapt(caddyfile, map[string]any{"filename": file})
+	return raw, err
 }
 
 // Default returns one site for any host, with nothing but the bare directive.

@@ -1,0 +1,97 @@
+package caddymodule_test
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	caddycmd "github.com/caddyserver/caddy/v2/cmd"
+	"github.com/spf13/cobra"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+)
+
+// takeTestVariables returns and unsets the variables that an envfile of these tests has set.
+func takeTestVariables(t *testing.T) map[string]string {
+	t.Helper()
+	variables := map[string]string{}
+	for _, pair := range os.Environ() {
+		if name, value, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "NU_") {
+			variables[name] = value
+			testbed.Must(t, os.Unsetenv(name))
+		}
+	}
+	return variables
+}
+
+// runCaddy runs one of Caddy's own commands, and drops its output.
+func runCaddy(t *testing.T, name string, args ...string) error {
+	t.Helper()
+	discard, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	testbed.Must(t, err)
+	defer func(stdout *os.File) { os.Stdout, _ = stdout, discard.Close() }(os.Stdout)
+	os.Stdout = discard
+	cmd := &cobra.Command{SilenceUsage: true, SilenceErrors: true}
+	caddycmd.Commands()[name].CobraFunc(cmd)
+	cmd.SetArgs(args)
+	return cmd.Execute()
+}
+
+func TestEnvfilesAreReadAsCaddyReadsThem(t *testing.T) {
+	dir := t.TempDir()
+	config, second := testbed.WriteFile(t, dir, "Caddyfile", ":80\nnormalize_url\n"), testbed.WriteFile(t, dir, "second", "NU_A=second\nNU_Z=z")
+	for _, content := range []string{
+		"", "NU_A=1\nNU_A=2\nNU_SET=file", "# c\n\n  export NU_A=a b  \nNU_B=\nNU_C=a=b # c\nNU_D=$NU_A",
+		`NU_A="a b"` + "\nNU_B='a'\n" + `NU_C="a#b"` + "\n" + `NU_D="a\"b"`, "NU_A=\"a\n b \\\"c\\\" d\ne\"\nNU_B=b\n",
+		"NU_A=\"a\" # c\nNU_B=b\n", "NU_A='a\\'\nb'\n", "NU_A=\"\n", "NU_A=\"open\n\n",
+		"NU_A", "=a", "NU_A =a", "NU_A= a", "NU_A=\ta",
+	} {
+		t.Setenv("NU_SET", "environment")
+		wantErr := runCaddy(t, "environ", "--envfile", testbed.WriteFile(t, dir, "env", content), "--envfile", second)
+		want := takeTestVariables(t)
+		for _, saved := range []string{content, "\uFEFF" + strings.ReplaceAll(content, "\n", "\r\n")} {
+			t.Setenv("NU_SET", "environment")
+			_, failure := run("", "explain", "--config", config, "--envfile", testbed.WriteFile(t, dir, "env", saved)+","+second, "/")
+			if got := takeTestVariables(t); !maps.Equal(got, want) || (wantErr != nil) != strings.Contains(failure, "env:1: the line must be KEY=VALUE") {
+				t.Errorf("%q: got %q, %q; Caddy has %q, %v", saved, got, failure, want, wantErr)
+			}
+		}
+	}
+	runCommandTests(t, []commandTest{
+		{args: "audit --envfile " + second, failure: "needs --config"},
+		{args: "audit --config " + config + " --envfile missing", failure: "--envfile: open missing: no such file"},
+	})
+}
+
+func TestUnsetVariablesAreNamed(t *testing.T) {
+	dir := t.TempDir()
+	t.Cleanup(func() { takeTestVariables(t) })
+	config := testbed.WriteFile(t, dir, "Caddyfile", "\uFEFF# {$NU_COMMENT}\r\n"+`(unused) {
+		import {args[0]}.conf
+	}
+	{$NU_SITE} {
+		normalize_url # {$NU_COMMENT}
+		import {$NU_DIR:rules}/*
+		import unused extra
+		header A "{$NU_DEFAULT:a b}{$NU_EMPTY:}{$NU_SITE}"
+		reverse_proxy 127.0.0.1:0
+	}`)
+	testbed.WriteFile(t, dir, "rules/deny", "\nrespond {$NU_PRIVATE} 403\nimport ../nested")
+	testbed.WriteFile(t, dir, "rules/.hidden", "{$NU_HIDDEN}")
+	testbed.WriteFile(t, dir, "unused", "{$NU_SHADOWED}")
+	testbed.WriteFile(t, dir, "nested", "header C c{$NU_\x1b}")
+	testbed.WriteFile(t, dir, "extra.conf", "header B b{$NU_EXTRA}")
+	expectUnset := func(env, want string) {
+		t.Helper()
+		got := explained("--config", config, "--envfile", testbed.WriteFile(t, dir, "env", env), "/private;x/a")
+		if got, _, _ = strings.Cut(strings.ReplaceAll(got, dir+string(filepath.Separator), ""), "\ngive each"); got != want {
+			t.Errorf("with %q: got\n%s\nwant\n%s", env, got, want)
+		}
+	}
+	expectUnset("", "Caddyfile:5: {$NU_SITE} is not set\nrules/deny:2: {$NU_PRIVATE} is not set\n"+
+		"nested:1: {$NU_\\x1B} is not set\nextra.conf:1: {$NU_EXTRA} is not set")
+	expectUnset("NU_SITE=:80\nNU_PRIVATE=/private/*\nNU_\x1b=", "extra.conf:1: {$NU_EXTRA} is not set")
+	expectUnset("NU_EXTRA=", ambiguous)
+}
