@@ -1,0 +1,59 @@
+package route
+
+import (
+	"slices"
+	"strings"
+)
+
+// Triggers tell, without asking a matcher, for which paths some routes may check,
+// rewrite or fail a request. Those for `respond /admin/* 403` are the word "admin".
+type Triggers struct {
+	// Words are those of which such a path holds one, unless Always.
+	Words  []string
+	Always bool
+	// Directives are those that any request may meet.
+	Directives []*Step
+}
+
+// TriggersOf returns the triggers of routes and of all inside them.
+func TriggersOf(routes []*Route) (t Triggers) {
+	t.addRoutes(routes, nil)
+	return t
+}
+
+// MayFire is false if the routes are idle for a decoded, lowercased path, and for its aliases.
+func (t *Triggers) MayFire(lowerPath string) bool {
+	return t.Always || slices.ContainsFunc(t.Words, func(word string) bool { return strings.Contains(lowerPath, word) })
+}
+
+// addRoutes takes the words of which a path must hold one to get here, or nil.
+func (t *Triggers) addRoutes(routes []*Route, around []string) {
+	for _, r := range routes {
+		// Such a matcher may return an error, which leads to the error routes.
+		if r.Reads.Has(Disk) || r.Reads&anything == anything {
+			t.add(around)
+		}
+		for _, s := range r.Steps {
+			t.addStep(s, rarer(around, r.words))
+		}
+	}
+}
+
+func (t *Triggers) addStep(s *Step, words []string) {
+	switch {
+	case s.IsCheck(), s.Rewrite != nil, s.Invokes != "": // named routes may invoke each other in a circle
+		t.add(words)
+	case s.Kind == Normalizes:
+		t.Directives = append(t.Directives, s)
+	case s.Kind == Nests:
+		t.addRoutes(s.inner.Routes, words)
+	default:
+		for _, onResponse := range s.branches {
+			t.addRoutes(onResponse.Routes, words)
+		}
+	}
+}
+
+func (t *Triggers) add(words []string) {
+	t.Words, t.Always = append(t.Words, words...), t.Always || words == nil
+}
