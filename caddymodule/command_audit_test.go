@@ -1,20 +1,15 @@
 package caddymodule_test
 
 import (
-	"bufio"
 	"encoding/json"
-	"fmt"
-	"io"
 	"maps"
+	"net/http"
 	"path/filepath"
-	"runtime"
-	"strconv"
 	"strings"
 	"testing"
 	"unicode"
 
-	"github.com/tidwall/gjson"
-
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/accesslog"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
 )
 
@@ -25,6 +20,7 @@ func TestAudit(t *testing.T) {
 		stdout: `Requests                      5
   unchanged                   1   20.00%
   rewritten                   3   60.00%
+  widened                     0    0.00%
   refused                     1   20.00%
 
 Distinct targets
@@ -51,19 +47,37 @@ Lines skipped                 1
   standard input:5: not Caddy JSON, Common Log Format, a target or a URL
 `}, {
 		args: "audit --json --fail-on-refusal -", stdin: "/%00",
-		stdout: `{"requests":1,"unchanged":0,"rewritten":0,"refused":1,"skipped":0,"first_skipped":[],"distinct_before":1,"distinct_after":0,` +
-			`"distinct_estimated":false,"rules":{"nul":1},"samples":{"nul":[{"input":"/%00"}]},` +
+		stdout: `{"requests":1,"unchanged":0,"rewritten":0,"widened":0,"refused":1,"unprotected":0,"unprotected_sites":[],` +
+			`"got_past":0,"got_past_samples":[],"maybe_got_past":0,"maybe_got_past_samples":[],` +
+			`"encoded_dots":0,"encoded_dots_samples":[],"signed_changed":0,"signed_changed_samples":[],` +
+			`"skipped":0,"first_skipped":[],"unknown_hosts":[],"other_lines":0,"distinct_before":1,"distinct_after":0,` +
+			`"distinct_estimated":false,"rules":{"nul":1},"samples":{"nul":[{"input":"/%00"}]},"widenings":[],"widenings_estimated":false,` +
 			`"refusals":[{"input":"/%00","rule":"nul","count":1}],"refusals_estimated":false}` + "\n",
 		failure: "1 of 1 requests would be refused",
 	},
 		{args: "audit", failure: "standard input: no readable line: it is empty"},
-		{args: "audit", stdin: "\nnonsense\n", failure: "no readable line: line 2: not Caddy JSON"},
+		{args: "audit", stdin: "/a\nnonsense\n/b\t200\n", failure: "standard input: more lines were skipped (2) than read (1), " +
+			"starting with line 2: not Caddy JSON, Common Log Format, a target or a URL\naudit reads " + accesslog.Formats},
+		{args: "audit", stdin: startupLine, failure: "no readable line: it is Caddy's own log"},
 		{args: "audit", stdin: "\x1f\x8b\x08", failure: "truncated gzip"},
 		{args: "audit missing.log", failure: "missing.log: no such file"},
 		{args: "audit --config ../examples/recipes/many-sites.Caddyfile", stdin: "/a", failure: "pass --host"},
 	})
-	if _, failure := run("/%61", "audit", "--fail-on-refusal"); failure != "" {
-		t.Error(failure)
+}
+
+const startupLine = `{"level":"info","ts":1798753000.1,"msg":"serving initial configuration"}` + "\n"
+
+func TestFailOnRefusal(t *testing.T) {
+	stock := testbed.WriteFile(t, t.TempDir(), "Caddyfile", ":80\nrespond ok")
+	for _, test := range []commandTest{
+		{stdin: "/%61"},
+		{stdin: startupLine + startupLine + "/a"},
+		{stdin: "/a\nnonsense", failure: "1 of 2 lines were skipped, starting with standard input:2: not Caddy JSON, Common Log Format, a target or a URL"},
+		{stdin: "/a", args: "--config " + stock, failure: stock + ": no site uses normalize_url, so --fail-on-refusal would check nothing"},
+	} {
+		if _, failure := run(test.stdin, strings.Fields("audit --fail-on-refusal "+test.args)...); failure != test.failure {
+			t.Errorf("%q: got %q, want %q", test.stdin, failure, test.failure)
+		}
 	}
 }
 
@@ -84,9 +98,9 @@ func TestAuditOfTheServersLogEqualsItsMetrics(t *testing.T) {
 	c := testbed.New(t)
 	config := testbed.Site("@signed header Signed yes\n" + testbed.Directive("preserve @signed") +
 		"handle /q* {\n" + testbed.Directive("query.sort, query.duplicates reject") + "}\n" +
-		"@post {\nmethod POST\npath /form/*\n}\nrespond @post 403" + denyAdmin + testbed.AccessLog + proxy)
+		"@post {\nmethod POST\npath /form/*\n}\nrespond @post 403\nrespond /metrics 403" + denyAdmin + testbed.AccessLog + proxy)
 	c.Load(config)
-	requests := []string{"/admin;x/y", "/form;x/y", "POST /form;x/y", "/%61" + signed, "/a/../b" + signed, "http:x", "http://a.example", "CONNECT a.example:1"}
+	requests := []string{"/metrics/", "/%6Detrics.json", "/admin;x/y", "/form;x/y", "POST /form;x/y", "/%61" + signed, "/a/../b" + signed, "http:x", "http://a.example", "CONNECT a.example:1"}
 	for _, row := range testbed.Cases(t) {
 		requests = append(requests, row.Target)
 	}
@@ -98,48 +112,45 @@ func TestAuditOfTheServersLogEqualsItsMetrics(t *testing.T) {
 
 	stdout, failure := run("", "audit", "--json", "--config", c.WriteFile("Caddyfile", c.Expand(config)), filepath.Join(c.Dir, "access.log"))
 	var got struct {
-		Requests, Rewritten, Refused int
-		Rules                        map[string]int
+		Requests, Rewritten, Widened, Refused int
+		Rules                                 map[string]int
 	}
-	if err := json.Unmarshal([]byte(stdout), &got); err != nil || rules["ambiguous_route"] != 2 ||
+	if err := json.Unmarshal([]byte(stdout), &got); err != nil || rules["ambiguous_route"] != 2 || actions["widened"] < 2 || got.Widened != actions["widened"] ||
 		got.Requests != len(requests) || got.Rewritten != actions["rewritten"] || got.Refused != actions["refused"] || !maps.Equal(got.Rules, rules) {
 		t.Errorf("audit: %+v, %q\nmetrics: %v, %v", got, failure, actions, rules)
 	}
 }
 
-// A line as Caddy writes it for a browser, split around the end of its target.
-const (
-	lineStart = `{"level":"info","ts":1798753000.1234567,"logger":"http.log.access.log0","msg":"handled request","request":{` +
-		`"remote_ip":"192.0.2.7","remote_port":"51234","client_ip":"192.0.2.7","proto":"HTTP/2.0","method":"GET","host":"localhost:8080","uri":"/articles/`
-	lineEnd = `","headers":{"User-Agent":["Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36"],` +
-		`"Accept":["text/html,application/xhtml+xml,*/*;q=0.8"],"Accept-Encoding":["gzip, br"],"Accept-Language":["en"]},` +
-		`"tls":{"resumed":false,"version":772,"cipher_suite":4865,"proto":"h2","server_name":"localhost"}},"bytes_read":0,"user_id":"",` +
-		`"duration":0.000412345,"size":10900,"status":200,"resp_headers":{"Server":["Caddy"],"Content-Type":["text/html; charset=utf-8"]}}` + "\n"
-)
+func TestAuditWithoutAConfigEqualsThatOfTheBareDirective(t *testing.T) {
+	c := testbed.Start(t, testbed.AccessLog+proxy)
+	count := 0
+	for _, row := range append(testbed.Cases(t), testbed.Case{Target: "/a%2eb%2Ec"}, testbed.Case{Target: "http://a.example/%61"}) {
+		for _, request := range []string{row.Target, "PUT " + row.Target, row.Target + "\nSignature: x"} {
+			c.Send(t, request)
+			count++
+		}
+	}
+	log := strings.Join(c.LogLines("access.log", count), "\n")
+	got, want := auditJSON(t, log), auditJSON(t, log, "--config", c.WriteFile("Caddyfile", ":80\nnormalize_url"))
+	if got.Raw != want.Raw || got.Get("rewritten").Int() < 50 {
+		t.Errorf("got  %s\nwant %s", got.Raw, want.Raw)
+	}
+}
 
-// Every target is distinct, and one in ten is rewritten. Run it with -cpu 1,
-// and with -benchtime 10000000x for the memory at ten million targets.
-func BenchmarkAudit(b *testing.B) {
-	for name, args := range map[string]string{"default": "audit --json", "config": "audit --json --config ../Caddyfile.example"} {
-		b.Run(name, func(b *testing.B) {
-			log, writing := io.Pipe()
-			go func() {
-				lines := bufio.NewWriterSize(writing, 64<<10)
-				for i := range b.N {
-					_, _ = lines.WriteString(lineStart)
-					_, _ = lines.WriteString(strconv.Itoa(i) + "%7e"[:3*(i%10/9)])
-					_, _ = lines.WriteString(lineEnd)
-				}
-				_ = writing.CloseWithError(lines.Flush())
-			}()
-			var out strings.Builder
-			if err := runWith(log, &out, strings.Fields(args)...); err != nil || gjson.Get(out.String(), "rewritten").Raw != fmt.Sprint(b.N/10) {
-				b.Fatal(out.String(), err)
-			}
-			var stats runtime.MemStats
-			runtime.ReadMemStats(&stats)
-			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "lines/s")
-			b.ReportMetric(float64(stats.Sys)/1e6, "peak-MB")
-		})
+func TestAuditTakesTheProtocolFromTheLog(t *testing.T) {
+	c := testbed.New(t)
+	config := testbed.Lines("{\nservers { protocols h1 h2c } }\n") +
+		testbed.Site(testbed.Lines("normalize_url | @old { path /admin/* | not protocol http/2+ } | respond @old 403")+testbed.AccessLog+proxy)
+	c.Load(config)
+	h2c := &http.Transport{Protocols: new(http.Protocols)}
+	h2c.Protocols.SetUnencryptedHTTP2(true)
+	defer h2c.CloseIdleConnections()
+	for i, transport := range []*http.Transport{h2c, {DisableKeepAlives: true}} {
+		live, err := testbed.Get(t, transport, "http://"+c.Addr, "/admin;x/a")
+		testbed.Must(t, err)
+		refused := auditJSON(t, c.LogLines("access.log", i+1)[i], "--config", c.WriteFile("Caddyfile", c.Expand(config))).Get("refused").Bool()
+		if want := transport != h2c; refused != want || (live.Rule() != "") != want {
+			t.Errorf("request %d: the server answers %s, and audit says refused: %v", i, live, refused)
+		}
 	}
 }

@@ -88,6 +88,8 @@ func TestExplainChoosesTheSite(t *testing.T) {
 	one := testbed.WriteFile(t, dir, "one", site("*.b.example", "query.sort"))
 	late := testbed.WriteFile(t, dir, "late", ":80 {\nroute {\nrewrite * /a;b\n"+testbed.Directive("path_params reject")+"}\n}")
 	none := testbed.WriteFile(t, dir, "none", "a.example {\nrespond ok\n}")
+	anyHost := testbed.WriteFile(t, dir, "any", ":80\nnormalize_url\n@www host www.example\nredir @www /\nrespond /a 403\nreverse_proxy 127.0.0.1:0")
+	const unknown = `the config has no site for the host "c.example"; to use another site, pass --host`
 	for args, want := range (wants{
 		many + " https://a.example/%61;x":                       "/a",
 		many + " http://a.example/%61;x":                        "400 path_params",
@@ -95,18 +97,46 @@ func TestExplainChoosesTheSite(t *testing.T) {
 		many + " --host x.b.example /?b&a":                      "/?a&b",
 		many + " --host x.b.example https://old.example/?b&a":   "/?a&b",
 		many + " --host x.b.example https://plain.example/?b&a": "/?b&a",
-		many + " /":                      "/: the config has several sites, and the request names none: pass --host or a whole URL",
-		many + " https://c.example/":     `https://c.example/: the config has no site for the host "c.example": pass --host`,
-		many + " --host c.example /":     many + `: no site for --host "c.example"`,
-		late + " /plain":                 "400 path_params",
-		one + " /?b&a":                   "/?a&b",
-		one + " https://c.example/?b&a":  "/?a&b",
-		none + " https://a.example/?b&a": none + ": no site uses normalize_url; add it to a copy to see what it would do",
+		many + " /":                         "/: the config has several sites, and the request names none: pass --host or a whole URL",
+		many + " https://c.example/":        "https://c.example/: " + unknown,
+		many + " --host c.example /":        many + `: no site for --host "c.example"`,
+		late + " /plain":                    "400 path_params",
+		one + " /?b&a":                      "/?a&b",
+		one + " https://c.example/?b&a":     "https://c.example/?b&a: " + unknown,
+		none + " https://a.example/?b&a":    "/?b&a",
+		none + " /?b&a":                     "/?b&a",
+		anyHost + " /a;x":                   ambiguous,
+		anyHost + " http://c.example/a;x":   ambiguous,
+		anyHost + " http://www.example/a;x": "/a;x",
 	}) {
 		if got := explained(strings.Fields("--config " + args)...); got != want {
 			t.Errorf("%s: got %q, want %q", args, got, want)
 		}
 	}
+}
+
+func TestExplainNamesWhatTheConfigLacks(t *testing.T) {
+	config := testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines(
+		"*.example { normalize_url } | a.example, b.example { error /private 403 | handle_errors { file_server } }"))
+	runCommandTests(t, []commandTest{{
+		args: "explain --config " + config + " https://c.test/ https://a.example/private https://c.example/%61",
+		stdout: `https://a.example/private
+  unchanged  /private
+  decoded    /private
+  site       a.example, b.example is unprotected: it lacks normalize_url
+  denied     403, by a rule of the site
+
+https://c.example/%61
+  unreserved: an unreserved character is escaped
+    - /%61
+       ^^^
+    + /a
+       ^
+  rewritten  /a
+  decoded    /a
+`,
+		failure: `https://c.test/: the config has no site for the host "c.test"`,
+	}})
 }
 
 func TestExplainListensDialsAndWritesNothing(t *testing.T) {

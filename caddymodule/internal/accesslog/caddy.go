@@ -1,6 +1,7 @@
 package accesslog
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"regexp"
@@ -20,29 +21,17 @@ func parseJSON(line string) (Entry, error) {
 	if !gjson.Valid(line) {
 		return Entry{}, errBadJSON
 	}
-	var level, logger, message, request, wrapped string
-	for key, value := range gjson.Parse(line).ForEach {
-		switch key.Str {
-		case "level":
-			level = value.Str
-		case "logger":
-			logger = value.Str
-		case "msg":
-			message = value.Str
-		case "log", "MESSAGE": // Docker's files, and journalctl -o json
-			wrapped = strings.TrimSpace(value.Str)
-		case "request":
-			request = value.Raw
-		}
-		if request != "" && logger != "" {
-			break
-		}
+	logger, request := gjson.Get(line, "logger").Str, gjson.Get(line, "request").Raw
+	if isAccessLogger(logger) {
+		return fromFields(line, request)
 	}
+	level, message := gjson.Get(line, "level").Str, gjson.Get(line, "msg").Str
+	// Docker's files, and journalctl -o json, wrap a line.
+	wrapped := strings.TrimSpace(cmp.Or(gjson.Get(line, "log").Str, gjson.Get(line, "MESSAGE").Str))
 	// Error and debug lines hold the request too, and would count it twice. Where
 	// the config renames or drops the logger's key, the message tells them apart.
 	switch {
-	case isAccessLogger(logger),
-		logger == "" && strings.HasPrefix(request, "{") && (message == "" || message == "handled request" || message == "NOP"):
+	case logger == "" && strings.HasPrefix(request, "{") && (message == "" || message == "handled request" || message == "NOP"):
 		return fromFields(line, request)
 	case strings.HasPrefix(logger, "http."), isLevel(withoutColours(level)) && message != "" && gjson.Get(line, "ts").Exists():
 		return Entry{}, ErrOtherLogger

@@ -36,15 +36,33 @@ func FromTarget(s string) Entry {
 	}
 }
 
-// Header returns the request's headers, which only Caddy's logs have.
+// Header returns the request's headers, which only Caddy's logs have. It is nil if the log
+// has none. A credential that Caddy has redacted is there, with an empty value.
 func (e *Entry) Header() http.Header {
+	logged := gjson.Get(e.request, "headers")
+	if !logged.IsObject() {
+		return nil
+	}
 	header := http.Header{}
-	for name, values := range gjson.Get(e.request, "headers").ForEach {
+	for name, values := range logged.ForEach {
 		for _, value := range values.Array() {
+			if value.Str == "REDACTED" {
+				value.Str = ""
+			}
 			header.Add(name.Str, value.Str)
 		}
 	}
 	return header
+}
+
+// User returns who had logged in, by Caddy's log.
+func (e *Entry) User() string {
+	return gjson.Get(e.object, "user_id").Str
+}
+
+// Action returns what normalize_url did, by Caddy's log.
+func (e *Entry) Action() string {
+	return gjson.Get(e.object, "normalize_url.action").Str
 }
 
 // Status returns the status of the response, or 0.

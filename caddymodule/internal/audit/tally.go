@@ -3,136 +3,166 @@ package audit
 
 import (
 	"cmp"
-	"maps"
+	"errors"
 	"slices"
 	"strings"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/accesslog"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/outcome"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/target"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
 const (
-	samplesPerRule = 3
-	namedSkips     = 5
-	topRefusals    = 10
-	// maxRefusals bounds the distinct refused targets that are remembered.
-	maxRefusals = 50_000
-	// maxShown is where a remembered target is cut.
+	maxSamples   = 3
+	maxIncidents = 20
+	namedSkips   = 5
+	topRows      = 10
+	// maxShown is where a remembered text is cut.
 	maxShown = 200
 )
-
-// A Report is the result of an audit.
-type Report struct {
-	// Requests is Unchanged + Rewritten + Refused. A redirect counts as a rewrite.
-	Requests  int `json:"requests"`
-	Unchanged int `json:"unchanged"`
-	Rewritten int `json:"rewritten"`
-	Refused   int `json:"refused"`
-	// Skipped counts lines, of which FirstSkipped names a few.
-	Skipped      int    `json:"skipped"`
-	FirstSkipped []Skip `json:"first_skipped"`
-	// A refused target counts before, and not after.
-	DistinctBefore    uint64 `json:"distinct_before"`
-	DistinctAfter     uint64 `json:"distinct_after"`
-	DistinctEstimated bool   `json:"distinct_estimated"`
-
-	Rules   map[normalize.Rule]int      `json:"rules"`
-	Samples map[normalize.Rule][]Sample `json:"samples"`
-
-	Refusals []Refusal `json:"refusals"`
-	// RefusalsEstimated means that the counts in Refusals may be too low.
-	RefusalsEstimated bool `json:"refusals_estimated"`
-}
-
-// A Skip is a line that was not counted as a request.
-type Skip struct {
-	File   string `json:"file"`
-	Line   int    `json:"line"`
-	Reason string `json:"reason"`
-}
-
-// A Sample is a target to which a rule applied. A refused one has no Output.
-type Sample struct {
-	Input  string `json:"input"`
-	Output string `json:"output,omitempty"`
-}
-
-// A Refusal is a refused target, and how often it came.
-type Refusal struct {
-	Input string         `json:"input"`
-	Rule  normalize.Rule `json:"rule"`
-	Count int            `json:"count"`
-}
 
 // A Tally collects a Report.
 type Tally struct {
 	report        Report
 	before, after distinct
-	refusals      map[Refusal]int // keys have no Count
-	show          func(string) string
+	refusals      frequent[normalize.Rule]
+	// The detail of a widening is its matcher. Sites and hosts have none.
+	widenings, unprotected, unknownHosts frequent[string]
+	show                                 func(string) string
 }
 
-// NewTally returns a Tally that passes each target which it reports through show.
+// NewTally returns a Tally that passes each text which it reports through show.
 func NewTally(show func(string) string) *Tally {
-	return &Tally{
-		report:   Report{Rules: map[normalize.Rule]int{}, Samples: map[normalize.Rule][]Sample{}, FirstSkipped: []Skip{}},
-		refusals: map[Refusal]int{},
-		show:     show,
+	return &Tally{show: show, report: Report{
+		Rules: map[normalize.Rule]int{}, Samples: map[normalize.Rule][]Sample{}, FirstSkipped: []Skip{},
+		GotPastSamples: []Incident{}, MaybeGotPastSamples: []Incident{}, EncodedDotsSamples: []Sample{}, SignedChangedSamples: []Sample{},
+	}}
+}
+
+// Skip counts a line that cannot be judged.
+func (t *Tally) Skip(file string, line int, reason error) {
+	if t.report.Skipped++; len(t.report.FirstSkipped) < namedSkips {
+		t.report.FirstSkipped = append(t.report.FirstSkipped, Skip{t.show(file), line, t.show(reason.Error())})
+	}
+	if host, ok := errors.AsType[offline.UnknownHostError](reason); ok {
+		t.unknownHosts.add(t.shortened(string(host)), "")
 	}
 }
 
-// Skip counts a line that holds no request.
-func (t *Tally) Skip(skip Skip) {
-	if t.report.Skipped++; len(t.report.FirstSkipped) < namedSkips {
-		t.report.FirstSkipped = append(t.report.FirstSkipped, skip)
-	}
+// AddOtherLine counts a line that is understood, and logs no request.
+func (t *Tally) AddOtherLine() {
+	t.report.OtherLines++
+}
+
+// A Replay is a line of a log, and what a config does with its request.
+type Replay struct {
+	Entry   accesslog.Entry
+	Site    *offline.Site
+	Request offline.Request
+	Result  offline.Result
 }
 
 // Add counts a request.
-func (t *Tally) Add(target string, verdicts []outcome.Verdict) {
-	r, sum := &t.report, outcome.Sum(target, verdicts)
+func (t *Tally) Add(replay *Replay) {
+	r, input := &t.report, replay.Request.Target
+	var sum outcome.Summary
+	if replay.Site.Normalizes {
+		sum = outcome.Sum(input, replay.Result.Verdicts)
+	}
 	r.Requests++
-	t.before.add(target)
 	switch {
-	case max(sum.Action, sum.Would) == outcome.Refused:
+	case !replay.Site.Normalizes:
+		r.Unprotected++
+		t.unprotected.add(t.shortened(replay.Site.String()), "")
+	case sum.Action == outcome.Refused:
 		r.Refused++
-		t.addRefusal(Refusal{Input: t.shortened(target), Rule: sum.Cause.Rules.First()})
+		t.refusals.add(t.shortened(input), sum.Cause.Rules.First())
+	case sum.Action == outcome.Widened:
+		r.Widened++
+		t.widenings.add(t.shortened(input), t.shortened(sum.Cause.Conflict.Matcher))
 	case sum.Rules != 0:
 		r.Rewritten++
-		t.after.add(sum.Canonical)
 	default:
 		r.Unchanged++
-		t.after.add(target)
+	}
+	if t.before.add(input); sum.Action != outcome.Refused {
+		t.after.add(cmp.Or(sum.Canonical, input))
 	}
 	for rule := range sum.Rules.All() {
-		if r.Rules[rule]++; len(r.Samples[rule]) < samplesPerRule {
-			if sample := (Sample{t.shortened(target), t.shortened(sum.Canonical)}); !slices.Contains(r.Samples[rule], sample) {
-				r.Samples[rule] = append(r.Samples[rule], sample)
-			}
+		r.Rules[rule]++
+		r.Samples[rule] = t.withSample(r.Samples[rule], input, sum.Canonical)
+	}
+	if sum.Canonical != "" && sum.Canonical != input {
+		t.review(&replay.Request, sum.Canonical)
+	}
+	if stop, ok := replay.gotPast(); ok {
+		t.addIncident(replay, stop)
+	}
+}
+
+// review counts the rewrites that can break a legitimate request.
+func (t *Tally) review(req *offline.Request, output string) {
+	r := &t.report
+	if hasEncodedDotInName(req.Target) && !hasEncodedDotInName(output) {
+		r.EncodedDots++
+		r.EncodedDotsSamples = t.withSample(r.EncodedDotsSamples, req.Target, output)
+	}
+	if target.IsSigned(req.Header, req.Target) {
+		r.SignedChanged++
+		r.SignedChangedSamples = t.withSample(r.SignedChangedSamples, req.Target, output)
+	}
+}
+
+func hasEncodedDotInName(target string) bool {
+	path, _, _ := strings.Cut(target, "?")
+	for name := range strings.SplitSeq(strings.ToUpper(path), "/") {
+		if strings.LastIndex(name, "%2E") > 0 && name != ".%2E" && name != "%2E%2E" {
+			return true
 		}
+	}
+	return false
+}
+
+func (t *Tally) withSample(samples []Sample, input, output string) []Sample {
+	if len(samples) == maxSamples {
+		return samples
+	}
+	if sample := (Sample{t.shortened(input), t.shortened(output)}); !slices.Contains(samples, sample) {
+		return append(samples, sample)
+	}
+	return samples
+}
+
+func (t *Tally) addIncident(replay *Replay, stop stopping) {
+	count, samples := &t.report.GotPast, &t.report.GotPastSamples
+	if stop.isDoubtful {
+		count, samples = &t.report.MaybeGotPast, &t.report.MaybeGotPastSamples
+	}
+	if *count++; len(*samples) == maxIncidents {
+		return
+	}
+	e := &replay.Entry
+	incident := Incident{
+		Time: e.Time(), Client: t.shortened(e.ClientIP()), Host: t.shortened(cmp.Or(e.Host, replay.Site.String())), Method: t.shortened(e.Method),
+		Target: t.shortened(e.Target), Status: e.Status(), Matcher: t.shortened(stop.matcher), Now: stop.how,
+	}
+	isRepeat := func(known Incident) bool {
+		known.Time = incident.Time
+		return known == incident
+	}
+	if !slices.ContainsFunc(*samples, isRepeat) {
+		*samples = append(*samples, incident)
 	}
 }
 
 // shortened also copies, so that no log line is kept alive.
-func (t *Tally) shortened(target string) string {
-	if len(target) > maxShown {
-		return t.show(target[:maxShown]) + "…"
+func (t *Tally) shortened(text string) string {
+	if len(text) > maxShown {
+		return t.show(text[:maxShown]) + "…"
 	}
-	return strings.Clone(t.show(target))
-}
-
-// addRefusal is the Misra-Gries summary: when the table is full, every count
-// loses one, so the frequent targets stay.
-func (t *Tally) addRefusal(refusal Refusal) {
-	if t.refusals[refusal]++; len(t.refusals) <= maxRefusals {
-		return
-	}
-	t.report.RefusalsEstimated = true
-	for key := range t.refusals {
-		if t.refusals[key]--; t.refusals[key] == 0 {
-			delete(t.refusals, key)
-		}
-	}
+	return strings.Clone(t.show(text))
 }
 
 // Report returns the totals so far.
@@ -140,13 +170,10 @@ func (t *Tally) Report() Report {
 	r := t.report
 	r.DistinctBefore, r.DistinctAfter = t.before.count(), t.after.count()
 	r.DistinctEstimated = t.before.sketch != nil || t.after.sketch != nil
-	r.Refusals = slices.AppendSeq([]Refusal{}, maps.Keys(t.refusals))
-	for i, key := range r.Refusals {
-		r.Refusals[i].Count = t.refusals[key]
-	}
-	slices.SortFunc(r.Refusals, func(a, b Refusal) int {
-		return cmp.Or(b.Count-a.Count, strings.Compare(a.Input, b.Input), cmp.Compare(a.Rule, b.Rule))
-	})
-	r.Refusals = r.Refusals[:min(len(r.Refusals), topRefusals)]
+	r.Refusals = top(&t.refusals, topRows, func(input string, rule normalize.Rule, count int) Refusal { return Refusal{input, rule, count} })
+	r.Widenings = top(&t.widenings, topRows, func(input, matcher string, count int) Widening { return Widening{input, matcher, count} })
+	r.RefusalsEstimated, r.WideningsEstimated = t.refusals.isEstimated, t.widenings.isEstimated
+	name := func(name, _ string, count int) Name { return Name{name, count} }
+	r.UnprotectedSites, r.UnknownHosts = top(&t.unprotected, maxRemembered, name), top(&t.unknownHosts, topRows, name)
 	return r
 }

@@ -5,15 +5,24 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
+// adder returns a function that adds a request with the given verdicts to tally.
+func adder(tally *Tally) func(target string, verdicts []outcome.Verdict) {
+	return func(target string, verdicts []outcome.Verdict) {
+		tally.Add(&Replay{Site: &offline.Site{Normalizes: true}, Request: offline.Request{Target: target}, Result: offline.Result{Verdicts: verdicts}})
+	}
+}
+
 func TestDistinctIsExactUpToTheLimitAndCloseBeyond(t *testing.T) {
 	tally := NewTally(strings.Clone)
+	addRequest := adder(tally)
 	add := func(from, to int) Report {
 		for i := from; i < to; i++ {
-			tally.Add("/"+strconv.Itoa(i), nil)
+			addRequest("/"+strconv.Itoa(i), nil)
 		}
 		return tally.Report()
 	}
@@ -27,15 +36,16 @@ func TestDistinctIsExactUpToTheLimitAndCloseBeyond(t *testing.T) {
 
 func TestAFrequentRefusalOutlastsAFloodOfRareOnes(t *testing.T) {
 	tally := NewTally(strings.Clone)
+	addRequest := adder(tally)
 	refused := []outcome.Verdict{outcome.Refusal(normalize.Default, "", &normalize.Refusal{Rule: normalize.RuleNUL})}
-	for i := range 2 * maxRefusals {
-		tally.Add("/"+strconv.Itoa(i), refused)
+	for i := range 2 * maxRemembered {
+		addRequest("/"+strconv.Itoa(i), refused)
 		if i%1000 == 0 {
-			tally.Add("/frequent", refused)
+			addRequest("/frequent", refused)
 		}
 	}
 	r := tally.Report()
-	if top := r.Refusals[0]; top.Input != "/frequent" || top.Count < 98 || !r.RefusalsEstimated || len(tally.refusals) > maxRefusals {
-		t.Errorf("got %+v, with %d remembered", r.Refusals, len(tally.refusals))
+	if top := r.Refusals[0]; top.Input != "/frequent" || top.Count < 98 || !r.RefusalsEstimated || len(tally.refusals.counts) > maxRemembered {
+		t.Errorf("got %+v, with %d remembered", r.Refusals, len(tally.refusals.counts))
 	}
 }

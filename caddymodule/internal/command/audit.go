@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -20,15 +21,16 @@ func auditCommand() *cobra.Command {
 	var failOnRefusal bool
 	cmd := &cobra.Command{
 		Use:   "audit [--config FILE] [--envfile FILE] [--host HOST] [--json] [--fail-on-refusal] [LOG...]",
-		Short: "Counts what would be done to the requests of access logs",
-		Long: `Counts what would be done to the requests of access logs.
-
-Reads files, or standard input, gzipped or not: Caddy's JSON access logs, Common
-and Combined Log Format, and lists of targets or URLs.`,
+		Short: "Counts what would be done to the requests of access logs, and shows who got past a rule",
+		Long: "Counts what would be done to the requests of access logs, and shows who got past a rule.\n\n" +
+			"Reads files, or standard input: " + accesslog.Formats + ".",
 		RunE: func(cmd *cobra.Command, files []string) error {
-			judge, err := flags.judge()
+			judge, err := flags.judge(flags.loadEnforcing)
 			if err != nil {
 				return err
+			}
+			if failOnRefusal && !slices.ContainsFunc(judge.config.Sites, func(s *offline.Site) bool { return s.Normalizes }) {
+				return fmt.Errorf("%s: no site uses normalize_url, so --fail-on-refusal would check nothing", printable(flags.config))
 			}
 			report, err := auditFiles(cmd, files, judge)
 			if err != nil {
@@ -39,20 +41,32 @@ and Combined Log Format, and lists of targets or URLs.`,
 			} else {
 				_, err = io.WriteString(cmd.OutOrStdout(), reportText(&report))
 			}
-			if err == nil && failOnRefusal && report.Refused > 0 {
-				return fmt.Errorf("%d of %d requests would be refused", report.Refused, report.Requests)
+			if err == nil && failOnRefusal {
+				return refusalsIn(&report)
 			}
 			return err
 		},
 	}
 	flags.addTo(cmd)
-	cmd.Flags().BoolVar(&failOnRefusal, "fail-on-refusal", false, "exit non-zero if any request would be refused")
+	cmd.Flags().BoolVar(&failOnRefusal, "fail-on-refusal", false, "exit non-zero if any request would be refused, or any line is skipped")
 	return cmd
+}
+
+// refusalsIn also fails on a skipped line, whose request may be one that would be refused.
+func refusalsIn(r *audit.Report) error {
+	switch {
+	case r.Refused > 0:
+		return fmt.Errorf("%d of %d requests would be refused", r.Refused, r.Requests)
+	case r.Skipped > 0:
+		first := r.FirstSkipped[0]
+		return fmt.Errorf("%d of %d lines were skipped, starting with %s:%d: %s", r.Skipped, r.Skipped+r.Requests, first.File, first.Line, first.Reason)
+	}
+	return nil
 }
 
 const stdin = "-"
 
-func auditFiles(cmd *cobra.Command, files []string, judge judge) (audit.Report, error) {
+func auditFiles(cmd *cobra.Command, files []string, judge *judge) (audit.Report, error) {
 	if len(files) == 0 {
 		files = []string{stdin}
 	}
@@ -66,21 +80,21 @@ func auditFiles(cmd *cobra.Command, files []string, judge judge) (audit.Report, 
 		progressbar.OptionSetSpinnerChangeInterval(0))
 	defer func() { _ = bar.Finish() }()
 
-	tally := audit.NewTally(printable)
+	replayer := replayer{judge: judge, tally: audit.NewTally(printable)}
 	for _, name := range files {
 		log, label := io.NopCloser(cmd.InOrStdin()), "standard input"
 		if name != stdin {
 			if log, err = os.Open(name); err != nil {
 				return audit.Report{}, err
 			}
-			label = printable(name)
+			label = name
 		}
-		err := errors.Join(auditLog(io.TeeReader(log, progress{bar}), label, judge, tally), log.Close())
+		err := errors.Join(replayer.replayLog(io.TeeReader(log, progress{bar}), label), log.Close())
 		if err != nil {
-			return audit.Report{}, fmt.Errorf("%s: %w", label, err)
+			return audit.Report{}, fmt.Errorf("%s: %w", printable(label), err)
 		}
 	}
-	return tally.Report(), nil
+	return replayer.tally.Report(), nil
 }
 
 // totalSize finds a missing file before a long run starts. It is -1 if unknown.
@@ -111,31 +125,4 @@ type progress struct {
 func (p progress) Write(read []byte) (int, error) {
 	_ = p.bar.Add(len(read))
 	return len(read), nil
-}
-
-func auditLog(log io.Reader, label string, judge judge, tally *audit.Tally) error {
-	requests, whyNone := 0, "it is empty"
-	skipped := false
-	err := accesslog.Read(log, func(line int, entry accesslog.Entry, err error) {
-		var result offline.Result
-		if err == nil {
-			result, err = judge(offline.Request{
-				Method: entry.Method, Scheme: entry.Scheme, Host: entry.Host, Target: entry.Target,
-				Proto: entry.Proto(), Header: entry.Header(), RemoteIP: entry.RemoteIP(), ClientIP: entry.ClientIP(),
-			})
-		}
-		if err == nil {
-			requests++
-			tally.Add(entry.Target, result.Verdicts)
-			return
-		}
-		tally.Skip(audit.Skip{File: label, Line: line, Reason: err.Error()})
-		if !skipped {
-			skipped, whyNone = true, fmt.Sprintf("line %d: %v", line, err)
-		}
-	})
-	if err == nil && requests == 0 {
-		return errors.New("no readable line: " + whyNone)
-	}
-	return err
 }

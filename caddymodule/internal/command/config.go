@@ -23,6 +23,10 @@ func (f *configFlags) load() (*offline.Config, error) {
 	return f.loadWith(offline.Load)
 }
 
+func (f *configFlags) loadEnforcing() (*offline.Config, error) {
+	return f.loadWith(offline.LoadEnforcing)
+}
+
 func (f *configFlags) loadWith(load func(file string) (*offline.Config, error)) (*offline.Config, error) {
 	for _, file := range f.envfiles {
 		if err := loadEnvfile(file); err != nil {

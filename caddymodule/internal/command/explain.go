@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -14,7 +15,6 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/reading"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
@@ -30,23 +30,32 @@ func explainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			judge, err := flags.judge()
-			out := cmd.OutOrStdout()
+			judge, err := flags.judge(flags.load)
+			if err != nil {
+				return err
+			}
+			var skipped []error
+			out, separator := cmd.OutOrStdout(), ""
 			for i := 0; i < len(inputs) && err == nil; i++ {
 				entry := accesslog.FromTarget(inputs[i])
 				request.Scheme, request.Host, request.Target = entry.Scheme, cmp.Or(entry.Host, client.host), entry.Target
-				result, judgeErr := judge(request)
-				if judgeErr != nil {
-					return fmt.Errorf("%s: %w", printable(inputs[i]), judgeErr)
+				site, findErr := judge.find(&request)
+				if findErr != nil {
+					skipped = append(skipped, fmt.Errorf("%s: %w", printable(inputs[i]), findErr))
+					continue
 				}
-				e := explain(inputs[i], entry.Target, &result)
+				e := explain(inputs[i], entry.Target, new(judge.serve(site, &request)))
+				if !site.Normalizes {
+					e.Unprotected = printable(site.String())
+				}
 				if flags.json {
 					err = jsonLines(out).Encode(e)
 				} else {
-					_, err = io.WriteString(out, strings.Repeat("\n", min(i, 1))+e.text(wantsColor(out)))
+					_, err = io.WriteString(out, separator+e.text(wantsColor(out)))
 				}
+				separator = "\n"
 			}
-			return err
+			return cmp.Or(err, errors.Join(skipped...))
 		},
 	}
 	flags.addTo(cmd)
@@ -72,6 +81,8 @@ type explanation struct {
 	Denied int `json:"denied,omitempty"`
 	// NeedsLogin means that the request goes on only with valid credentials.
 	NeedsLogin bool `json:"needs_login,omitempty"`
+	// Unprotected names the request's site, if that lacks the directive.
+	Unprotected string `json:"unprotected,omitempty"`
 
 	sum outcome.Summary
 }
@@ -114,8 +125,8 @@ func explain(input, target string, result *offline.Result) *explanation {
 	}
 	if sum.Action == outcome.Refused {
 		e.Refused = sum.Cause.Rules.String()
-	} else if e.NeedsLogin = len(result.Logins) > 0; result.End != nil && result.End.Kind == route.Denies {
-		e.Denied = result.Status
+	} else {
+		e.NeedsLogin, e.Denied = len(result.Logins) > 0, result.DenialStatus
 	}
 	if cause := sum.Cause; cause != nil {
 		advice := adviseOn(cause, sum.Rules)
@@ -139,6 +150,9 @@ func (e *explanation) text(color bool) string {
 	if e.Output != "" {
 		field(e.Action, e.Output)
 		field("decoded", e.Decoded)
+	}
+	if e.Unprotected != "" {
+		field("site", e.Unprotected+" is unprotected: it lacks normalize_url")
 	}
 	if e.Would != "" {
 		field("would be", e.Would+", but mode report lets it go on")

@@ -2,60 +2,73 @@ package offline
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 )
 
 var errNeedsHost = errors.New("the config has several sites, and the request names none: pass --host or a whole URL")
 
-// Find returns the site of a request, and the host under which to send it there.
-// fallbackHost, which may be empty, is for a request whose own host names no site.
-func (c *Config) Find(req *Request, fallbackHost string) (*Site, string, error) {
-	for _, host := range []string{req.Host, fallbackHost} {
-		if best := c.Best(host, req.Scheme); best != nil {
-			return best, host, nil
-		}
-	}
-	candidates := slices.DeleteFunc(slices.Clone(c.Sites), func(s *Site) bool { return !s.Normalizes })
-	switch {
-	case req.Host != "" && len(c.Sites) > 1:
-		return nil, "", fmt.Errorf("the config has no site for the host %.100q: pass --host", req.Host)
-	case len(candidates) > 1:
-		return nil, "", errNeedsHost
-	case candidates[0].Hosts == nil:
-		return candidates[0], "localhost", nil
-	}
-	host := caddy.NewReplacer().ReplaceAll(candidates[0].Hosts[0], "")
-	return candidates[0], strings.ReplaceAll(host, "*", "www"), nil
+// An UnknownHostError is a host for which the config has no site.
+type UnknownHostError string
+
+func (host UnknownHostError) Error() string {
+	return fmt.Sprintf("the config has no site for the host %.100q; to use another site, pass --host", string(host))
 }
 
-var defaultPorts = map[string]string{"http": "80", "https": "443"}
+// Find returns the site of a request, and gives the request a host and a scheme with which
+// it gets there. fallbackHost, which may be empty, is for a request whose own host names no site.
+func (c *Config) Find(req *Request, fallbackHost string) (*Site, error) {
+	site := c.Best(req.Host, req.Scheme)
+	switch {
+	case site != nil:
+	case fallbackHost != "":
+		req.Host, site = fallbackHost, c.Best(fallbackHost, req.Scheme)
+	case req.Host == "" && c.obvious == nil:
+		return nil, errNeedsHost
+	case req.Host == "":
+		req.Host, site = c.obviousHost, c.obvious
+	}
+	if site == nil {
+		return nil, UnknownHostError(req.Host)
+	}
+	req.Scheme = cmp.Or(req.Scheme, site.server.scheme)
+	return site, nil
+}
 
-var withReplacer = context.WithValue(context.Background(), caddy.ReplacerCtxKey, caddy.NewReplacer())
+// findObvious looks for the site that a request with no host must mean: the only one, or the only one with the directive.
+func (c *Config) findObvious() {
+	// In a site for any host, a rule with a host matcher looks like a site of its own.
+	sites := slices.DeleteFunc(slices.Clone(c.Sites), func(s *Site) bool {
+		shared := s.server.sharedSite
+		return shared != nil && shared != s && shared.Normalizes == s.Normalizes
+	})
+	if len(sites) > 1 {
+		sites = slices.DeleteFunc(sites, func(s *Site) bool { return !s.Normalizes })
+	}
+	if len(sites) != 1 {
+		return
+	}
+	if c.obvious, c.obviousHost = sites[0], "localhost"; c.obvious.Hosts != nil {
+		c.obviousHost = strings.ReplaceAll(caddy.NewReplacer().ReplaceAll(c.obvious.Hosts[0], ""), "*", "www")
+	}
+}
 
-// Best prefers, among the sites that take host, one on its port, then one that
-// names it, then one that has the directive.
+// Best prefers, among the sites that a request for host can reach, one on its port,
+// then one that names it, then one that has the directive.
 func (c *Config) Best(host, scheme string) (best *Site) {
 	if host == "" {
 		return nil
 	}
-	port, _ := strconv.ParseUint(cmp.Or((&url.URL{Host: host}).Port(), defaultPorts[scheme]), 10, 16)
-	request, bestRank := (&http.Request{Host: host}).WithContext(withReplacer), -1
-	for _, candidate := range c.Sites {
-		if candidate.Hosts != nil && !caddyhttp.MatchHost(candidate.Hosts).Match(request) {
-			continue
-		}
+	port, bestRank := portOf(host, scheme), -1
+	consider := func(candidate *Site) {
 		rank := 0
-		for _, merit := range []bool{candidate.listensOn(uint(port)), candidate.Hosts != nil, candidate.Normalizes} {
+		for _, merit := range []bool{candidate.server.listenerOn(port) >= 0, candidate.Hosts != nil, candidate.Normalizes} {
 			if rank *= 2; merit {
 				rank++
 			}
@@ -64,12 +77,23 @@ func (c *Config) Best(host, scheme string) (best *Site) {
 			best, bestRank = candidate, rank
 		}
 	}
+	for _, s := range c.servers {
+		for _, r := range s.directory.Routes(host) {
+			if site := s.siteOf[r]; site != nil && r.TakesHost(host) {
+				consider(site)
+			}
+		}
+		if s.sharedSite != nil {
+			consider(s.sharedSite)
+		}
+	}
 	return best
 }
 
-func (s *Site) listensOn(port uint) bool {
-	return slices.ContainsFunc(s.server.config.Listen, func(listen string) bool {
-		addr, err := caddy.ParseNetworkAddress(listen)
-		return err == nil && port != 0 && addr.StartPort <= port && port <= addr.EndPort
-	})
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
+// portOf returns 0 if neither says.
+func portOf(host, scheme string) uint {
+	port, _ := strconv.ParseUint(cmp.Or((&url.URL{Host: host}).Port(), defaultPorts[scheme], "0"), 10, 16)
+	return uint(port)
 }

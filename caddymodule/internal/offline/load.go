@@ -1,13 +1,11 @@
 package offline
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,36 +13,52 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/guard"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/route"
 )
 
 // A Config is the sites of a Caddyfile or a JSON config, in memory.
 type Config struct {
 	Sites []*Site
-}
 
-// A server is one of the config's, provisioned but not listening.
-type server struct {
-	config              *caddyhttp.Server
-	table               *route.Table
-	steps               map[caddyhttp.MiddlewareHandler]*route.Step
-	routes, errorRoutes caddyhttp.Handler
-	// base is the context of every request.
-	base context.Context
+	servers []*server
+	// obvious is the site for requests that name no host, if there is one, and obviousHost leads to it.
+	obvious     *Site
+	obviousHost string
 }
 
 // Load reads a Caddyfile or a JSON config.
 func Load(file string) (*Config, error) {
+	return loader{}.load(file)
+}
+
+// LoadEnforcing is Load, but a directive in mode report does what it would only report.
+func LoadEnforcing(file string) (*Config, error) {
+	return loader{enforces: true}.load(file)
+}
+
+// FromJSON is Load for a config that has been read.
+func FromJSON(raw []byte) (*Config, error) {
+	return loader{}.fromJSON(raw)
+}
+
+// A loader reaches the stand-ins of nested routes through their context.
+type loader struct {
+	enforces bool
+}
+
+type loaderKey struct{}
+
+func (l loader) load(file string) (config *Config, err error) {
 	raw, err := os.ReadFile(file)
-	if err == nil && filepath.Ext(file) != ".json" && !json.Valid(raw) {
-		raw, err = adapt(file, raw)
-	}
 	if err != nil {
 		return nil, err
 	}
-	config, err := FromJSON(raw)
+	if raw = bytes.TrimPrefix(raw, []byte("\uFEFF")); filepath.Ext(file) == ".json" || json.Valid(raw) {
+		config, err = l.fromJSON(raw)
+	} else if raw, err = adapt(file, raw); err == nil {
+		config, err = l.provision(raw)
+	} else {
+		return nil, err // it names the file
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
@@ -64,8 +78,14 @@ func Default() (*Config, error) {
 	return FromJSON([]byte(`{"apps": {"http": {"servers": {"default": {"routes": [{"handle": [{"handler": "normalize_url"}]}]}}}}}`))
 }
 
-// FromJSON is Load for a config that has been read.
-func FromJSON(raw []byte) (*Config, error) {
+func (l loader) fromJSON(raw []byte) (*Config, error) {
+	if err := checkSpelling(raw); err != nil {
+		return nil, err
+	}
+	return l.provision(raw)
+}
+
+func (l loader) provision(raw []byte) (*Config, error) {
 	registerStandIn()
 	// A config with no apps gives modules a context, and quiets their logs.
 	ctx, err := caddy.ProvisionContext(&caddy.Config{Logging: &caddy.Logging{
@@ -82,64 +102,18 @@ func FromJSON(raw []byte) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The guard keeps a server in memory until its context ends. Routing needs that no longer than this.
+	ctx, end := caddy.NewContext(ctx)
+	defer end()
+	ctx.Context = context.WithValue(ctx.Context, loaderKey{}, l)
 	config := new(Config)
 	for _, name := range slices.Sorted(maps.Keys(app.Servers)) {
-		s, err := provision(ctx, app.Servers[name])
+		s, err := newServer(ctx, &app, app.Servers[name])
 		if err != nil {
 			return nil, fmt.Errorf("server %s: %w", name, err)
 		}
-		config.Sites = append(config.Sites, s.sites()...)
+		config.servers, config.Sites = append(config.servers, s), append(config.Sites, s.findSites()...)
 	}
+	config.findObvious()
 	return config, nil
 }
-
-// provision takes the steps of Caddy's HTTP app that concern routes, in its order.
-func provision(ctx caddy.Context, config *caddyhttp.Server) (*server, error) {
-	if config == nil {
-		return nil, errors.New("it is null")
-	}
-	all := slices.Concat(config.Routes, route.ErrorRoutes(config))
-	for name, named := range config.NamedRoutes {
-		if named == nil {
-			return nil, fmt.Errorf("the named route %q is null", name)
-		}
-		all = append(all, *named)
-	}
-	if err := disarm(all...); err != nil {
-		return nil, err
-	}
-
-	ctx.Context = context.WithValue(ctx.Context, caddyhttp.ServerCtxKey, config)
-	s := &server{config: config, steps: map[caddyhttp.MiddlewareHandler]*route.Step{}}
-	if err := config.Routes.Provision(ctx); err != nil {
-		return nil, err
-	}
-	s.routes = config.Routes.Compile(goNoFurther)
-	if err := route.ErrorRoutes(config).Provision(ctx); err != nil {
-		return nil, err
-	}
-	s.errorRoutes = route.ErrorRoutes(config).Compile(caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return errUnhandled }))
-	for _, named := range config.NamedRoutes {
-		if err := named.Provision(ctx, nil); err != nil {
-			return nil, err
-		}
-	}
-
-	s.table = guard.TableOf(config)
-	for _, r := range s.table.All {
-		for _, step := range r.Steps {
-			if _, ok := step.Handler.(*standIn); ok {
-				s.steps[step.Handler] = step
-			}
-		}
-	}
-	local := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}
-	if len(config.Listen) > 0 {
-		addr, _ := caddy.ParseNetworkAddress(config.Listen[0])
-		local.Port = int(addr.StartPort)
-	}
-	s.base = context.WithValue(context.Background(), http.LocalAddrContextKey, net.Addr(local))
-	return s, nil
-}
-
-var errUnhandled = errors.New("no error route answered")

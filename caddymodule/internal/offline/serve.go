@@ -29,7 +29,8 @@ type Request struct {
 	// Proto is like "HTTP/2.0".
 	Proto  string
 	Header http.Header
-	// RemoteIP is the peer, and ClientIP the client behind a trusted proxy.
+	// RemoteIP is the peer. ClientIP is whom the server takes for the client; if it
+	// is empty, that follows from RemoteIP, the headers and trusted_proxies.
 	RemoteIP, ClientIP string
 }
 
@@ -44,6 +45,9 @@ type Result struct {
 	Method, Target string
 	// Logins are the steps that asked for credentials, and were taken to get valid ones.
 	Logins []*route.Step
+	// Denial is the step that turned the request away, if any. An error route may have answered since.
+	Denial       *route.Step
+	DenialStatus int
 }
 
 type trace struct {
@@ -58,11 +62,15 @@ const unknownClient = "192.0.2.1"
 
 // Serve sends a request to the site. It must name one of the site's hosts.
 func (s *Site) Serve(req *Request) Result {
-	t := &trace{steps: s.server.steps}
+	return s.serveThrough(req, s.server.full)
+}
+
+func (s *Site) serveThrough(req *Request, routes chains) Result {
+	t, peer := &trace{steps: s.server.steps}, cmp.Or(req.RemoteIP, unknownClient)
 	r := &http.Request{
 		Method: cmp.Or(req.Method, http.MethodGet), RequestURI: req.Target, Host: req.Host, Header: req.Header.Clone(),
 		Proto: cmp.Or(req.Proto, "HTTP/1.1"), Body: http.NoBody,
-		RemoteAddr: net.JoinHostPort(cmp.Or(req.RemoteIP, req.ClientIP, unknownClient), "0"),
+		RemoteAddr: net.JoinHostPort(peer, "0"),
 	}
 	if r.URL = parseAsGo(r.Method, req.Target); r.URL == nil {
 		return Result{Verdicts: []outcome.Verdict{refusedByGo(req.Target)}, Status: http.StatusBadRequest}
@@ -71,16 +79,22 @@ func (s *Site) Serve(req *Request) Result {
 		r.Header = http.Header{}
 	}
 	if req.Scheme == "https" {
-		r.TLS = &tls.ConnectionState{HandshakeComplete: true}
+		r.TLS = &tls.ConnectionState{HandshakeComplete: true, ServerName: (&url.URL{Host: req.Host}).Hostname()}
 	}
-	ctx := context.WithValue(s.server.base, traceKey{}, t)
+	ctx := context.WithValue(context.Background(), http.LocalAddrContextKey, s.server.localAddress(portOf(req.Host, req.Scheme)))
+	ctx = context.WithValue(ctx, traceKey{}, t)
 	w := httptest.NewRecorder()
 	r = caddyhttp.PrepareRequest(r.WithContext(ctx), caddy.NewReplacer(), w, s.server.config)
+	if s.IsProxy(peer) {
+		caddyhttp.SetVar(r.Context(), caddyhttp.TrustedProxyVarKey, true)
+		caddyhttp.SetVar(r.Context(), caddyhttp.ClientIPVarKey, s.clientBehind(peer, r.Header))
+	}
 	if req.ClientIP != "" {
 		caddyhttp.SetVar(r.Context(), caddyhttp.ClientIPVarKey, req.ClientIP)
 	}
+	s.server.dropUnexpected(r.Header)
 
-	t.Status = s.server.serve(w, r)
+	t.Status = s.server.serve(w, r, routes)
 	if o := outcome.Of(r.Context()); o != nil {
 		t.Verdicts = o.Verdicts
 	}
@@ -88,20 +102,26 @@ func (s *Site) Serve(req *Request) Result {
 }
 
 // serve is the part of Caddy's ServeHTTP that routes, and returns the status.
-func (s *server) serve(w *httptest.ResponseRecorder, r *http.Request) int {
-	err := s.routes.ServeHTTP(w, r)
-	if err == nil {
-		return w.Code
+func (s *server) serve(w *httptest.ResponseRecorder, r *http.Request, through chains) int {
+	err := through.routes.ServeHTTP(w, r)
+	if err != nil {
+		method, sent, original := target.Original(r)
+		r.Method, r.RequestURI, *r.URL = method, sent, *original
+		if through.errorRoutes.ServeHTTP(w, s.config.Errors.WithError(r, err)) == nil {
+			return w.Code
+		}
 	}
-	method, sent, original := target.Original(r)
-	r.Method, r.RequestURI, *r.URL = method, sent, *original
-	if s.errorRoutes.ServeHTTP(w, s.config.Errors.WithError(r, err)) == nil {
-		return w.Code
-	}
+	return statusOf(err, w.Code)
+}
+
+// statusOf returns the status of a handler that has either failed or written one.
+func statusOf(err error, written int) int {
 	if failure, ok := errors.AsType[caddyhttp.HandlerError](err); ok {
 		return failure.StatusCode
+	} else if err != nil {
+		return http.StatusInternalServerError
 	}
-	return http.StatusInternalServerError
+	return written
 }
 
 // IsSendable is false for a target that Go's server turns down before any handler runs.

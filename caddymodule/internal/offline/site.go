@@ -1,7 +1,9 @@
 package offline
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/route"
 )
@@ -16,28 +18,54 @@ type Site struct {
 	Normalizes bool
 
 	server *server
+	label  string
 }
 
-func (s *server) sites() (found []*Site) {
-	// Caddyfile sites are terminal. Other routes for any host belong to every site.
-	isShared := func(r *route.Route) bool { return r.Hosts == nil && !r.Source.Terminal }
-	add := func(hosts []string, routes []*route.Route) {
-		normalizes := slices.ContainsFunc(routes, func(r *route.Route) bool { return r.Entering.Has(route.Directive) })
-		found = append(found, &Site{Hosts: hosts, Routes: routes, Normalizes: normalizes, server: s})
+// String returns the site's hosts or, for any host, the addresses of its server.
+func (s *Site) String() string {
+	return s.label
+}
+
+// RoutesFor returns the top-level routes of the site's server that matter for one of its hosts.
+func (s *Site) RoutesFor(host string) []*route.Route {
+	return s.server.directory.Routes(host)
+}
+
+// findSites also fills in siteOf and sharedSite.
+func (s *server) findSites() (found []*Site) {
+	add := func(hosts []string, routes []*route.Route) *Site {
+		site := &Site{
+			Hosts: hosts, Routes: routes, Normalizes: reachOf(routes).Has(route.Directive), server: s,
+			label: cmp.Or(strings.Join(hosts, ", "), strings.Join(s.config.Listen, ", ")),
+		}
+		found = append(found, site)
+		return site
 	}
 	var shared []*route.Route
+	var handOn []*Site
 	for _, r := range s.table.Main.Routes {
-		if !isShared(r) {
-			add(r.Hosts, append(slices.Clip(shared), r))
+		// Caddyfile sites are terminal. Other routes for any host belong to every site that hands requests on.
+		if r.Hosts != nil || r.Source.Terminal {
+			if s.siteOf[r] = add(r.Hosts, append(slices.Clip(shared), r)); !r.Source.Terminal {
+				handOn = append(handOn, s.siteOf[r])
+			}
 			continue
 		}
 		shared = append(shared, r)
-		for _, site := range found {
-			site.Routes, site.Normalizes = append(site.Routes, r), site.Normalizes || r.Entering.Has(route.Directive)
+		for _, site := range handOn {
+			site.Routes, site.Normalizes = append(site.Routes, r), site.Normalizes || r.Does.Has(route.Directive)
 		}
 	}
-	if len(found) == 0 {
-		add(nil, shared)
+	takesAnyHost := slices.ContainsFunc(found, func(site *Site) bool { return site.Hosts == nil && len(site.Routes[len(site.Routes)-1].Sets) == 0 })
+	if len(found) == 0 || !takesAnyHost && reachOf(shared).Has(route.Serving|route.Check) {
+		s.sharedSite = add(nil, shared)
 	}
 	return found
+}
+
+func reachOf(routes []*route.Route) (reach route.Reach) {
+	for _, r := range routes {
+		reach |= r.Does
+	}
+	return reach
 }

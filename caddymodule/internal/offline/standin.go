@@ -10,6 +10,7 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"github.com/tidwall/gjson"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/target"
@@ -42,14 +43,14 @@ func (s *standIn) StandsFor() caddyhttp.MiddlewareHandler {
 
 // disarm replaces the modules of routes that are not yet provisioned.
 // Those of nested routes follow when their stand-in is.
-func disarm(routes ...caddyhttp.Route) error {
+func disarm(ctx caddy.Context, routes ...caddyhttp.Route) error {
 	for _, r := range routes {
 		if err := route.WithoutPlugins(r.MatcherSetsRaw); err != nil {
 			return err
 		}
 		for i, raw := range r.HandlersRaw {
 			var err error
-			if r.HandlersRaw[i], err = disarmHandler(raw); err != nil {
+			if r.HandlersRaw[i], err = ctx.Value(loaderKey{}).(loader).disarm(raw); err != nil {
 				return err
 			}
 		}
@@ -57,28 +58,21 @@ func disarm(routes ...caddyhttp.Route) error {
 	return nil
 }
 
-func disarmHandler(raw json.RawMessage) (json.RawMessage, error) {
-	var fields map[string]json.RawMessage
-	var name string
-	if err := errors.Join(json.Unmarshal(raw, &fields), json.Unmarshal(fields["handler"], &name)); err != nil {
-		return nil, fmt.Errorf(`a handler must be an object with a "handler" name: %w`, err)
+func (l loader) disarm(raw json.RawMessage) (json.RawMessage, error) {
+	name, fields, err := cutName(raw, "handler")
+	if err != nil {
+		return nil, err
 	}
-	delete(fields, "handler")
 	config := caddyconfig.JSON(fields, nil)
-	handler, err := decode(name, config)
+	handler, err := decodeHandler(name, config)
 	if err != nil {
 		return nil, err
 	}
 	switch step := route.Describe(handler); {
 	case step.Kind == route.Sets, step.Kind == route.Rewrites, step.Invokes != "":
 		return raw, nil
-	case step.Kind == route.Normalizes && fields["preserve"] == nil:
-		return raw, nil
 	case step.Kind == route.Normalizes:
-		var preserve caddyhttp.RawMatcherSets
-		err := json.Unmarshal(fields["preserve"], &preserve)
-		err = errors.Join(err, route.WithoutPlugins(preserve))
-		fields["preserve"] = caddyconfig.JSON(preserve, nil)
+		err := l.disarmDirective(fields)
 		return caddyconfig.JSONModuleObject(fields, "handler", name, nil), err
 	}
 	return json.Marshal(map[string]json.RawMessage{
@@ -86,30 +80,39 @@ func disarmHandler(raw json.RawMessage) (json.RawMessage, error) {
 	})
 }
 
-// decode returns a handler that is not provisioned.
-func decode(name string, config json.RawMessage) (caddyhttp.MiddlewareHandler, error) {
-	info, err := caddy.GetModule("http.handlers." + name)
+func (l loader) disarmDirective(options map[string]json.RawMessage) error {
+	if l.enforces && gjson.ParseBytes(options["mode"]).Str == "report" {
+		delete(options, "mode")
+	}
+	if options["preserve"] == nil {
+		return nil
+	}
+	var preserve caddyhttp.RawMatcherSets
+	err := json.Unmarshal(options["preserve"], &preserve)
+	err = errors.Join(err, route.WithoutPlugins(preserve))
+	options["preserve"] = caddyconfig.JSON(preserve, nil)
+	return err
+}
+
+func decodeHandler(name string, config json.RawMessage) (caddyhttp.MiddlewareHandler, error) {
+	module, err := decode("http.handlers."+name, config)
 	if err != nil {
 		return nil, err
 	}
-	module := info.New()
-	if err := caddy.StrictUnmarshalJSON(config, module); err != nil {
-		return nil, fmt.Errorf("handler %s: %w", name, err)
-	}
 	handler, ok := module.(caddyhttp.MiddlewareHandler)
 	if !ok {
-		return nil, fmt.Errorf("module %s is no handler", info.ID)
+		return nil, fmt.Errorf("module %s is no handler", name)
 	}
 	return handler, nil
 }
 
 func (s *standIn) Provision(ctx caddy.Context) (err error) {
-	if s.real, err = decode(s.Name, s.Config); err != nil {
+	if s.real, err = decodeHandler(s.Name, s.Config); err != nil {
 		return err
 	}
 	s.Config, s.step = nil, route.Describe(s.real)
 	for _, routes := range s.step.Nested() {
-		if err := disarm(routes...); err != nil {
+		if err := disarm(ctx, routes...); err != nil {
 			return err
 		}
 		if err := routes.Provision(ctx); err != nil {
@@ -149,7 +152,13 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 	}
 	switch {
 	case s.step.IsStatic():
-		return s.answer(w, r)
+		recorder := caddyhttp.NewResponseRecorder(w, nil, nil)
+		err := s.answer(recorder, r)
+		// An error route only words an error that has another cause.
+		if status := statusOf(err, recorder.Status()); status >= http.StatusBadRequest && r.Context().Value(caddyhttp.ErrorCtxKey) == nil {
+			t.Denial, t.DenialStatus = t.End, status
+		}
+		return err
 	case !s.step.Ends():
 		return next.ServeHTTP(w, r)
 	case s.step.OnSuccess() != nil:
