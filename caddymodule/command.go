@@ -9,8 +9,8 @@ import (
 func init() {
 	caddycmd.RegisterCommand(caddycmd.Command{
 		Name:      "normalize-url",
-		Usage:     "explain|audit|encode|decode",
-		Short:     "Shows what normalize_url does, and encodes or decodes text",
+		Usage:     "check|explain|audit|encode|decode",
+		Short:     "Checks path rules, shows what normalize_url does, and encodes or decodes text",
 		CobraFunc: command.AddTo,
 	})
 }

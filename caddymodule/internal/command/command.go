@@ -5,7 +5,7 @@ import "github.com/spf13/cobra"
 
 // AddTo gives root its subcommands.
 func AddTo(root *cobra.Command) {
-	root.AddCommand(explainCommand(), auditCommand(), encodeCommand(), decodeCommand())
+	root.AddCommand(checkCommand(), explainCommand(), auditCommand(), encodeCommand(), decodeCommand())
 	// Without these, cobra answers a mistyped subcommand with help and success.
 	root.Args = cobra.NoArgs
 	root.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }

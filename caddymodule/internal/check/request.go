@@ -1,0 +1,134 @@
+package check
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/offline"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/target"
+)
+
+// A request comes from a stranger: it has no headers, and an address that no rule trusts.
+type request struct {
+	method, host, target string
+}
+
+// stranger is in a range that is reserved for examples.
+const stranger = "192.0.2.1"
+
+var methods = []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete, http.MethodPatch}
+
+func pathOf(target string) string {
+	path, _, _ := strings.Cut(target, "?")
+	return path
+}
+
+func (q request) path() string {
+	return pathOf(q.target)
+}
+
+// withPath keeps the query.
+func (q request) withPath(path string) request {
+	q.target = path + q.target[len(q.path()):]
+	return q
+}
+
+// serve runs the real routes. It is the only evidence that a request gets through.
+func (s *site) serve(q request) offline.Result {
+	s.disk.holdFilesOf(q.target)
+	return s.server.Serve(&offline.Request{Method: q.method, Scheme: s.scheme, Host: q.host, Target: q.target, RemoteIP: stranger})
+}
+
+// prepare returns the request as matchers take it.
+func (s *site) prepare(q request) *http.Request {
+	s.disk.holdFilesOf(q.target)
+	r := &http.Request{
+		Method: q.method, Host: q.host, RequestURI: q.target, URL: new(url.URL), Header: http.Header{}, Body: http.NoBody,
+		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, RemoteAddr: stranger + ":1",
+	}
+	if target.Set(r.URL, q.target); s.scheme == "https" {
+		r.TLS = &tls.ConnectionState{HandshakeComplete: true}
+	}
+	return caddyhttp.PrepareRequest(r.WithContext(withLocalAddress), caddy.NewReplacer(), httptest.NewRecorder(), bareServer)
+}
+
+var (
+	withLocalAddress = context.WithValue(context.Background(), http.LocalAddrContextKey, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	bareServer       = new(caddyhttp.Server)
+	goNoFurther      = caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })
+)
+
+// matches reports whether one pattern, taken alone, matches the request.
+func (s *site) matches(p route.Pattern, q request) bool {
+	if p.Matcher == nil {
+		return false
+	}
+	matches, _ := p.Matcher.MatchWithError(s.prepare(q))
+	return matches
+}
+
+// A journey is the way of a request through the route table, as stock Caddy would take it.
+type journey struct {
+	entered []*route.Route
+	met     []*route.Step
+	// end is the step that answers or may, if any, and path is what it gets.
+	end  *route.Step
+	path string
+}
+
+// A detour is a change to the site, for asking what would happen without a part of it.
+type detour struct {
+	skips   func(*route.Route) bool
+	ignores func(*route.Step) bool
+}
+
+func (s *site) follow(q request, d detour) (j journey) {
+	r := s.prepare(q)
+	walk := route.Walk{
+		Enters: func(rt *route.Route) bool {
+			if d.skips != nil && d.skips(rt) {
+				return false
+			}
+			matches, _ := rt.Matchers.AnyMatchWithError(r)
+			if matches {
+				j.entered = append(j.entered, rt)
+			}
+			return matches
+		},
+		Passes: func(st *route.Step) bool {
+			switch j.met = append(j.met, st); {
+			case d.ignores != nil && d.ignores(st):
+				return true
+			case st.Kind == route.Sets || st.Kind == route.Rewrites:
+				_ = st.Handler.ServeHTTP(httptest.NewRecorder(), r, goNoFurther) // these only change r
+			case st.Ends() || isServing(st):
+				if st.Rewrite != nil {
+					st.Rewrite.Rewrite(r, target.Replacer(r))
+				}
+				j.end, j.path = st, target.Path(r.URL)
+			}
+			return !st.Ends()
+		},
+	}
+	walk.Along(s.routes)
+	return j
+}
+
+func (j journey) meets(st step) bool {
+	return slices.Contains(j.met, st.Step) && !slices.ContainsFunc(st.Routes, func(r *route.Route) bool { return !slices.Contains(j.entered, r) })
+}
+
+// isServing reports whether a step hands out what rules are there to protect.
+func isServing(st *route.Step) bool {
+	return st != nil && (st.IsBackEnd() || st.Kind == route.ServesFiles)
+}

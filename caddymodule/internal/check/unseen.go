@@ -1,0 +1,52 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/route"
+)
+
+// findUnseen notes where path rules may live that neither this check nor the guard can see.
+// An operator who has named patterns with `guard` knows.
+func (s *site) findUnseen() (findings []Finding) {
+	for _, d := range s.directives {
+		if d.hasPatterns {
+			return nil
+		}
+	}
+	for i, st := range s.steps {
+		isBeforeBackEnd := slices.ContainsFunc(s.steps[i+1:], func(later step) bool { return later.Step.IsBackEnd() })
+		if message := s.hidingPlaceIn(st); message != "" && isBeforeBackEnd {
+			f := s.finding(Note, Unseen, st.at, st.matcher(), request{methods[0], s.hosts[0], ""})
+			f.Message, f.Advice, f.Fix = message, "name the paths that it protects, if any, in normalize_url, as in", "guard /admin/*"
+			if st.at.IsJSON() {
+				f.Fix = `"guard": {"patterns": ["/admin/*"]}`
+			}
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+func (s *site) hidingPlaceIn(st step) (message string) {
+	switch {
+	case st.Step.AsksService():
+		return fmt.Sprintf("the service behind `%s` may have path rules, which cannot be seen from here", st.directive())
+	case st.Step.Kind == route.Unknown:
+		return fmt.Sprintf("the plugin `%s` may have path rules, which cannot be seen from here", st.directive())
+	case !st.Step.IsCheck():
+		return ""
+	}
+	for _, r := range st.Routes {
+		if r.Reads.Has(route.Disk) {
+			return fmt.Sprintf("`%s` depends on a `file` matcher, where the disk decides", st.directive())
+		}
+		for _, other := range s.steps {
+			if slices.ContainsFunc(other.Step.CopiesOfPath(), r.ReadsField) {
+				return fmt.Sprintf("`%s` depends on a copy of the path, made at %s, whose other spellings cannot be seen", st.directive(), placeOf(other.at))
+			}
+		}
+	}
+	return ""
+}
