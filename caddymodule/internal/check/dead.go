@@ -66,7 +66,7 @@ func (r *rule) explainMiss(p plain, isPartial bool) (Finding, bool) {
 	}
 	switch {
 	case i >= 0 && r.isShadowedBy(r.earlier[i], isPartial):
-		r.describeShadow(&f, r.earlier[i], p.clue)
+		r.describeShadow(&f, r.earlier[i], p.clue, j.path != p.path())
 	case i < 0 && !isPartial && p.clue.Matcher != nil && r.isRewrittenAway(j) && !r.site.matches(p.clue.Pattern, p.withPath(j.path)):
 		r.describeRewrite(&f, p, j.path)
 	default:
@@ -114,14 +114,14 @@ func (r *rule) isRewrittenAway(j journey) bool {
 	return slices.ContainsFunc(r.earlier, func(st step) bool { return st.Step.Kind == route.Rewrites && j.meets(st) })
 }
 
-func (r *rule) describeShadow(f *Finding, taker step, clue route.Clue) {
+func (r *rule) describeShadow(f *Finding, taker step, clue route.Clue, isRewritten bool) {
 	own, block := r.at.Fork(taker.at)
 	if own == nil {
-		f.Message = fmt.Sprintf("%s is never checked, since the route at %s takes the request first", r.title(), placeOf(taker.at))
+		f.Message = fmt.Sprintf("%s comes too late, since the route at %s runs first", r.title(clue), placeOf(taker.at))
 		f.Advice = "move the rule before that route"
 		return
 	}
-	f.Message = fmt.Sprintf("%s is never checked, since `%s` (%s) runs before `%s`", r.title(), strings.Join(block.Words, " "), placeOf(block), own.Name())
+	f.Message = fmt.Sprintf("%s comes too late, since `%s` at %s runs first", r.title(clue), strings.Join(block.Words, " "), placeOf(block))
 	// Of two blocks with one pattern each, Caddy runs that with the longer first, wherever it is written.
 	staysFirst := len(clue.Alternatives) != 1 || clue.Syntax != route.Glob || isAnchored(clue.Pattern)
 	switch {
@@ -131,8 +131,10 @@ func (r *rule) describeShadow(f *Finding, taker step, clue route.Clue) {
 		f.Advice, f.Fix = fmt.Sprintf("replace the rule with this, above %s", placeOf(firstRival(block))), own.InExclusiveBlock()
 	case taker.at == block:
 		f.Advice = "put both into a `route` block, the rule first"
+	case isRewritten && isAnchored(clue.Pattern):
+		f.Advice = fmt.Sprintf("move the rule into the block at %s, and match the path as that rewrites it", placeOf(taker.at.Parent))
 	default:
-		f.Advice, f.Fix = fmt.Sprintf("copy this into the block at %s", placeOf(taker.at.Parent)), own.Text()
+		f.Advice, f.Fix = fmt.Sprintf("copy this to the top of the block at %s", placeOf(taker.at.Parent)), own.Text()
 	}
 }
 
@@ -145,7 +147,7 @@ func firstRival(block *route.Statement) *route.Statement {
 }
 
 func (r *rule) describeRewrite(f *Finding, p plain, rewritten string) {
-	f.Message = fmt.Sprintf("%s is never matched, since the path has been rewritten to %s by then", r.title(), rewritten)
+	f.Message = fmt.Sprintf("%s comes too late, since the path has been rewritten to %s", r.title(p.clue), rewritten)
 	f.Advice = "match the path as it is after the rewrite"
 	before, after := changedPrefix(p.path(), rewritten)
 	if rest, found := strings.CutPrefix(p.clue.Text, before); found && p.clue.Syntax == route.Glob {

@@ -12,7 +12,7 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/reading"
 )
 
-// A pretendDisk holds the files that the current request names, and nothing else. The real
+// A pretendDisk holds the files that the current request names, and the site's index. The real
 // disk lacks our made-up files, and would give a laptop other findings than the server.
 type pretendDisk struct {
 	// ctx has it as its default file system.
@@ -33,15 +33,21 @@ func newPretendDisk() (*pretendDisk, error) {
 }
 
 func (d *pretendDisk) holdFilesOf(target string) {
-	d.segments = strings.Split(reading.Decode(pathOf(target)), "/")
+	d.segments = strings.FieldsFunc(reading.Decode(pathOf(target)), func(r rune) bool { return r == '/' })
 }
 
-// Open takes a segment with a dot for a file.
+// Open takes a segment with a dot for a file. Neither the requested path nor a script is a directory with an index.
 func (d *pretendDisk) Open(name string) (fs.File, error) {
-	if base := filepath.Base(name); strings.Contains(base, ".") && slices.Contains(d.segments, base) {
-		return emptyFile.Open("file")
+	base := filepath.Base(name)
+	exists := strings.Contains(base, ".") && slices.Contains(d.segments, base)
+	if isIndexPage(base) {
+		parent := filepath.Base(filepath.Dir(name))
+		exists = filepath.Ext(parent) != ".php" && (len(d.segments) == 0 || parent != d.segments[len(d.segments)-1])
 	}
-	return nil, fs.ErrNotExist
+	if !exists {
+		return nil, fs.ErrNotExist
+	}
+	return emptyFile.Open("file")
 }
 
 var emptyFile = fstest.MapFS{"file": {}}

@@ -90,7 +90,7 @@ func isRegexp(glob string) bool {
 
 // meaningOf returns a regexp for what the author of a glob had in mind. A * that starts its last segment goes to any depth.
 func meaningOf(glob string) string {
-	expr := glob
+	var expr string
 	if regexpSyntax.MatchString(glob) {
 		expr = globStar.ReplaceAllStringFunc(glob, strings.NewReplacer("*.", `.*\.`, "*", ".*").Replace)
 	} else {

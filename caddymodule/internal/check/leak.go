@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/route"
 )
@@ -13,7 +12,8 @@ import (
 // A leak is a spelling of a plain request that got past its rule.
 type leak struct {
 	spelling
-	plain, witness request
+	plain   plain
+	witness request
 }
 
 // findLeak returns the first error, or else the first note.
@@ -38,26 +38,25 @@ func (r *rule) leaks(yield func(leak) bool) {
 		}
 	}
 	for _, p := range r.stopped {
-		// A rule on every path can only be escaped from, and one that lists paths is best got round.
 		if to := r.destination(p.request); to.end != nil && to.end.IsBackEnd() && r.matcher() != "" {
-			for _, l := range r.respellings(p.request, spellings) {
+			for _, l := range r.respellings(p, spellings) {
 				if r.reaches(l, to) && !yield(l) {
 					return
 				}
 			}
 		}
-		for _, l := range r.respellings(p.request, escapes) {
-			if result, ok := r.escapes(l.plain, l.witness); ok && !result.End.FastCGI && !yield(l) {
+		for _, l := range r.respellings(p, escapes) {
+			if result, ok := r.escapes(p.request, l.witness); ok && !result.End.FastCGI && !yield(l) {
 				return
 			}
 		}
 	}
 }
 
-func (r *rule) respellings(q request, spellings []spelling) (all []leak) {
+func (r *rule) respellings(q plain, spellings []spelling) (all []leak) {
 	for _, s := range spellings {
 		for _, path := range s.of(q.path()) {
-			if !s.names.Has(aliases) || r.takesForAlias(q.withPath(path), q) {
+			if !s.names.Has(aliases) || r.takesForAlias(q.withPath(path), q.request) {
 				all = append(all, leak{s, q, q.withPath(path)})
 			}
 		}
@@ -86,13 +85,21 @@ func (r *rule) withoutChecks(q request, skips func(*route.Route) bool) journey {
 
 // destination returns what the rule keeps q from. For a block that only denies, that is what follows the block.
 func (r *rule) destination(q request) journey {
-	j := r.withoutChecks(q, nil)
-	for _, own := range slices.Backward(r.Routes) {
-		if j.end == nil && own.Reads.Has(route.URL) {
-			return r.withoutChecks(q, func(rt *route.Route) bool { return rt == own })
+	j, block := r.withoutChecks(q, nil), r.block()
+	if j.end != nil || block == nil || block.Does.Has(route.Serving) {
+		return j
+	}
+	return r.withoutChecks(q, func(rt *route.Route) bool { return rt == block })
+}
+
+// block returns the innermost of the rule's routes that reads the URL, or nil.
+func (r *rule) block() *route.Route {
+	for _, rt := range slices.Backward(r.Routes) {
+		if rt.Reads.Has(route.URL) {
+			return rt
 		}
 	}
-	return j
+	return nil
 }
 
 // reaches reports whether the witness gets to the same back end as the plain request would, and still spells the same path there.
@@ -101,7 +108,12 @@ func (r *rule) reaches(l leak, to journey) bool {
 		return false
 	}
 	result, ok := r.getsPast(l.witness)
-	if !ok || !slices.Equal(result.End.Upstreams, to.end.Upstreams) {
+	// If the rule's own matchers take the witness, it is not the spelling that gets it through.
+	if !ok || !slices.Equal(result.End.Upstreams, to.end.Upstreams) || r.isMeantFor(l.witness) {
+		return false
+	}
+	// An alias that an earlier route serves has been told apart.
+	if l.names.Has(aliases) && slices.ContainsFunc(r.earlier, func(st step) bool { return st.Step == result.End }) {
 		return false
 	}
 	got := reading.Decode(pathOf(result.Target))
@@ -121,48 +133,9 @@ func changedPrefix(from, to string) (before, after string) {
 	}
 }
 
-// openings returns the patterns of the rule's exemptions, and of the routes that serve before it.
-func (r *rule) openings() (openings []opening) {
-	for _, c := range r.Clues() {
-		if c.IsNegated || c.Matcher == nil {
-			openings = append(openings, opening{c, r.at})
-		}
-	}
-	for _, st := range r.earlier {
-		for _, rt := range st.Routes {
-			if !st.Step.IsBackEnd() || slices.Contains(r.Routes, rt) || rt.Reads.Has(route.Disk) {
-				continue
-			}
-			for _, c := range rt.Clues() {
-				if !c.IsNegated {
-					openings = append(openings, opening{c, st.at})
-				}
-			}
-		}
-	}
-	return openings
-}
-
-// An opening is a pattern that may let requests past a rule, and a directive that it applies to.
-type opening struct {
-	route.Clue
-	at *route.Statement
-}
-
-// escapes reports whether the witness gets to a back end that the rule keeps q from. Behind
-// a prefix that is stripped, all of that back end is open on purpose.
-func (r *rule) escapes(q, witness request) (offline.Result, bool) {
-	result, ok := r.getsPast(witness)
-	if !ok || !result.End.IsBackEnd() || !result.End.FastCGI && pathOf(result.Target) != witness.path() {
-		return result, false
-	}
-	to := r.withoutChecks(q, nil).end
-	return result, to == nil && r.destination(q).end == nil || to == nil && r.isMeantFor(witness) || to != nil && slices.Equal(to.Upstreams, result.End.Upstreams)
-}
-
 func (r *rule) describe(l leak) Finding {
 	f := r.site.finding(Note, Leak, r.at, r.matcher(), l.witness)
-	f.Message = fmt.Sprintf("%s misses a URL that %s reads as %s", r.title(), l.readers, l.plain.target)
+	f.Message = fmt.Sprintf("%s misses a URL that %s reads as %s", r.title(l.plain.clue), l.readers, l.plain.target)
 	var met []directive
 	for _, st := range r.site.follow(l.witness, detour{}).met {
 		if st.Kind == route.Normalizes {
@@ -173,7 +146,7 @@ func (r *rule) describe(l leak) Finding {
 	isEnforced := slices.ContainsFunc(met, func(d directive) bool { return !d.onlyReports && !waives(d) })
 	reporter := slices.IndexFunc(met, func(d directive) bool { return d.onlyReports && !waives(d) })
 	switch {
-	case isEnforced || l.names.Has(aliases) && !r.isWidened():
+	case isEnforced || l.names.Has(aliases) && !r.isWidened(l.witness):
 		f.Advice = "normalize_url leaves this spelling to you: list it in the rule, or deny with `respond` under a `path` matcher"
 	case reporter >= 0:
 		f.Level, f.Fix = Error, "mode rewrite"
@@ -191,9 +164,17 @@ func (r *rule) describe(l leak) Finding {
 	return f
 }
 
-// isWidened reports whether the guard would make aliases pass the rule too.
-func (r *rule) isWidened() bool {
-	return r.Step.IsCheck() && slices.ContainsFunc(r.Routes, func(rt *route.Route) bool { return rt.Reads.Has(route.URL) }) &&
-		!slices.ContainsFunc(r.Routes, func(rt *route.Route) bool { return rt.Reads.Has(route.URL) && !rt.HasPatterns() }) &&
-		slices.ContainsFunc(r.Routes, func(rt *route.Route) bool { return rt.CoversAliases })
+// isWidened reports whether the guard would make an alias pass the rule too. That takes
+// patterns, not an expression, and the matchers beside them must match as it is.
+func (r *rule) isWidened(alias request) (covers bool) {
+	for _, rt := range r.Routes {
+		if len(rt.Sets) > 0 && !slices.ContainsFunc(rt.Sets, func(set route.Set) bool {
+			othersMatch, _ := set.Others.MatchWithError(r.site.prepare(alias))
+			return othersMatch && (len(set.Patterns) > 0 || !set.Reads.Has(route.Path))
+		}) {
+			return false
+		}
+		covers = covers || rt.CoversAliases
+	}
+	return covers && r.Step.IsCheck()
 }

@@ -188,7 +188,7 @@ func (r *rule) getsPast(q request) (offline.Result, bool) {
 }
 
 func (r *rule) findings() (findings []Finding) {
-	for _, find := range []func() (Finding, bool){r.findDeadRule, r.findShallowGlob, r.findLeak, r.findSuffixAllowed} {
+	for _, find := range []func() (Finding, bool){r.findDeadRule, r.findShallowGlob, r.findLeak, r.findSuffixAllowed, r.findLoginBehindIndex} {
 		if f, found := find(); found {
 			findings = append(findings, f)
 		}

@@ -136,12 +136,12 @@ func (st step) directive() string {
 	return st.at.Name()
 }
 
-// title names the step in a message.
-func (st step) title() string {
-	if matcher := st.matcher(); matcher != "" {
-		return "`" + matcher + "`"
+// title names the step in a message, with the one of its patterns that the message is about.
+func (st step) title(clue route.Clue) string {
+	if clue.Matcher == nil {
+		return "`" + st.directive() + "`"
 	}
-	return "`" + st.directive() + "`"
+	return "`" + st.directive() + "` for " + clue.Text
 }
 
 func appendNew[T comparable](list []T, item T) []T {

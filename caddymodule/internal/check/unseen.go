@@ -19,9 +19,9 @@ func (s *site) findUnseen() (findings []Finding) {
 		isBeforeBackEnd := slices.ContainsFunc(s.steps[i+1:], func(later step) bool { return later.Step.IsBackEnd() })
 		if message := s.hidingPlaceIn(st); message != "" && isBeforeBackEnd {
 			f := s.finding(Note, Unseen, st.at, st.matcher(), request{methods[0], s.hosts[0], ""})
-			f.Message, f.Advice, f.Fix = message, "name the paths that it protects, if any, in normalize_url, as in", "guard /admin/*"
+			f.Message, f.Advice, f.Fix = message, "name the paths that it protects, if any, as in", "normalize_url {\n\tguard /admin/*\n}"
 			if st.at.IsJSON() {
-				f.Fix = `"guard": {"patterns": ["/admin/*"]}`
+				f.Fix = `{"handle": [{"handler": "normalize_url", "guard": {"patterns": ["/admin/*"]}}]}`
 			}
 			findings = append(findings, f)
 		}
@@ -49,4 +49,22 @@ func (s *site) hidingPlaceIn(st step) (message string) {
 		}
 	}
 	return ""
+}
+
+// findLoginBehindIndex notes a login that a rewrite to index.php gets ahead of. Whether that is a
+// hole depends on the script, which sees the path as sent: the login may be meant for files alone.
+func (r *rule) findLoginBehindIndex() (Finding, bool) {
+	for _, p := range r.missed {
+		if r.Step.Kind != route.Authenticates || p.clue.Matcher == nil {
+			continue
+		}
+		result, ok := r.getsPast(p.request)
+		if ok && result.End.FastCGI && !isSameFile(p.path(), pathOf(result.Target)) {
+			f := r.site.finding(Note, Unseen, r.at, r.matcher(), p.request)
+			f.Message = fmt.Sprintf("%s is not asked about paths that are rewritten to %s first", r.title(p.clue), pathOf(result.Target))
+			f.Advice = "if that script serves them, put the login before the rewrite in a `route` block"
+			return f, true
+		}
+	}
+	return Finding{}, false
 }

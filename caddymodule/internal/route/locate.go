@@ -47,7 +47,8 @@ func NewCaddyfileLocator(file string, content []byte) (Locator, error) {
 			}
 		}
 		if block.IsNamedRoute {
-			l.namedRoutes = append(l.namedRoutes, s)
+			// Its one segment repeats its name.
+			l.namedRoutes = append(l.namedRoutes, s.Block...)
 			continue
 		}
 		for _, key := range s.Words {

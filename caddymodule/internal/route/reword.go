@@ -2,7 +2,6 @@ package route
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,9 +94,7 @@ func (s *Statement) withNamedMatcher(definition *Statement) string {
 	if !strings.HasPrefix(s.matcherToken(), "/") || s.Name() == "handle_path" { // it takes no named matcher
 		return ""
 	}
-	name := fmt.Sprint("@", plainWord.FindString(s.matcherToken()), s.Line)
+	name := fmt.Sprint("@", s.Name(), s.Line)
 	definition.Words = slices.Insert(definition.Words, 0, name)
 	return definition.Text() + "\n" + s.firstLine(slices.Replace(slices.Clone(s.Words), 1, 2, name))
 }
-
-var plainWord = regexp.MustCompile(`[a-z]{2,}`)
