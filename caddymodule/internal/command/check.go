@@ -76,7 +76,7 @@ func writeCheck(w io.Writer, report *check.Report, asJSON bool) error {
 // cannotCheck shows err, and returns what makes Caddy exit with 2. Only its wrapper can make
 // such an error. Given err, it would also write that to a log which loading has silenced.
 func cannotCheck(cmd *cobra.Command, err error) error {
-	cmd.PrintErrln(cmd.ErrPrefix(), printableBlock(err.Error()))
+	cmd.PrintErrln(cmd.ErrPrefix(), printableLines(err.Error()))
 	cmd.SilenceErrors = true
 	return caddycmd.WrapCommandFuncForCobra(func(caddycmd.Flags) (int, error) { return 2, nil })(cmd, nil)
 }

@@ -3,7 +3,6 @@ package command
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 	"text/tabwriter"
 
@@ -74,7 +73,7 @@ func makePrintable(report *check.Report) {
 	for i := range report.Findings {
 		f := &report.Findings[i]
 		clean(&f.Site, &f.File, &f.Matcher, &f.Message, &f.Target, &f.Host, &f.Advice)
-		f.Fix = printableBlock(f.Fix)
+		f.Fix = printableLines(f.Fix)
 	}
 	for i := range report.Sites {
 		site := &report.Sites[i]
@@ -84,11 +83,4 @@ func makePrintable(report *check.Report) {
 			clean(&rule.Site, &rule.File, &rule.Directive, &rule.Matcher)
 		}
 	}
-}
-
-var withinLine = regexp.MustCompile(`[^\n\t]+`)
-
-// printableBlock is printable, but keeps line breaks and indentation.
-func printableBlock(text string) string {
-	return withinLine.ReplaceAllStringFunc(text, printable)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -38,13 +39,11 @@ func printable(s string) string {
 	return out.String()
 }
 
-// printableLines is printable for a message of several lines.
-func printableLines(s string) string {
-	lines := strings.Split(s, "\n")
-	for i, line := range lines {
-		lines[i] = printable(line)
-	}
-	return strings.Join(lines, "\n")
+var withinLine = regexp.MustCompile(`[^\n\t]+`)
+
+// printableLines is printable, but keeps line breaks and indentation.
+func printableLines(text string) string {
+	return withinLine.ReplaceAllStringFunc(text, printable)
 }
 
 // jsonLines leaves & as it is, since most targets hold one.

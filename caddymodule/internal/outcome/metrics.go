@@ -11,6 +11,8 @@ import (
 
 // Metrics are the counters that all handlers of one config share.
 type Metrics struct {
+	byAction, byRule *prometheus.CounterVec
+	// These save looking up a label for each request.
 	requests map[Action]prometheus.Counter
 	rules    map[normalize.Rule]prometheus.Counter
 }
@@ -18,38 +20,42 @@ type Metrics struct {
 // NewMetrics registers the counters, or finds those of an earlier handler.
 // Every series starts at zero, so that rate() sees its first increase.
 func NewMetrics(registry prometheus.Registerer) (*Metrics, error) {
-	requests, err := register(registry, "requests_total", "action", "Requests that were, or would have been, changed or refused.")
-	if err != nil {
-		return nil, err
+	counters := func(name, label, help string) *prometheus.CounterVec {
+		return prometheus.NewCounterVec(prometheus.CounterOpts{Namespace: "caddy", Subsystem: "normalize_url", Name: name, Help: help}, []string{label})
 	}
-	rules, err := register(registry, "rules_total", "rule", "Requests to which each rule applied.")
-	if err != nil {
-		return nil, err
+	m := &Metrics{
+		byAction: counters("requests_total", "action", "Requests that were, or would have been, changed, widened or refused."),
+		byRule:   counters("rules_total", "rule", "Requests to which each rule applied."),
+		requests: map[Action]prometheus.Counter{}, rules: map[normalize.Rule]prometheus.Counter{},
 	}
-	m := &Metrics{map[Action]prometheus.Counter{}, map[normalize.Rule]prometheus.Counter{}}
-	for action := Reported; action <= Refused; action++ {
-		m.requests[action] = requests.WithLabelValues(action.String())
-	}
-	for rule := range normalize.AllRules.All() {
-		m.rules[rule] = rules.WithLabelValues(rule.String())
-	}
-	return m, nil
-}
-
-func register(registry prometheus.Registerer, name, label, help string) (*prometheus.CounterVec, error) {
-	counters := prometheus.NewCounterVec(prometheus.CounterOpts{
-		Namespace: "caddy", Subsystem: "normalize_url", Name: name, Help: help,
-	}, []string{label})
-	err := registry.Register(counters)
+	err := registry.Register(m)
 	if taken, ok := errors.AsType[prometheus.AlreadyRegisteredError](err); ok {
-		if existing, ok := taken.ExistingCollector.(*prometheus.CounterVec); ok {
+		if existing, ok := taken.ExistingCollector.(*Metrics); ok {
 			return existing, nil
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("registering %s: %w", name, err)
+		return nil, fmt.Errorf("registering metrics: %w", err)
 	}
-	return counters, nil
+	for action := Reported; action <= Refused; action++ {
+		m.requests[action] = m.byAction.WithLabelValues(action.String())
+	}
+	for rule := range normalize.AllRules.All() {
+		m.rules[rule] = m.byRule.WithLabelValues(rule.String())
+	}
+	return m, nil
+}
+
+// Describe implements prometheus.Collector.
+func (m *Metrics) Describe(descriptions chan<- *prometheus.Desc) {
+	m.byAction.Describe(descriptions)
+	m.byRule.Describe(descriptions)
+}
+
+// Collect implements prometheus.Collector.
+func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
+	m.byAction.Collect(metrics)
+	m.byRule.Collect(metrics)
 }
 
 // Count counts what of o has not been counted yet.
