@@ -177,7 +177,7 @@ func TestCaddyfileExample(t *testing.T) {
 	c := testbed.New(t)
 	_, upstreamPort, _ := strings.Cut(testbed.FreeAddr(t), ":")
 	c.Load(strings.NewReplacer("8080", "PORT", "8081", upstreamPort).Replace(testbed.ReadFile(t, "../Caddyfile.example")))
-	c.Expect(t, wants{"/%7eme/x/../caf%c3%a9": "/~me/caf%C3%A9", "/private/a": "403", "/private%5Ca": "400 ambiguous_route"})
+	c.Expect(t, wants{"/%7eme/x/../caf%c3%a9": "/~me/caf%C3%A9", "/private/a": "403", "/private": "403", "/index.php/private/a": "403", "/private%5Ca": "400 ambiguous_route"})
 	if got := c.Send(t, "/private;x/a"); !strings.HasPrefix(got.Body, "URL refused (ambiguous_route): ") {
 		t.Errorf("got %d %q", got.Status, got.Body)
 	}
