@@ -58,7 +58,7 @@ func TestEachPieceOfAdviceLetsTheRequestPass(t *testing.T) {
 			t.Errorf("%q does not pass with %q", test.request, fix)
 		}
 		path := namedPath.FindStringSubmatch(advice)
-		if isWidened := e.Get("action").Str == "widened"; isWidened != (path != nil) || isWidened && !passes(site("", "reverse_proxy "+path[1]+" UPSTREAM")) {
+		if isWidened := e.Get("action").Str == "widened" && test.reading != "letter_case"; isWidened != (path != nil) || isWidened && !passes(site("", "reverse_proxy "+path[1]+" UPSTREAM")) {
 			t.Errorf("%q does not pass with a route of its own: %s", test.request, advice)
 		}
 	}

@@ -30,6 +30,34 @@ func TestAliasesOfEachKindOfRule(t *testing.T) {
 		site:   "@m path_regexp ^/Admin/ | respond @m 403 | @n path_regexp ^/p/[A-Z]+/key$ | respond @n 403",
 		others: wants{"/admin/x": "403", "/ADMIN": "403", "/p/AB/key/": "403"},
 	}, {
+		name:   "a regexp with capitals in alternatives, and one that is about capitals",
+		site:   "@m path_regexp ^/api/(Admin|Audit)/ | respond @m 403 | @n path_regexp ^/x/[A-Z] | respond @n 403 | @u url_pattern /Staff/:id | respond @u 403",
+		others: wants{"/api/admin/x": "403", "/API/Admin/x": "403", "/api/AUDIT": "403", "/staff/1": "403"},
+		passed: list{"/x/a", "/api/x"},
+	}, {
+		name:   "an exact route tells no letter case apart",
+		site:   "@m path_regexp ^/metrics$ | respond @m 403 | reverse_proxy /metrics UPSTREAM",
+		others: wants{"/METRICS": "403"},
+	}, {
+		name:    "a pattern that spells an escape",
+		site:    "respond /p/acme%2Fsecret 403 | respond /q/%*/keys 403",
+		others:  wants{"/p/acme%2Fsecret/": "403", "/p/acme%2Fsecret.json": "403", "/q/a%2Fb/keys/": "403"},
+		refused: list{"/p/acme%2Fsecret;x", "/p/acme%2Fsecret/;x"},
+		passed:  list{"/p/acme%2Fopen/"},
+	}, {
+		name:   "a handle that Caddy does not ask",
+		site:   "handle /index.php/* { reverse_proxy UPSTREAM } | handle /admin/open/* { reverse_proxy UPSTREAM } | handle /admin/* { respond 403 }",
+		others: wants{"/index.php/admin/x": "403"},
+		passed: list{"/index.php/shop", "/admin/open/", "/admin/open/x.json"},
+	}, {
+		name:   "the same upstream, through an error route",
+		site:   "root DIR | handle /admin/* { basic_auth { u HASH } | reverse_proxy UPSTREAM } | handle { file_server } | handle_errors 404 { reverse_proxy UPSTREAM } | handle_errors 401 { respond 401 }",
+		others: wants{"/admin": "401", "/admin" + login: "/admin"},
+	}, {
+		name:   "a long list of patterns does not use up the budget",
+		site:   "@m path /.* /admin/* /metrics /actuator/* /debug/* /internal/* *.bak *.sql /a /b /c /d /e /f /g /h /i /j /k /l */_* | respond @m 403",
+		passed: list{"/files/dir%2Fa.txt?token=" + strings.Repeat("x", 4000), "/img//a.png", "/img/https%3A%2F%2Fcdn.test%2Fmy%2520cat.png"},
+	}, {
 		name:   "url_pattern",
 		site:   "@m url_pattern /users/:id/keys | respond @m 403",
 		others: wants{"/Users/1/KEYS": "403", "/users/1/keys/": "403", "/users/1/keys.json": "403"},
@@ -51,7 +79,7 @@ func TestAliasesOfEachKindOfRule(t *testing.T) {
 		passed: list{"/index.php/api/shop"},
 	}, {
 		name:   "before the directive",
-		site:   "route { basic_auth /admin/* { u HASH } | respond /metrics 403 | normalize_url }",
+		site:   "route { basic_auth /admin/* { u HASH } | respond /metrics 403 | request_header -Authorization | normalize_url }",
 		others: wants{"/admin": "401", "/admin" + login: "/admin", "/metrics/": "403", "/%6Detrics/": "403"},
 	}, {
 		name:   "error, with the site's error page",
@@ -134,10 +162,48 @@ func TestWideningLeavesTheRealRequestAsItIs(t *testing.T) {
 	}
 }
 
+func TestALaterRuleSeesWhatAnEarlierRouteDidToTheAlias(t *testing.T) {
+	auth := testbed.New(t).NewPeers()["AUTH"]
+	logIn := "forward_auth /admin/* " + auth + " { uri /check | copy_headers Remote-Groups } | "
+	deny := func(condition string) string { return "@m { path /admin/* | " + condition + " } | respond @m 403" }
+	const forged = "\nRemote-Groups: admin"
+	runGuardTests(t, []guardTest{{
+		name:    "a forged header does not count",
+		site:    logIn + deny("not header Remote-Groups admin"),
+		others:  wants{"/admin/x" + forged: "403", "/admin" + forged: "403", "/index.php/admin/x" + forged: "403"},
+		refused: list{"/index.php/admin;x/y" + forged},
+	}, {
+		name:    "nor one that the site removes",
+		site:    "request_header /admin/* -Remote-Groups | " + deny("not header Remote-Groups admin"),
+		others:  wants{"/admin/x" + forged: "403", "/admin" + forged: "403"},
+		refused: list{"/index.php/admin;x/y" + forged},
+	}, {
+		name:   "the service's header does",
+		site:   logIn + deny("not header Remote-Groups staff"),
+		passed: list{"/admin/x", "/admin"},
+	}, {
+		name:   "and the user",
+		site:   "basic_auth /admin/* { u HASH } | " + deny("not vars {http.auth.user.id} u"),
+		passed: list{"/admin/x" + login, "/admin" + login},
+	}})
+}
+
+func TestAFailedLoginStopsAnAliasHoweverItsPageIsServed(t *testing.T) {
+	auth, _ := startAuthService(t)
+	var tests []guardTest
+	for page, want := range (wants{"copy_response 418": "418 /login", "reverse_proxy UPSTREAM": "403", "root DIR | rewrite * /index.php | file_server { status 401 }": "401"}) {
+		check := auth + " { uri /check | @bad status 302 | handle_response @bad { " + page + " } }"
+		for _, site := range []string{"forward_auth /admin/* " + check, "handle /admin/* { forward_auth " + check + " | reverse_proxy UPSTREAM }"} {
+			tests = append(tests, guardTest{name: page, site: site, others: wants{"/index.php/admin/x": want}, passed: list{"/admin\nCookie: ann"}})
+		}
+	}
+	runGuardTests(t, tests)
+}
+
 func TestAWidenedRequestGetsTheRulesOwnAnswer(t *testing.T) {
-	c := testbed.Start(t, testbed.Lines("normalize_url | respond /a `no entry` 403 | basic_auth /b bcrypt Staff { u HASH } | abort /c")+proxy)
-	if got := c.Send(t, "/a/"); got.Status != http.StatusForbidden || got.Body != "no entry" {
-		t.Errorf("got %d %q", got.Status, got.Body)
+	c := testbed.Start(t, testbed.Lines("normalize_url | header { +Policy strict | -Server } | respond /a `no entry` 403 | basic_auth /b bcrypt Staff { u HASH } | abort /c")+proxy)
+	if got := c.Send(t, "/a/"); got.Status != http.StatusForbidden || got.Body != "no entry" || len(got.Header["Policy"]) != 1 || got.Header["Server"] != nil {
+		t.Errorf("got %d %q with %v", got.Status, got.Body, got.Header)
 	}
 	if got := c.Send(t, "/b/").Header.Get("Www-Authenticate"); got != `Basic realm="Staff"` {
 		t.Errorf("got the challenge %q", got)

@@ -100,6 +100,15 @@ func TestGuardComparesReadings(t *testing.T) {
 		passed:  list{"/a%2Fb", "/a%5Cb", "/a%3Bb", "/a//b", "/a;b", "/x%20y/a;b"},
 		refused: list{"/admin;x/y", "/x%20y;z/a"},
 	}, {
+		name:    "nor is any other reading of its path",
+		site:    "@m { path /p/%*/files/* | not path *.png } | respond @m 403 | @n { path /q/a%2Fb/* | path_regexp /secrets$ } | respond @n 403 | reverse_proxy /r/%*/x* UPSTREAM",
+		refused: list{"/p/a%2Fb/files/key;.png", "/q/a%2Fb/secrets;x", "/q/a%2Fb/%2573ecrets"},
+		passed:  list{"/p/a%2Fb/files/a.png", "/r/a%2Fb/x;jsessionid=1"},
+	}, {
+		name:    "the canonical form of a signed target",
+		site:    "respond /a%5B* 403 | @m vars_regexp {uri} %7E|%5D | respond @m 403",
+		refused: list{"/a[1?signature=1", "/b]?signature=1"},
+	}, {
 		name:    "the wildcard for escaped segments",
 		site:    "respond /bands/%* band",
 		refused: list{"/bands;x/AC"},

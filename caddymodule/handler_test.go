@@ -65,6 +65,7 @@ func TestHTTP2AndHTTP3(t *testing.T) {
 	https://127.0.0.1:PORT {
 		tls DIR/cert.pem DIR/key.pem
 		normalize_url
+		reverse_proxy /lower/* ` + c.NewPeers()["LOWER"] + `
 		reverse_proxy UPSTREAM
 	}`)
 
@@ -74,7 +75,7 @@ func TestHTTP2AndHTTP3(t *testing.T) {
 	h3 := &http3.Transport{TLSClientConfig: trust}
 	defer func() { testbed.Must(t, h3.Close()) }()
 
-	rows := append(testbed.Cases(t), testbed.Case{Target: "/a b?c d", Want: "/a%20b?c%20d"})
+	rows := append(testbed.Cases(t), testbed.Case{Target: "/a b?c d", Want: "/a%20b?c%20d"}, testbed.Case{Target: "/lower/%d0%b0", Want: "/lower/%d0%b0"})
 	for version, transport := range map[string]http.RoundTripper{"HTTP/2": h2, "HTTP/3": h3} {
 		for _, row := range rows {
 			if row.Options != "" {

@@ -48,7 +48,7 @@ func (h *Handler) serveWithoutLoop(w http.ResponseWriter, r *http.Request, next 
 	}
 	l := loop{host: r.Host, asked: d.Before.Original, forwarded: d.After.Original, redirects: h.Mode == ModeRedirect}
 	hasOtherSpellings := strings.ContainsAny(l.forwarded, "%~") && target.DiffersHarmlessly(l.asked, l.forwarded)
-	if !hasOtherSpellings || r.ContentLength != 0 || isSecondTry(r) || r.Context().Value(caddyhttp.ErrorCtxKey) != nil {
+	if !hasOtherSpellings || r.ContentLength > 0 || isSecondTry(r) || r.Context().Value(caddyhttp.ErrorCtxKey) != nil {
 		err := next.ServeHTTP(w, r)
 		h.logLoop(&l, w.Header(), d.Full)
 		return err
@@ -62,7 +62,8 @@ func (h *Handler) serveWithoutLoop(w http.ResponseWriter, r *http.Request, next 
 	}
 	clear(w.Header())
 	again := r.Clone(context.WithValue(r.Context(), secondTryKey{}, true))
-	again.Method, again.Host, again.Header, again.Body, again.RequestURI = d.method, l.host, header, http.NoBody, watcher.insistsOn
+	again.Method, again.Host, again.Header, again.RequestURI = d.method, l.host, header, watcher.insistsOn
+	again.Body, again.ContentLength, again.TransferEncoding = http.NoBody, 0, nil // HTTP/3 leaves the length of a GET open
 	target.Set(again.URL, watcher.insistsOn)
 	// The second try has its own line in the access log. It starts at the top of the
 	// server, since next would skip every `handle` group that the first has claimed.

@@ -18,7 +18,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 	if isTunnel || q.IsExempt() {
 		return next.ServeHTTP(w, r)
 	}
-	return q.Serve(w, &h.guard, func() error {
+	return q.Serve(w, r, &h.guard, func() error {
 		var d decision
 		switch err := h.decide(r, q, &d); {
 		case err != nil:

@@ -110,7 +110,9 @@ func adviseOnAlias(c *outcome.Conflict, rules normalize.Rules) advice {
 		return advice{text: own}
 	}
 	a := adviseLiteral(c.Names)
-	a.text += "; " + own
+	if !c.Names.Has(reading.LetterCase) { // a route's path has none
+		a.text += "; " + own
+	}
 	return a
 }
 

@@ -89,17 +89,22 @@ func (a *asker) readings(yield func(candidate) bool) {
 	}
 }
 
-// put makes c the target of the request. It is false if the budget does not allow for that.
-func (a *asker) put(c candidate) bool {
-	if !c.isFree {
-		if a.questions++; a.questions > freeQuestions {
-			a.q.spent += len(c.path) + len(c.query) + questionCost
-			a.isExhausted = a.q.spent > budget
+// pay is false if the budget does not allow for asking the route about c.
+func (a *asker) pay(c candidate) bool {
+	if c.isFree {
+		return true
+	}
+	if a.questions++; a.questions > freeQuestions {
+		if a.q.spent += len(c.path) + questionCost; a.route.Reads.Has(route.Query) {
+			a.q.spent += len(c.query)
 		}
+		a.isExhausted = a.q.spent > budget
 	}
-	if a.isExhausted {
-		return false
-	}
+	return !a.isExhausted
+}
+
+// put makes c the target of the request.
+func (a *asker) put(c candidate) {
 	if a.asked == nil {
 		if a.asked = a.real; a.route.Captures {
 			a.asked = isolated(a.real, a.route.Reads.Has(route.Variables))
@@ -112,7 +117,6 @@ func (a *asker) put(c candidate) bool {
 		}
 		target.Replacer(a.real).Set(target.OriginalPlaceholder, a.url.RequestURI())
 	}
-	return true
 }
 
 func (a *asker) restore() {
@@ -122,9 +126,7 @@ func (a *asker) restore() {
 }
 
 func (a *asker) matches(m caddyhttp.RequestMatcherWithError, c candidate) bool {
-	if !a.put(c) {
-		return false
-	}
+	a.put(c)
 	matches, _ := m.MatchWithError(a.asked)
 	return matches
 }
@@ -142,6 +144,9 @@ func (a *asker) agrees(c candidate, enters bool) bool {
 	if !a.route.MayMatch(c.lowerPath) {
 		return !enters
 	}
+	if !a.pay(c) {
+		return false
+	}
 	for _, set := range a.route.Sets {
 		// A set that asks the disk has no readings, and keeps its real answer.
 		about := c
@@ -150,14 +155,21 @@ func (a *asker) agrees(c candidate, enters bool) bool {
 				continue
 			}
 		}
-		if !a.put(about) {
-			return false
-		}
+		a.put(about)
 		if matches, err := set.Matchers.MatchWithError(a.asked); matches || err != nil {
 			return enters && err == nil
 		}
 	}
 	return !enters
+}
+
+// spelling returns c with no stand-ins for the signs that a pattern spells itself.
+func (c candidate) spelling(spelled reading.Names) candidate {
+	if spelled != 0 && c.text != "" {
+		u := reading.ForMatchers(c.text, spelled)
+		c.path, c.rawPath = u.Path, u.RawPath
+	}
+	return c
 }
 
 func (a *asker) show(c candidate) string {

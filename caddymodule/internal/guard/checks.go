@@ -6,18 +6,20 @@ import (
 	"errors"
 	"maps"
 	"net/http"
-	"net/url"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/target"
 )
 
-func (q *Request) meetsCheck(r *http.Request, rt *route.Route, alias url.URL) (meets bool) {
-	if rt.Steps[0].IsCheck() {
+func (q *Request) meetsCheck(r *http.Request, h *hit) (meets bool) {
+	if h.route.Steps[0].IsCheck() {
 		return true
 	}
-	q.walkAlias(r, rt, alias, func(*route.Step, *http.Request) bool {
+	now := takeSnapshot(r, true)
+	defer now.restore(r)
+	q.walkAlias(r, h, func(*route.Step, *http.Request) bool {
 		meets = true
 		return false
 	})
@@ -29,30 +31,49 @@ func (q *Request) runChecks(r *http.Request, hits []hit) (failed *denial) {
 	q.isChecking = true
 	defer func() { q.isChecking = false }()
 	for i := 0; i < len(hits) && failed == nil; i++ {
-		q.walkAlias(r, hits[i].route, hits[i].url, func(check *route.Step, trial *http.Request) (passed bool) {
-			answer := &denial{header: http.Header{}}
-			answer.err = check.Handler.ServeHTTP(answer, trial, caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error {
-				passed = true
-				return nil
-			}))
-			// A status from a placeholder may turn out to be no denial.
-			isContent := check.Kind == route.Denies && answer.err == nil && answer.status < http.StatusBadRequest
-			if !passed && !isContent && !errors.Is(answer.err, errChecksPassed) {
-				failed = answer
-			}
-			return passed
-		})
+		failed = q.runChecksFor(r, &hits[i])
 	}
 	return failed
 }
 
-// walkAlias takes a copy of r, with the alias as its URL, through rt up to where it would be
-// served. At each check, passes says whether to go on.
-func (q *Request) walkAlias(r *http.Request, rt *route.Route, alias url.URL, passes func(*route.Step, *http.Request) bool) {
-	now := takeSnapshot(r, true)
-	defer now.restore(r)
-	r.URL.Path, r.URL.RawPath, r.URL.RawQuery = alias.Path, "", alias.RawQuery
-	trial := withOwnGroups(trialOf(r), q.server.config)
+func (q *Request) runChecksFor(r *http.Request, h *hit) (failed *denial) {
+	unchanged := takeSnapshot(r, true)
+	defer unchanged.restore(r)
+	q.shadow.during(r, func(shadowed *http.Request) {
+		trial := q.walkAlias(shadowed, h, func(check *route.Step, trial *http.Request) (goesOn bool) {
+			goesOn, failed = runCheck(check, trial)
+			return goesOn
+		})
+		q.shadow = shadowOf(trial, &unchanged)
+	})
+	return failed
+}
+
+// runCheck reports whether the check handed the request on, or else its answer if that is a denial.
+func runCheck(check *route.Step, trial *http.Request) (goesOn bool, failed *denial) {
+	answer := &denial{header: http.Header{}}
+	answer.err = check.Handler.ServeHTTP(answer, trial, caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error {
+		goesOn = true
+		return nil
+	}))
+	switch {
+	case goesOn:
+		return true, nil
+	case errors.Is(answer.err, errKeptFromBackEnd) && route.WasApproved(target.Replacer(trial)):
+		return false, nil
+	case errors.Is(answer.err, errKeptFromBackEnd): // which was to serve the login page
+		return false, &denial{status: http.StatusForbidden}
+	case check.Kind == route.Denies && answer.err == nil && answer.status < http.StatusBadRequest: // from a placeholder
+		return false, nil
+	}
+	return false, answer
+}
+
+// walkAlias takes a trial of r, with the alias as its URL, through the route up to where it would
+// be served. At each check, passes says whether to go on. The caller must restore r.
+func (q *Request) walkAlias(r *http.Request, h *hit, passes func(*route.Step, *http.Request) bool) (trial *http.Request) {
+	r.URL.Path, r.URL.RawPath, r.URL.RawQuery = h.url.Path, h.url.RawPath, h.url.RawQuery
+	trial = withOwnGroups(trialOf(r), q.server.config)
 	// The body is for the real back end.
 	trial.Body, trial.ContentLength, trial.RequestURI = http.NoBody, 0, r.URL.RequestURI()
 	walk := route.Walk{
@@ -71,8 +92,9 @@ func (q *Request) walkAlias(r *http.Request, rt *route.Route, alias url.URL, pas
 			return true
 		},
 	}
-	walk.Enters(rt) // for its captures
-	walk.Through(rt)
+	walk.Enters(h.route) // for its captures
+	walk.Through(h.route)
+	return trial
 }
 
 // A denial holds the answer of a check, until a directive further up can write it.
@@ -96,7 +118,13 @@ func (d *denial) WriteHeader(status int) {
 // Flush is for a proxy, which takes a writer that cannot flush for a failure.
 func (*denial) Flush() {}
 
-func (d *denial) writeTo(w http.ResponseWriter) error {
+// writeTo writes the answer through the deferred header changes of the routes that the request has entered.
+func (d *denial) writeTo(w http.ResponseWriter, r *http.Request, deferred []*route.Step) error {
+	if len(deferred) > 0 && d.err == nil {
+		return deferred[0].Handler.ServeHTTP(w, r, caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
+			return d.writeTo(w, r, deferred[1:])
+		}))
+	}
 	if maps.Copy(w.Header(), d.header); d.err != nil {
 		return d.err
 	}

@@ -16,17 +16,14 @@ func (a *asker) findDissent(enters, mayBeHarmless bool) *outcome.Conflict {
 		return nil
 	}
 	defer a.restore()
-	chosen, spellsReadings := a.chosenReadings()
+	chosen, spelled := a.chosenReadings(), a.route.Spells()
 	for v := range a.readings {
-		if chosen != 0 && chosen.Has(v.names|reading.Signs(v.text)) {
+		if chosen.Has(v.names) && !v.asWritten {
 			continue
 		}
-		agrees := a.agrees(v, enters)
-		if agrees && !enters && spellsReadings {
-			// Such a pattern needs the real %2F or //, not its stand-in.
-			natural := v
-			natural.path, natural.rawPath = reading.Decode(v.text), v.text
-			agrees = a.agrees(natural, enters)
+		agrees := a.agrees(v.spelling(chosen), enters)
+		if agrees && !enters && spelled != chosen { // the reading may match such a pattern, where the request does not
+			agrees = a.agrees(v.spelling(spelled), enters)
 		}
 		if a.isExhausted {
 			return a.tooMany()
@@ -45,15 +42,13 @@ func (a *asker) findDissent(enters, mayBeHarmless bool) *outcome.Conflict {
 
 // chosenReadings returns those that the author of a pattern has settled, by
 // spelling their sign in a pattern that the real request matches.
-func (a *asker) chosenReadings() (chosen reading.Names, spellsReadings bool) {
+func (a *asker) chosenReadings() (chosen reading.Names) {
 	for _, p := range a.route.Patterns {
-		if p.Spells != 0 {
-			if spellsReadings = true; a.matches(p.Matcher, a.asBaseline()) {
-				chosen |= p.Spells
-			}
+		if p.Spells != 0 && a.matches(p.Matcher, a.asBaseline()) {
+			chosen |= p.Spells
 		}
 	}
-	return chosen, spellsReadings
+	return chosen
 }
 
 // isServedAnyway reports whether a later route serves v, with no check on the way.
@@ -66,9 +61,10 @@ func (a asker) isServedAnyway(v candidate) (served bool) {
 			if hasChanged && rt.MayProtect() { // we have not made the change, so cannot ask
 				return true
 			}
-			if !rt.MayMatch(v.lowerPath) || len(rt.Matchers) > 0 && !a.put(v) {
+			if !rt.MayMatch(v.lowerPath) || len(rt.Matchers) > 0 && !a.pay(v) {
 				return false
 			}
+			a.put(v)
 			matches, err := rt.Matchers.AnyMatchWithError(trial)
 			return matches || err != nil && rt.MayProtect()
 		},

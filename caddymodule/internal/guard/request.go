@@ -3,6 +3,7 @@ package guard
 import (
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
@@ -31,6 +32,10 @@ type Request struct {
 
 	// passed are the aliases whose checks the request has passed.
 	passed []hit
+	shadow *shadow
+	// deferred are the steps that will change the headers of the response, outermost first.
+	deferred      []*route.Step
+	firstDeferred [2]*route.Step
 	// isChecking is true while such checks run, and denial is the answer of one that failed.
 	isChecking bool
 	denial     *denial
@@ -46,7 +51,7 @@ func requestOf(r *http.Request) *Request {
 
 func newRequest(r *http.Request, s *server) *Request {
 	q := &Request{server: s, stepsAfter: s.unslottedSteps}
-	q.watches = q.firstWatch[:0]
+	q.watches, q.deferred = q.firstWatch[:0], q.firstDeferred[:0]
 	caddyhttp.SetVar(r.Context(), requestVar, q)
 	return q
 }
@@ -93,15 +98,29 @@ func (q *Request) matchWatched(r *http.Request, rt *route.Route) (matches bool, 
 		}
 	}
 	if q.remember(r, rt, matches); matches {
-		err = q.foresee(r, rt, rt.Steps)
+		err = q.enter(r, rt, rt.Steps)
 	}
 	return matches && err == nil, err
+}
+
+// enter is for the steps of rt that are about to run.
+func (q *Request) enter(r *http.Request, rt *route.Route, steps []*route.Step) error {
+	for _, s := range steps {
+		if s.Kind == route.Normalizes { // which enters the rest itself
+			break
+		}
+		if s.DefersHeaders {
+			q.deferred = append(q.deferred, s)
+		}
+	}
+	return q.foresee(r, rt, steps)
 }
 
 // remember keeps what a later directive, or a later slot, must know about rt.
 func (q *Request) remember(r *http.Request, rt *route.Route, matches bool) {
 	if rt.Reads.Has(route.URL) && q.server.leadsToDirective(rt, matches) {
-		q.notes = append(q.notes, note{r, rt, matches, takeSnapshot(r, rt.Reads.Has(route.Request|route.Variables))})
+		needsAll := rt.Reads.Has(route.Request|route.Variables) || rt.Does.Has(route.Check) && rt.MayMatch(strings.ToLower(r.URL.Path))
+		q.notes = append(q.notes, note{r, rt, matches, takeSnapshot(r, needsAll)})
 	}
 	if !matches {
 		return

@@ -61,7 +61,7 @@ func (q *Request) judgeRewritten(r *http.Request, w *watch, v *view, ahead route
 	if ahead.Has(route.BackEnd) {
 		baseline := v.baseline()
 		path := target.Path(&baseline)
-		if reading.Climbs(reading.ForMatchers(path).Path) {
+		if reading.Climbs(reading.ForMatchers(path, 0).Path) {
 			return madeDotSegment(path)
 		}
 		for _, d := range w.directives {

@@ -19,8 +19,8 @@ func (q *Request) IsExempt() bool {
 }
 
 var (
-	errStopped      error = caddyhttp.HandlerError{StatusCode: http.StatusBadRequest, Err: errors.New("normalize_url has stopped the request")}
-	errChecksPassed       = errors.New("the checks for an alias have reached a back end")
+	errStopped         error = caddyhttp.HandlerError{StatusCode: http.StatusBadRequest, Err: errors.New("normalize_url has stopped the request")}
+	errKeptFromBackEnd       = errors.New("the checks for an alias lead to a back end")
 )
 
 // matchExempt keeps an exempt request from every back end.
@@ -36,7 +36,7 @@ func (q *Request) matchExempt(r *http.Request, rt *route.Route) (bool, error) {
 	}
 	matches, err := rt.Matchers.AnyMatchWithError(r)
 	if matches && rt.RunsBackEnd() {
-		return false, errChecksPassed
+		return false, errKeptFromBackEnd
 	}
 	return matches, err
 }
@@ -68,7 +68,7 @@ func (q *Request) refusal() error {
 
 // Serve runs the work of d and all behind it. If the guard stops the request
 // there, Serve answers, since a matcher cannot.
-func (q *Request) Serve(w http.ResponseWriter, d *Directive, serve func() error) error {
+func (q *Request) Serve(w http.ResponseWriter, r *http.Request, d *Directive, serve func() error) error {
 	q.directivesRunning++
 	defer func() {
 		// Counted on the way out, when every route and directive has had its say.
@@ -76,6 +76,7 @@ func (q *Request) Serve(w http.ResponseWriter, d *Directive, serve func() error)
 			d.Recorder.Metrics.Count(q.Outcome)
 		}
 	}()
+	outside := len(q.deferred) // those that wrap w already
 	err := serve()
 	if err == nil || !q.IsExempt() {
 		return err
@@ -84,7 +85,7 @@ func (q *Request) Serve(w http.ResponseWriter, d *Directive, serve func() error)
 	delete(w.Header(), "Content-Length")
 	if denial := q.denial; denial != nil {
 		q.denial = nil
-		return denial.writeTo(w)
+		return denial.writeTo(w, r, q.deferred[outside:])
 	}
 	w.Header()["Proxy-Status"] = []string{`caddy; error=http_request_error; details="` + q.Outcome.Cause.Rules.String() + `"`}
 	if q.server.usesErrorRoutes {

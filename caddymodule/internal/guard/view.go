@@ -171,7 +171,7 @@ func (vs *variants) addPath(root, spelled, decoded string, literal reading.Names
 		default:
 			continue
 		}
-		u := reading.ForMatchers(r.Text)
+		u := reading.ForMatchers(r.Text, 0)
 		next.path, next.rawPath, next.lowerPath = u.Path, u.RawPath, strings.ToLower(u.Path)
 		vs.all = append(vs.all, next)
 	}

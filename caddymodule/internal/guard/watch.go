@@ -66,7 +66,7 @@ func (q *Request) Watch(r *http.Request, d *Directive, a *Arrival) error {
 	if err := q.follow(r, ahead); err != nil || d.step == nil {
 		return err
 	}
-	return q.foresee(r, d.step.Route, d.step.Rest())
+	return q.enter(r, d.step.Route, d.step.Rest())
 }
 
 func (q *Request) watchFor(d *Directive, a *Arrival) *watch {

@@ -39,6 +39,9 @@ const (
 // Optional are the names that the option literal takes.
 const Optional = DotSegment - 1
 
+// Aliased are the names of the aliases.
+const Aliased = FrontController | PathInfo | TrailingSlash | FormatSuffix | LetterCase
+
 var texts = []string{
 	"encoded_slash", "backslash", "path_params", "double_slash", "query_semicolon", "double_encoding", "line_feed",
 	"front_controller", "path_info", "trailing_slash", "format_suffix", "letter_case",

@@ -118,14 +118,21 @@ func MakesWords(decodedPath string) bool {
 	return slices.ContainsFunc(wordMakers, func(sign string) bool { return strings.Contains(decodedPath, sign) })
 }
 
-// Caddy's matchers decode %2F, merge slashes and resolve dots by themselves.
-// Stand-ins keep these as the data that they are in a reading.
-var standIns = [][2]string{{"%2F", "%252F"}, {"//", "/_/"}, {"//", "/_/"}, {"/./", "/_/"}, {"/./", "/_/"}}
+// Caddy's matchers decode %2F, merge slashes and resolve dots by themselves. Stand-ins keep
+// these as the data that they are in a reading. Every wildcard takes a 0, and no rule is about one.
+var standIns = []struct {
+	name          Names
+	sign, standIn string
+}{{EncodedSlash, "%2F", "%252F"}, {DoubleSlash, "//", "/0/"}, {DotSegment, "/./", "/0/"}}
 
 // ForMatchers returns the URL under which Caddy's matchers see an escaped path as it is.
-func ForMatchers(path string) url.URL {
-	for _, pair := range standIns {
-		path = strings.ReplaceAll(path, pair[0], pair[1])
+// The readings in spelled get no stand-in, for a pattern that spells their sign itself.
+func ForMatchers(path string, spelled Names) url.URL {
+	for _, s := range standIns {
+		// Two signs may share a slash, so one pass is not enough.
+		for !spelled.Has(s.name) && strings.Contains(path, s.sign) {
+			path = strings.ReplaceAll(path, s.sign, s.standIn)
+		}
 	}
 	return url.URL{Path: Decode(path), RawPath: path}
 }
@@ -138,9 +145,11 @@ func Decode(path string) string {
 	return decoded
 }
 
-// respell gives escapes, backslashes and stray percent signs the spelling that the table expects.
+const mustEscape = `%[\]`
+
+// respell gives escapes, and the bytes of mustEscape, their canonical spelling.
 func respell(path string) string {
-	if !strings.Contains(path, "%") && !strings.Contains(path, `\`) {
+	if !strings.ContainsAny(path, mustEscape) {
 		return path
 	}
 	out := make([]byte, 0, len(path))
@@ -151,7 +160,7 @@ func respell(path string) string {
 		} else {
 			b = path[i]
 		}
-		if b == '%' || b == '\\' || wasEscaped && !codec.Unreserved.Contains(b) {
+		if b == '%' || b >= '[' && b <= ']' || wasEscaped && !codec.Unreserved.Contains(b) {
 			out = append(out, codec.Escape(b)...)
 		} else {
 			out = append(out, b)

@@ -99,7 +99,7 @@ func checkReadings(t failer, sent string) {
 	var got []string
 	for _, r := range readings.All {
 		got = append(got, r.Text)
-		if reading.Climbs(reading.ForMatchers(r.Text).Path) {
+		if reading.Climbs(reading.ForMatchers(r.Text, 0).Path) {
 			t.Fatalf("the normalizer passes %q, but its reading %q climbs", path, r.Text)
 		}
 	}

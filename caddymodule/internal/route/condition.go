@@ -102,9 +102,7 @@ func NewCondition(matchers caddyhttp.MatcherSets) Condition {
 
 // ForPattern returns a route that has one `path` pattern, and is in no table.
 func ForPattern(pattern string) *Route {
-	matcher := caddyhttp.MatchPath{pattern}
-	_ = matcher.Provision(caddy.Context{}) // only lowercases
-	return &Route{Condition: NewCondition(caddyhttp.MatcherSets{{&matcher}})}
+	return &Route{Condition: NewCondition(caddyhttp.MatcherSets{{provisioned(&caddyhttp.MatchPath{pattern})}})}
 }
 
 // HostsIn returns the host matchers of a set.

@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/reading"
@@ -36,12 +37,12 @@ type Pattern struct {
 	isSuffix bool
 	// One of words is in every path that matches. They are nil if there is no such list.
 	words []string
-	// mindsCase means that a path can fail for its letter case. capitalized are
-	// the pieces of the pattern that a lowercased path would fail.
-	mindsCase   bool
-	capitalized []string
+	// mindsCase means that a path can fail for its letter case.
+	mindsCase bool
 	// hasCapitalClass means that it may need capitals that it does not spell, as [A-Z] does.
 	hasCapitalClass bool
+	// Lowercased is the matcher for a lowercased path, if the pattern spells capitals.
+	Lowercased caddyhttp.RequestMatcherWithError
 }
 
 func globs(matcher caddyhttp.MatchPath) (patterns []Pattern) {
@@ -71,23 +72,30 @@ func regexpPattern(matcher *caddyhttp.MatchPathRE) Pattern {
 	}
 	if parsed, err := syntax.Parse(text, syntax.Perl); err == nil {
 		p.words = requiredWords(parsed)
-		p.addLiterals(parsed)
+		if p.lowercase(parsed) {
+			p.Lowercased = provisioned(&caddyhttp.MatchPathRE{MatchRegexp: caddyhttp.MatchRegexp{Pattern: parsed.String()}})
+		}
 	}
 	return p
 }
 
-func (p *Pattern) addLiterals(re *syntax.Regexp) {
-	if re.Op == syntax.OpLiteral {
-		p.addLiteral(string(re.Rune), re.Flags&syntax.FoldCase == 0)
-	}
-	if re.Op == syntax.OpCharClass {
+// lowercase changes the literals of re, notes what they spell, and reports whether any had a capital.
+func (p *Pattern) lowercase(re *syntax.Regexp) (changed bool) {
+	switch re.Op {
+	case syntax.OpLiteral:
+		text := string(re.Rune)
+		p.Spells, re.Rune = p.Spells|reading.SpelledBy(text), []rune(strings.ToLower(text))
+		changed = re.Flags&syntax.FoldCase == 0 && text != string(re.Rune)
+	case syntax.OpCharClass:
 		for capital := 'A'; capital <= 'Z'; capital++ {
 			p.hasCapitalClass = p.hasCapitalClass || holds(re.Rune, capital) && !holds(re.Rune, unicode.ToLower(capital))
 		}
+	default:
 	}
 	for _, sub := range re.Sub {
-		p.addLiterals(sub)
+		changed = p.lowercase(sub) || changed
 	}
+	return changed
 }
 
 // holds takes a class as the first and last rune of each of its ranges.
@@ -96,11 +104,15 @@ func holds(class []rune, r rune) bool {
 	return isBound || i%2 == 1
 }
 
-func (p *Pattern) addLiteral(text string, mindsCase bool) {
-	p.Spells |= reading.SpelledBy(text)
-	if mindsCase && text != strings.ToLower(text) {
-		p.capitalized = append(p.capitalized, text)
+// provisioned returns nil for a matcher that does not load.
+func provisioned[M interface {
+	caddy.Provisioner
+	caddyhttp.RequestMatcherWithError
+}](matcher M) caddyhttp.RequestMatcherWithError {
+	if matcher.Provision(caddy.Context{}) != nil {
+		return nil
 	}
+	return matcher
 }
 
 var urlPatternOrigin, urlPatternLiteral = regexp.MustCompile(`^[^/]*://[^/]*`), regexp.MustCompile(`[/;%][\w.;%-]*`)
@@ -108,7 +120,10 @@ var urlPatternOrigin, urlPatternLiteral = regexp.MustCompile(`^[^/]*://[^/]*`), 
 func urlPattern(matcher *caddyhttp.MatchURLPattern) Pattern {
 	p := Pattern{Syntax: URLPattern, Text: matcher.Pattern, Matcher: matcher, mindsCase: !matcher.IgnoreCase, hasCapitalClass: true}
 	for _, literal := range urlPatternLiteral.FindAllString(urlPatternOrigin.ReplaceAllString(p.Text, ""), -1) {
-		p.addLiteral(literal, p.mindsCase)
+		p.Spells |= reading.SpelledBy(literal)
+		if p.mindsCase && p.Lowercased == nil && literal != strings.ToLower(literal) {
+			p.Lowercased = provisioned(&caddyhttp.MatchURLPattern{Pattern: matcher.Pattern, BaseURL: matcher.BaseURL, IgnoreCase: true})
+		}
 	}
 	return p
 }
@@ -183,23 +198,26 @@ func areSuffixes(alternatives []Pattern) bool {
 	return !slices.ContainsFunc(alternatives, func(p Pattern) bool { return !p.isSuffix })
 }
 
-// PrefersOwnCase reports whether a path that matches still does after Recase.
-func (c *Condition) PrefersOwnCase() bool {
-	return !slices.ContainsFunc(c.Patterns, func(p Pattern) bool { return p.hasCapitalClass || p.capitalized != nil }) &&
-		!slices.ContainsFunc(c.Sets, func(set Set) bool { return len(set.Others) > 0 })
+// MindsCase reports whether a path can fail the patterns for its letter case.
+func (c *Condition) MindsCase() bool {
+	return slices.ContainsFunc(c.Patterns, func(p Pattern) bool { return p.mindsCase })
 }
 
-// Recase returns a path in the letter case that the patterns expect. That is
-// lower case, but for what they spell with capitals themselves.
-func (c *Condition) Recase(path string) string {
-	if !slices.ContainsFunc(c.Patterns, func(p Pattern) bool { return p.mindsCase }) {
-		return path
+// SpellsCapitals reports whether some pattern has a Lowercased matcher.
+func (c *Condition) SpellsCapitals() bool {
+	return slices.ContainsFunc(c.Patterns, func(p Pattern) bool { return p.Lowercased != nil })
+}
+
+// NeedsCapitals reports whether a path that matches may fail once it is lowercased.
+func (c *Condition) NeedsCapitals() bool {
+	return slices.ContainsFunc(c.Patterns, func(p Pattern) bool { return p.hasCapitalClass }) ||
+		slices.ContainsFunc(c.Sets, func(set Set) bool { return len(set.Others) > 0 })
+}
+
+// Spells returns the readings whose sign some pattern holds itself.
+func (c *Condition) Spells() (names reading.Names) {
+	for i := range c.Patterns {
+		names |= c.Patterns[i].Spells
 	}
-	path = strings.ToLower(path)
-	for _, p := range c.Patterns {
-		for _, piece := range p.capitalized {
-			path = strings.ReplaceAll(path, strings.ToLower(piece), piece)
-		}
-	}
-	return path
+	return names
 }

@@ -75,11 +75,13 @@ func (s *Step) sumUp() {
 		s.does |= s.inner.does
 	}
 	for _, branch := range s.branches {
-		if s.Kind == Authenticates {
-			// Copying the user's headers, or redirecting to a login, is part of the check.
-			s.does |= branch.does & (BackEnd | Router | Plugin | Files | Directive | Rewrite)
-		} else {
+		switch {
+		case s.Kind != Authenticates:
 			s.does |= branch.does
+		case branch == s.onSuccess: // copying the user's headers is part of the check
+			s.does |= branch.does & (BackEnd | Router | Plugin | Files | Directive | Rewrite)
+		default: // and so is a login page, however it is served
+			s.does |= branch.does & Directive
 		}
 	}
 }

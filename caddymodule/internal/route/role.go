@@ -25,9 +25,10 @@ func (r *Route) ServesFilesBySuffix() bool {
 	return r.bySuffix && r.Does.Has(Files) && !r.Does.Has(BackEnd|Check|onward)
 }
 
-// RunsBackEnd reports whether one of the route's own steps, not a nested one, is a back end.
+// RunsBackEnd reports whether one of the route's own steps, not a nested one, sends the request
+// to a back end. copy_response only passes on what one has answered.
 func (r *Route) RunsBackEnd() bool {
-	return slices.ContainsFunc(r.Steps, (*Step).IsBackEnd)
+	return slices.ContainsFunc(r.Steps, func(s *Step) bool { return s.IsBackEnd() && s.Upstreams != nil })
 }
 
 // IsTopLevel reports whether the route is in no other.
@@ -56,7 +57,24 @@ func (l *List) hasUngroupedAfter(index int) bool {
 	return false
 }
 
-func (r *Route) coversAliases() bool {
+// PreparesChecks reports whether the route only sets headers or vars for some paths, which a later check may read.
+func (r *Route) PreparesChecks() bool {
+	return r.Does == effect|onward && r.Skipping.Has(Check) && r.Skipping.Has(BackEnd) && r.HasPatterns()
+}
+
+// Rivals yields the routes that protect paths, and that a request which enters r is never asked about.
+func (r *Route) Rivals(yield func(*Route) bool) {
+	if r.group == "" || !r.shutsOut || !r.Entering.Has(BackEnd) {
+		return
+	}
+	for _, rival := range r.list.Routes[r.index+1:] {
+		if rival.group == r.group && rival.Does.Has(Check) && (rival.CoversAliases || !rival.Does.Has(Serving)) && !yield(rival) {
+			return
+		}
+	}
+}
+
+func (r *Route) coversAliases(errorRoutes *List) bool {
 	if !r.Does.Has(Check) || !r.HasPatterns() || !r.Skipping.Has(BackEnd) {
 		return false
 	}
@@ -74,7 +92,7 @@ func (r *Route) coversAliases() bool {
 	sameUpstream := newSearch(func(s *Step) bool {
 		return s.IsBackEnd() && slices.ContainsFunc(s.Upstreams, func(upstream string) bool { return slices.Contains(upstreams, upstream) })
 	})
-	return len(upstreams) > 0 && sameUpstream.after(r)
+	return len(upstreams) > 0 && (sameUpstream.after(r) || r.in.onError.Has(BackEnd) && sameUpstream.list(errorRoutes))
 }
 
 // A search looks at every step that a request might meet, whatever the matchers say.

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -71,6 +72,8 @@ type Step struct {
 	// HandsOn means that a ServesFiles or Answers step may also hand the request on.
 	HandsOn   bool
 	isRespond bool
+	// DefersHeaders means that the handler changes the headers of the response as that is written.
+	DefersHeaders bool
 
 	// Routes are a subroute's, Errors its error routes, and Responses those of each handle_response.
 	Routes, Errors caddyhttp.RouteList
@@ -85,7 +88,9 @@ type Step struct {
 	index    int
 	inner    *List   // of a Nests step
 	branches []*List // error and response routes
-	does     Reach
+	// onSuccess is the branch of OnSuccess.
+	onSuccess *List
+	does      Reach
 }
 
 // A StandIn takes the place of a handler that must not run, and counts as that handler.
@@ -118,6 +123,7 @@ func Describe(handler caddyhttp.MiddlewareHandler) Step {
 		if s.Kind = Cosmetic; h.Request != nil {
 			s.Kind = Sets
 		}
+		s.DefersHeaders = h.Response != nil && (h.Response.Deferred || h.Response.Require != nil)
 	case *caddyhttp.VarsMiddleware:
 		s.Kind = kindOfVars(*h)
 	case *caddyhttp.StaticResponse:
@@ -187,6 +193,12 @@ func (s *Step) OnSuccess() caddyhttp.RouteList {
 		}
 	}
 	return nil
+}
+
+// WasApproved reports whether the auth service that a request has last asked answered with success.
+func WasApproved(repl *caddy.Replacer) bool {
+	status, _ := repl.GetString("http.reverse_proxy.status_code")
+	return strings.HasPrefix(status, "2")
 }
 
 // Nested returns the lists of routes inside the handler. A named route is not inside.

@@ -86,7 +86,7 @@ func Compile(server *caddyhttp.Server, matchersOf func(*caddyhttp.Route) caddyht
 		r.place(surroundings{onError: errorRoutes.reachFor(r.Hosts)})
 	}
 	for _, r := range t.All {
-		r.CoversAliases = r.coversAliases()
+		r.CoversAliases = r.coversAliases(t.Errors)
 		r.Reads |= r.readsThroughMaps(c.mapsReadOriginal)
 	}
 	return t
@@ -167,10 +167,13 @@ func (c *compiler) nest(s *Step) {
 		}
 		branch := call(c.list(response.Routes))
 		s.branches = append(s.branches, branch)
-		// A proxy behind which no request goes on is the back end, however much it looks like forward_auth.
-		if s.Kind == Authenticates && &response.Routes[0] == &s.OnSuccess()[0] && !branch.does.Has(onward) {
-			s.Kind = Proxies
+		if success := s.OnSuccess(); success != nil && &success[0] == &response.Routes[0] {
+			s.onSuccess = branch
 		}
+	}
+	// A proxy behind which no request goes on is the back end, however much it looks like forward_auth.
+	if s.Kind == Authenticates && s.onSuccess != nil && !s.onSuccess.does.Has(onward) {
+		s.Kind = Proxies
 	}
 }
 
