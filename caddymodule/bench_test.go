@@ -59,6 +59,12 @@ func BenchmarkRequest(b *testing.B) {
 	}
 }
 
+// With no rule, there is no matcher that the guard could save asking.
+func BenchmarkRequestWithoutRules(b *testing.B) {
+	targets := plainTargets(b)
+	startRivals(b, "", testbed.Echo("up"), "normalize_url", "").race(b, targets, targets)
+}
+
 // Each level calls the next from two branches, of which a request takes one.
 func deepNamedRoutes() string {
 	routes := "&(n20) {\nrespond /admin/* 403\n}\n"

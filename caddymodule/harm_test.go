@@ -51,9 +51,10 @@ func TestWhatCountsAsSigned(t *testing.T) {
 func TestNoLoopWithABackEndThatInsistsOnItsSpelling(t *testing.T) {
 	c := testbed.New(t)
 	peers := c.NewPeers()
-	c.Load(peers.Caddyfile("normalize_url | header +Once yes | request_header +Role a | encode gzip | reverse_proxy LOWER { flush_interval -1 }" + testbed.AccessLog))
+	c.Load(peers.Caddyfile("normalize_url | header +Once yes | request_header +Role a | header >Roles {header.Role} | encode gzip | " +
+		"reverse_proxy LOWER { flush_interval -1 }" + testbed.AccessLog))
 	got := c.Send(t, "/caf%c3%a9?a=%2f")
-	if got.String() != "/caf%c3%a9?a=%2f" || len(got.Header["Once"]) != 1 || got.Header["Location"] != nil {
+	if got.String() != "/caf%c3%a9?a=%2f" || len(got.Header["Once"]) != 1 || got.Header.Get("Roles") != "a" || got.Header["Location"] != nil {
 		t.Errorf("got %q with %v", got, got.Header)
 	}
 	c.Expect(t, wants{"HEAD /caf%c3%a9": "", "POST /caf%c3%a9": "301 /caf%c3%a9", "/%61%c3%a9": "301 /a%c3%a9"})

@@ -55,7 +55,10 @@ func (h *Handler) serveWithoutLoop(w http.ResponseWriter, r *http.Request, next 
 	}
 
 	watcher := &redirectWatcher{ResponseWriterWrapper: caddyhttp.ResponseWriterWrapper{ResponseWriter: w}, loop: l}
-	header := r.Header.Clone() // handlers change it in place
+	header := r.Header
+	if h.guard.HeadersMayChange() {
+		header = header.Clone()
+	}
 	if err := next.ServeHTTP(watcher, r); err != nil || watcher.insistsOn == "" {
 		h.logLoop(&l, w.Header(), d.Full)
 		return err

@@ -18,7 +18,7 @@ import (
 const (
 	freeQuestions = 6
 	budget        = 24 << 10
-	questionCost  = 96
+	questionCost  = 128
 )
 
 // An asker asks the matchers of one route about other targets than the real one.
@@ -69,20 +69,28 @@ func (a *asker) asBaseline() candidate {
 	}
 }
 
-// readings yields each reading of the path with each of the query.
+// readings yields each reading of the path with each of the query. If the query has
+// readings, the one that Caddy made of it is no back end's, and is left out.
 func (a *asker) readings(yield func(candidate) bool) {
 	paths, queries := a.variants()
-	for i := -1; i < len(paths.all); i++ {
-		c := a.asBaseline()
-		if c.isFree = false; i >= 0 {
-			if c.variant = paths.all[i]; !yield(c) {
-				return
-			}
+	sent := a.asBaseline()
+	sent.isFree = false
+	for _, query := range queries.all {
+		c := sent
+		if c.query, c.names, c.asWritten = query.text, query.names, query.asWritten; !yield(c) {
+			return
+		}
+	}
+	for _, path := range paths.all {
+		c := candidate{variant: path, query: sent.query}
+		if len(queries.all) == 0 && !yield(c) {
+			return
 		}
 		for _, query := range queries.all {
-			both := c
-			both.query, both.names = query.text, c.names|query.names
-			if both.asWritten = query.asWritten && i < 0; !yield(both) {
+			if c.query = query.text; query.names == reading.QuerySemicolon && !query.asWritten {
+				c.names, c.asWritten = path.names|query.names, false
+			}
+			if !yield(c) {
 				return
 			}
 		}
@@ -91,7 +99,8 @@ func (a *asker) readings(yield func(candidate) bool) {
 
 // pay is false if the budget does not allow for asking the route about c.
 func (a *asker) pay(c candidate) bool {
-	if c.isFree {
+	// Or a signed request, which has its canonical form for one more reading, would run out sooner.
+	if c.isFree || c.names == reading.Canonical {
 		return true
 	}
 	if a.questions++; a.questions > freeQuestions {

@@ -102,6 +102,11 @@ func (d *Directive) Detach() error {
 	return err
 }
 
+// HeadersMayChange reports whether a handler behind d may change those of the request.
+func (d *Directive) HeadersMayChange() bool {
+	return d.step == nil || d.step.Route.Entering.Has(route.Change)
+}
+
 // LiteralPolicy returns those of names that decide whether a path hides a dot segment.
 func LiteralPolicy(names reading.Names) normalize.Literal {
 	return normalize.Literal{

@@ -91,7 +91,7 @@ func (q *Request) matchWatched(r *http.Request, rt *route.Route) (matches bool, 
 		}
 	}
 	for i := range q.watches {
-		if w := &q.watches[i]; rt.Reads.Has(route.URL) && (mayMatch || w.view.hasOtherWords) {
+		if w := &q.watches[i]; rt.Reads.Has(route.URL) && (mayMatch || w.view.readingMayMatch(rt)) {
 			if err := q.judge(r, w, &question{request: r, route: rt, enters: matches, view: &w.view}); err != nil {
 				return false, err
 			}

@@ -7,6 +7,7 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/reading"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/target"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
@@ -69,6 +70,20 @@ func (v *view) lowerPath() string {
 		v.lowercased = strings.ToLower(v.path)
 	}
 	return v.lowercased
+}
+
+// readingMayMatch is false if no reading holds a word of rt that the path itself lacks.
+func (v *view) readingMayMatch(rt *route.Route) bool {
+	if !v.hasOtherWords {
+		return false
+	}
+	paths := v.pathVariants()
+	for i := range paths.all {
+		if rt.MayMatch(paths.all[i].lowerPath) {
+			return true
+		}
+	}
+	return paths.tooMany || paths.tooDeep || v.pretends
 }
 
 func (v *view) shows(u *url.URL) bool {

@@ -21,6 +21,8 @@ const (
 	Directive
 	// Rewrite is a step that changes the URL for those behind it.
 	Rewrite
+	// Change is a step that may set the headers or vars of the request.
+	Change
 
 	// effect is anything that is neither cosmetic, a check, nor the directive.
 	effect
@@ -47,16 +49,16 @@ func (r Reach) then(next Reach) Reach {
 }
 
 var reachOfKind = [...]Reach{
-	Unknown:       BackEnd | Plugin | effect | failure | onward,
+	Unknown:       BackEnd | Plugin | Change | effect | failure | onward,
 	Cosmetic:      onward,
 	Passes:        effect | failure | onward,
-	Sets:          effect | onward,
+	Sets:          Change | effect | onward,
 	Rewrites:      Rewrite | effect | onward,
 	Nests:         0,
 	Intercepts:    effect | onward,
 	Normalizes:    Directive | onward,
 	Denies:        Check | failure,
-	Authenticates: Check | failure | onward,
+	Authenticates: Check | Change | failure | onward,
 	Redirects:     effect,
 	Answers:       Content | effect,
 	ServesFiles:   Files | effect | failure,

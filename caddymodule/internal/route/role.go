@@ -12,7 +12,7 @@ func (r *Route) IsCosmetic() bool {
 
 // OnlyProtects reports whether entering the route can stop a request, but not help it on.
 func (r *Route) OnlyProtects() bool {
-	return !r.shutsOut && r.Does&^(Check|Directive|failure|onward) == 0
+	return !r.shutsOut && r.Does&^(Check|Change|Directive|failure|onward) == 0
 }
 
 // MayProtect reports whether the route denies or authenticates, or has a plugin that may.
@@ -59,7 +59,7 @@ func (l *List) hasUngroupedAfter(index int) bool {
 
 // PreparesChecks reports whether the route only sets headers or vars for some paths, which a later check may read.
 func (r *Route) PreparesChecks() bool {
-	return r.Does == effect|onward && r.Skipping.Has(Check) && r.Skipping.Has(BackEnd) && r.HasPatterns()
+	return r.Does == Change|effect|onward && r.Skipping.Has(Check) && r.Skipping.Has(BackEnd) && r.HasPatterns()
 }
 
 // Rivals yields the routes that protect paths, and that a request which enters r is never asked about.
