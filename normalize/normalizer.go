@@ -69,21 +69,25 @@ func (n *Normalizer) scanProvesCanonical(target string) bool {
 		return false
 	}
 	// Most targets have no query, so look for one only where the path's scan stops.
-	path := target
 	state, unread := advance(n.path.scanner, stateText, target)
-	if unread != "" {
-		mark := strings.IndexByte(unread[:min(len(unread), blockLen)], '?')
-		if mark < 0 {
-			return false
-		}
-		query := unread[mark:]
-		state, unread = advance(n.path.scanner, state, unread[:mark])
-		if unread != "" || !accepts(n.query.scanner, query) || hasTooManyPairs(query) {
-			return false
-		}
-		path = target[:len(target)-len(query)]
+	if unread == "" && n.path.trailingSlash == "" {
+		return isAccepting(state)
 	}
-	return isAccepting(state) && (n.path.trailingSlash == "" || !needsTrailingSlashPass(n.path.trailingSlash, path))
+	return n.restIsCanonical(target, state, unread)
+}
+
+// restIsCanonical goes on from where the scan of the path has stopped.
+func (n *Normalizer) restIsCanonical(target string, state uint64, unread string) bool {
+	mark := 0
+	for mark < len(unread) && unread[mark] != '?' {
+		if state = n.path.scanner.step(state, unread[mark]); state&stateMask == stateFailed {
+			return false
+		}
+		mark++
+	}
+	path, query := target[:len(target)-len(unread)+mark], unread[mark:]
+	return isAccepting(state) && (query == "" || accepts(n.query.scanner, query) && !hasTooManyPairs(query)) &&
+		(n.path.trailingSlash == "" || !needsTrailingSlashPass(n.path.trailingSlash, path))
 }
 
 // edit runs the passes on the path and the query, and records them in t unless

@@ -139,3 +139,8 @@ func advance[S string | []byte](s *scanner, state uint64, text S) (uint64, S) {
 	}
 	return next, text[:0]
 }
+
+// step reads one byte.
+func (s *scanner) step(state uint64, b byte) uint64 {
+	return s[b] >> (state & stateMask)
+}
