@@ -24,7 +24,7 @@ func allocated(f func()) (objects, bytes uint64) {
 func TestAPlainRequestCostsOneAllocationMoreThanAnEmptyHandler(t *testing.T) {
 	targets := plainTargets(t)
 	for _, site := range []string{twentyRules, testbed.Echo("up")} {
-		r := startRivals(t, "", site, "normalize_url", testbed.Bystander)
+		r := startRivals(t, "", site, testbed.Bystander)
 		// The least of some rounds leaves out what other goroutines allocate.
 		perRequest := func(server http.Handler) float64 {
 			least := ^uint64(0)

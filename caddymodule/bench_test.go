@@ -44,7 +44,7 @@ func BenchmarkRequest(b *testing.B) {
 		{name: "refused", targets: []string{"/admin;x/users", "/metrics%0A", "/static/..%2Fadmin/users"}, denied: []string{"/admin/users", "/metrics", "/admin/users"}},
 	} {
 		b.Run(kind.name, func(b *testing.B) {
-			r := startRivals(b, "", twentyRules, "normalize_url", "")
+			r := startRivals(b, "", twentyRules, "")
 			if kind.denied != nil {
 				wantStatus(b, r.ours, kind.targets, http.StatusBadRequest)
 				wantStatus(b, r.theirs, kind.denied, http.StatusForbidden)
@@ -62,7 +62,7 @@ func BenchmarkRequest(b *testing.B) {
 // With no rule, there is no matcher that the guard could save asking.
 func BenchmarkRequestWithoutRules(b *testing.B) {
 	targets := plainTargets(b)
-	startRivals(b, "", testbed.Echo("up"), "normalize_url", "").race(b, targets, targets)
+	startRivals(b, "", testbed.Echo("up"), "").race(b, targets, targets)
 }
 
 // Each level calls the next from two branches, of which a request takes one.
@@ -112,7 +112,7 @@ func costlyTargets(words string) map[string]string {
 func BenchmarkAwkwardSite(b *testing.B) {
 	for _, s := range awkwardSites {
 		b.Run(s.name, func(b *testing.B) {
-			r := startRivals(b, s.outside, s.site+"\n"+testbed.Echo("up"), "normalize_url", "")
+			r := startRivals(b, s.outside, s.site+"\n"+testbed.Echo("up"), "")
 			for name, target := range map[string]string{"encoded-slash": "/t99/projects/group%2Fproject", "jsessionid": "/t99/cart;jsessionid=0123456789ABCDEF"} {
 				b.Run(name, func(b *testing.B) {
 					wantStatus(b, r.ours, []string{target}, http.StatusOK)

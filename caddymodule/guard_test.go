@@ -291,6 +291,10 @@ func TestGuardWhereTheDirectiveStandsLate(t *testing.T) {
 		refused: list{"/admin;x/y\nA: 1"},
 		passed:  list{"/admin;x/y"},
 	}, {
+		name:   "nor may dots climb out of an earlier rewrite",
+		site:   "@m path_regexp ^/pub(.*) | rewrite @m /static/{re.1} | rewrite * /app{uri} | handle { normalize_url }",
+		others: wants{"/../x": "400 hidden_dot_segment", "/pub../admin/x/..": "400 hidden_dot_segment", "/%61": "/app/a"},
+	}, {
 		name:   "a dropped parameter is no reading",
 		site:   "@m query debug=1 | handle @m { normalize_url { query { drop debug } } | reverse_proxy UPSTREAM } | handle { respond 403 }",
 		others: wants{"/a?debug=1": "/a"},

@@ -16,13 +16,13 @@ type rivals struct {
 	ours, theirs http.Handler
 }
 
-// startRivals takes what stands outside the sites, the site, and the two first lines.
-func startRivals(t testing.TB, outside, site, ours, theirs string) rivals {
+// startRivals takes what stands outside the sites, the site, and what stands in the place of normalize_url.
+func startRivals(t testing.TB, outside, site, theirs string) rivals {
 	t.Helper()
 	c := testbed.New(t)
 	_, otherPort, _ := strings.Cut(testbed.FreeAddr(t), ":")
 	c.Load("{\nservers :PORT {\nname ours\n}\nservers :" + otherPort + " {\nname theirs\n}\n}\n" + outside +
-		"http://a.test" + testbed.Site(ours+"\n"+site) + "http://a.test:" + otherPort + " {\n" + theirs + "\n" + site + "\n}\n")
+		"http://a.test" + testbed.Site("normalize_url\n"+site) + "http://a.test:" + otherPort + " {\n" + theirs + "\n" + site + "\n}\n")
 	servers := testbed.Servers(t)
 	return rivals{servers["ours"], servers["theirs"]}
 }

@@ -40,7 +40,7 @@ func (q *Request) judge(r *http.Request, w *watch, asked *question) error {
 }
 
 func (q *Request) judgeRoute(r *http.Request, w *watch, asked *question) error {
-	if w.hasFound {
+	if w.hasRefused {
 		return nil
 	}
 	var verdict *outcome.Verdict

@@ -18,6 +18,7 @@ type Request struct {
 
 	server *server
 	// watches has one for the directives that enforce, and one for those that report.
+	// Here and below, an array saves most requests an allocation.
 	watches    []watch
 	firstWatch [1]watch
 	// directivesRunning counts those that have yet to return.
@@ -30,15 +31,15 @@ type Request struct {
 	// spent is what asking about readings has cost. See budget.
 	spent int
 
-	// passed are the aliases whose checks the request has passed.
+	// passed are the aliases whose checks the request has passed, and shadow is what those did.
 	passed []hit
 	shadow *shadow
-	// deferred are the steps that will change the headers of the response, outermost first.
-	deferred      []*route.Step
-	firstDeferred [2]*route.Step
 	// isChecking is true while such checks run, and denial is the answer of one that failed.
 	isChecking bool
 	denial     *denial
+	// deferred are the steps that will change the headers of the response, outermost first.
+	deferred      []*route.Step
+	firstDeferred [2]*route.Step
 }
 
 // A placeholder cannot name a var with a dot, so this one stays private.

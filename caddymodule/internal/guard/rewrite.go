@@ -86,11 +86,12 @@ func judgeEarlierRewrite(a *Arrival) *outcome.Verdict {
 		target.Set(&u, spelled)
 		return u.Path
 	}
-	sent := pathOf(a.Before.Original)
+	sent, rewritten := pathOf(a.Before.Original), pathOf(a.Before.Current)
+	// Resolving it would climb out of wherever the rewrite has put the path.
+	if rewritten != sent && reading.Climbs(rewritten) {
+		return madeDotSegment(a.Before.Current)
+	}
 	if !reading.Climbs(sent) {
-		if reading.Climbs(pathOf(a.Before.Current)) {
-			return madeDotSegment(a.Before.Current)
-		}
 		return nil
 	}
 	// The rules behind it see the dots resolved as Caddy does, and FastCGI gets them resolved as we do.

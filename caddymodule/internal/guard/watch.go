@@ -16,7 +16,8 @@ type watch struct {
 	directives []*Directive
 	lens       lens
 	view       view
-	hasFound   bool // a refusal that is only reported, after which nothing more is
+	// hasRefused ends a watch that only reports, whose request goes on.
+	hasRefused bool
 }
 
 // An Arrival is what a directive has made of a request.
@@ -103,9 +104,9 @@ func (q *Request) judgeNote(r *http.Request, w *watch, n *note, a *Arrival) erro
 
 // conclude records what a watch has found, if anything.
 func (q *Request) conclude(r *http.Request, w *watch, v *outcome.Verdict) error {
-	if v == nil || w.hasFound {
+	if v == nil || w.hasRefused {
 		return nil
 	}
-	w.hasFound = v.Action == outcome.Refused
+	w.hasRefused = v.Action == outcome.Refused
 	return q.Record(r, w.directives[0], *v)
 }
