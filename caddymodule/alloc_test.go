@@ -8,6 +8,7 @@ import (
 	"math"
 	"net/http"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
@@ -23,6 +24,7 @@ func allocated(f func()) (objects, bytes uint64) {
 
 func TestAPlainRequestCostsOneAllocationMoreThanAnEmptyHandler(t *testing.T) {
 	targets := plainTargets(t)
+	targets = slices.Repeat(targets, 1+300/len(targets)) // enough to drown what a pool allocates now and then
 	for _, site := range []string{twentyRules, testbed.Echo("up")} {
 		r := startRivals(t, "", site, testbed.Bystander)
 		// The least of some rounds leaves out what other goroutines allocate.
