@@ -152,7 +152,8 @@ func TestWideningLeavesTheRealRequestAsItIs(t *testing.T) {
 	c := testbed.Start(t, testbed.Lines("normalize_url | handle_path /admin/* { vars zone admin | method PUT | forward_auth "+auth+
 		" { uri /check | copy_headers Remote-User } | "+proxy+" } | handle { "+proxy+" }"))
 
-	c.Expect(t, wants{"/admin": "302 /login", "/admin/x\nCookie: ann": "PUT|/x||ann|admin{http.auth.user.id}"})
+	c.Expect(t, wants{"/admin": "302 /login"})
+	c.Expect(t, wants{"/admin/x\nCookie: ann": "PUT|/x||ann|admin{http.auth.user.id}"})
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+c.Addr+"/index.php/admin/x?a", strings.NewReader("body"))
 	testbed.Must(t, err)
 	request.Header.Set("Cookie", "ann")

@@ -57,6 +57,7 @@ func TestNoLoopWithABackEndThatInsistsOnItsSpelling(t *testing.T) {
 	if got.String() != "/caf%c3%a9?a=%2f" || len(got.Header["Once"]) != 1 || got.Header.Get("Roles") != "a" || got.Header["Location"] != nil {
 		t.Errorf("got %q with %v", got, got.Header)
 	}
+	c.LogLines("access.log", 1)
 	c.Expect(t, wants{"HEAD /caf%c3%a9": "", "POST /caf%c3%a9": "301 /caf%c3%a9", "/%61%c3%a9": "301 /a%c3%a9"})
 	if lines := c.LogLines("access.log", 4); len(lines) != 4 || gjson.Get(lines[0], "status").Int() != http.StatusOK {
 		t.Errorf("logged %q", lines)
