@@ -29,6 +29,8 @@ var checkCases = map[string][]string{
 	"leak out of an allow-list": {
 		`handle /public/* { PROXY } | handle { !error:leak:/public/..;/a respond 403 }`,
 		`handle /app/* { handle /app/pub/* { PROXY } | !error:leak:/app/pub/..;/a respond 403 } | handle { OTHER }`,
+		`@m not path /login | !error:leak:/a/..%2Flogin basic_auth @m { u HASH } | PROXY`,
+		`handle /hook { PROXY } | handle { !error:leak:/a/..%2Fhook respond 403 }`,
 		`@m not path /public/* /health | !error:leak:/public/..;/a basic_auth @m { u HASH } | PROXY`,
 		`@m { path /admin/* | not path /admin/login/* } | normalize_url { mode report } | !error:leak:/admin;x/a respond @m 403 | PROXY`,
 	},

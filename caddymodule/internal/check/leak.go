@@ -46,17 +46,27 @@ func (r *rule) leaks(yield func(leak) bool) {
 			}
 		}
 		for _, l := range r.respellings(p, escapes) {
-			if result, ok := r.escapes(p.request, l.witness); ok && !result.End.FastCGI && !yield(l) {
+			if result, ok := r.escapes(p.request, l.witness); ok && !result.End.FastCGI && r.isOwnPath(l) && !yield(l) {
 				return
 			}
 		}
 	}
 }
 
+// isOwnPath is false if the witness hides behind a prefix that is stripped, which opens all of that back end anyway.
+func (r *rule) isOwnPath(l leak) bool {
+	if l.names != reading.DotSegment {
+		return true
+	}
+	_, allowed, _ := strings.Cut(l.witness.path()[strings.LastIndex(l.witness.path(), encodedClimb):], encodedClimb)
+	_, ok := r.escapes(l.plain.request, l.witness.withPath("/"+allowed))
+	return ok
+}
+
 func (r *rule) respellings(q plain, spellings []spelling) (all []leak) {
 	for _, s := range spellings {
 		for _, path := range s.of(q.path()) {
-			if !s.names.Has(aliases) || r.takesForAlias(q.withPath(path), q.request) {
+			if !s.names.Has(reading.Aliased) || r.takesForAlias(q.withPath(path), q.request) {
 				all = append(all, leak{s, q, q.withPath(path)})
 			}
 		}
@@ -113,7 +123,7 @@ func (r *rule) reaches(l leak, to journey) bool {
 		return false
 	}
 	// An alias that an earlier route serves has been told apart.
-	if l.names.Has(aliases) && slices.ContainsFunc(r.earlier, func(st step) bool { return st.Step == result.End }) {
+	if l.names.Has(reading.Aliased) && slices.ContainsFunc(r.earlier, func(st step) bool { return st.Step == result.End }) {
 		return false
 	}
 	got := reading.Decode(pathOf(result.Target))
@@ -135,7 +145,11 @@ func changedPrefix(from, to string) (before, after string) {
 
 func (r *rule) describe(l leak) Finding {
 	f := r.site.finding(Note, Leak, r.at, r.matcher(), l.witness)
-	f.Message = fmt.Sprintf("%s misses a URL that %s reads as %s", r.title(l.plain.clue), l.readers, l.plain.target)
+	takenFor := l.plain.target
+	if l.names == reading.DotSegment {
+		takenFor = "a path below " + l.plain.path()
+	}
+	f.Message = fmt.Sprintf("%s misses a URL that %s reads as %s", r.title(l.plain.clue), l.readers, takenFor)
 	var met []directive
 	for _, st := range r.site.follow(l.witness, detour{}).met {
 		if st.Kind == route.Normalizes {
@@ -146,7 +160,7 @@ func (r *rule) describe(l leak) Finding {
 	isEnforced := slices.ContainsFunc(met, func(d directive) bool { return !d.onlyReports && !waives(d) })
 	reporter := slices.IndexFunc(met, func(d directive) bool { return d.onlyReports && !waives(d) })
 	switch {
-	case isEnforced || l.names.Has(aliases) && !r.isWidened(l.witness):
+	case isEnforced || l.names.Has(reading.Aliased) && !r.isWidened(l.witness):
 		f.Advice = "normalize_url leaves this spelling to you: list it in the rule, or deny with `respond` under a `path` matcher"
 	case reporter >= 0:
 		f.Level, f.Fix = Error, "mode rewrite"

@@ -18,7 +18,6 @@ type spelling struct {
 }
 
 const (
-	aliases = reading.FrontController | reading.PathInfo | reading.TrailingSlash | reading.FormatSuffix | reading.LetterCase
 	// phpSpellings are the only ones that mean something to a script behind FastCGI.
 	phpSpellings = reading.FrontController | reading.PathInfo | reading.TrailingSlash
 )
@@ -64,6 +63,8 @@ func isAliasOf(spelled, plainPath string, recase func(string) string) bool {
 	})
 }
 
+const encodedClimb = "..%2F"
+
 // escapesFrom returns the spellings that look to Caddy like a path that is let in, such as /public/a.
 func escapesFrom(allowed string) []spelling {
 	climb := func(up string) func(string) []string {
@@ -86,6 +87,14 @@ func escapesFrom(allowed string) []spelling {
 				return []string{p + ";" + suffix}
 			}
 			return nil
+		}},
+		// Caddy decodes and resolves the dots for its matchers, and forwards them. This also gets out of an exact path.
+		{reading.DotSegment, "Express", func(p string) []string {
+			p = strings.TrimSuffix(p, "/")
+			if p == "" {
+				return nil
+			}
+			return []string{p + "/" + strings.Repeat(encodedClimb, strings.Count(p, "/")) + strings.TrimPrefix(allowed, "/")}
 		}},
 	}
 }
