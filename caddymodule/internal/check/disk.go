@@ -9,6 +9,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/reading"
 )
 
@@ -21,9 +22,7 @@ type pretendDisk struct {
 }
 
 func newPretendDisk() (*pretendDisk, error) {
-	ctx, err := caddy.ProvisionContext(&caddy.Config{Logging: &caddy.Logging{
-		Logs: map[string]*caddy.CustomLog{caddy.DefaultLoggerName: {BaseLog: caddy.BaseLog{Level: "FATAL"}}},
-	}})
+	ctx, err := offline.QuietContext()
 	if err != nil {
 		return nil, err
 	}

@@ -1,11 +1,8 @@
 package check
 
 import (
-	"net/http"
 	"net/http/httptest"
 	"slices"
-
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/target"
@@ -44,7 +41,7 @@ func (s *site) follow(q request, d detour) (j journey) {
 			case d.ignores != nil && d.ignores(st):
 				return true
 			case st.Kind == route.Sets || st.Kind == route.Rewrites:
-				_ = st.Handler.ServeHTTP(httptest.NewRecorder(), r, goNoFurther) // these only change r
+				_ = st.Handler.ServeHTTP(httptest.NewRecorder(), r, route.GoNoFurther) // these only change r
 			case st.Ends() || isServing(st):
 				if st.Rewrite != nil {
 					st.Rewrite.Rewrite(r, target.Replacer(r))
@@ -66,5 +63,3 @@ func (j journey) meets(st step) bool {
 func isServing(st *route.Step) bool {
 	return st != nil && (st.IsBackEnd() || st.Kind == route.ServesFiles)
 }
-
-var goNoFurther = caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })

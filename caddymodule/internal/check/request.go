@@ -22,9 +22,6 @@ type request struct {
 	method, host, target string
 }
 
-// stranger is in a range that is reserved for examples.
-const stranger = "192.0.2.1"
-
 var methods = []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete, http.MethodPatch}
 
 func pathOf(target string) string {
@@ -45,7 +42,7 @@ func (q request) withPath(path string) request {
 // serve runs the real routes. It is the only evidence that a request gets through.
 func (s *site) serve(q request) offline.Result {
 	s.disk.holdFilesOf(q.target)
-	return s.server.Serve(&offline.Request{Method: q.method, Scheme: s.scheme, Host: q.host, Target: q.target, RemoteIP: stranger})
+	return s.server.Serve(&offline.Request{Method: q.method, Scheme: s.scheme, Host: q.host, Target: q.target})
 }
 
 // prepare returns the request as matchers take it.
@@ -53,7 +50,7 @@ func (s *site) prepare(q request) *http.Request {
 	s.disk.holdFilesOf(q.target)
 	r := &http.Request{
 		Method: q.method, Host: q.host, RequestURI: q.target, URL: new(url.URL), Header: http.Header{}, Body: http.NoBody,
-		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, RemoteAddr: stranger + ":1",
+		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, RemoteAddr: offline.UnknownClient + ":1",
 	}
 	if target.Set(r.URL, q.target); s.scheme == "https" {
 		r.TLS = &tls.ConnectionState{HandshakeComplete: true}

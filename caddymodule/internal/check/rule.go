@@ -116,7 +116,7 @@ func (r *rule) sortPlainRequests() {
 func (r *rule) hosts() []string {
 	for _, rt := range slices.Backward(r.Routes) {
 		if len(rt.Hosts) > 0 && !rt.Source.Terminal {
-			return []string{sampleHost(rt.Hosts[0])}
+			return []string{offline.SampleHost(rt.Hosts[0])}
 		}
 	}
 	return r.site.hosts

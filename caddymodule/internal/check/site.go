@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caddyserver/caddy/v2"
-
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/route"
 )
@@ -68,14 +66,10 @@ func (s *site) readAddress() {
 		s.name, s.hosts = strings.Join(listen, ", "), []string{anyHost}
 		return
 	}
-	s.name, s.hosts = strings.Join(s.server.Hosts, ", "), []string{sampleHost(s.server.Hosts[0])}
+	s.name, s.hosts = strings.Join(s.server.Hosts, ", "), []string{offline.SampleHost(s.server.Hosts[0])}
 	if port != ":443" {
 		s.name += port
 	}
-}
-
-func sampleHost(pattern string) string {
-	return strings.ReplaceAll(caddy.NewReplacer().ReplaceAll(pattern, ""), "*", "www")
 }
 
 func (s *site) readSteps(locator route.Locator) {
@@ -92,7 +86,7 @@ func (s *site) readSteps(locator route.Locator) {
 	}
 	for _, r := range s.allRoutes() {
 		if r.UseDiskOf(s.disk.ctx); len(r.Hosts) > 0 {
-			s.hosts = appendNew(s.hosts, sampleHost(r.Hosts[0]))
+			s.hosts = appendNew(s.hosts, offline.SampleHost(r.Hosts[0]))
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 func (r *rule) findSuffixAllowed() (Finding, bool) {
 	for _, allowed := range r.openings() {
 		paths := samples(allowed.Pattern)
-		if !allowed.IsSuffix() || len(paths) == 0 {
+		if !allowed.IsSuffix || len(paths) == 0 {
 			continue
 		}
 		// To send *.php to PHP is routing.

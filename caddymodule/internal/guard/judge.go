@@ -29,7 +29,7 @@ func (q *Request) judge(r *http.Request, w *watch, asked *question) error {
 	}
 	// A later `handle` may protect an alias, and Caddy will not ask it.
 	for rival := range asked.route.Rivals {
-		if !rival.MayMatch(asked.view.lowerPath()) && !asked.view.readingMayMatch(rival) {
+		if !asked.view.mayMatch(rival) {
 			continue
 		}
 		if err := q.judgeRoute(r, w, &question{request: asked.request, route: rival, view: asked.view, moment: asked.moment, entered: asked.route}); err != nil {
@@ -132,7 +132,7 @@ func ambiguous(conflict *outcome.Conflict) *outcome.Verdict {
 func (q *Request) judgePatterns(r *http.Request, w *watch, v *view) *outcome.Verdict {
 	for _, d := range w.directives {
 		for _, pattern := range d.patterns {
-			if !pattern.MayMatch(v.lowerPath()) && !v.readingMayMatch(pattern) {
+			if !v.mayMatch(pattern) {
 				continue
 			}
 			a := q.askerFor(r, pattern, v, r.URL)

@@ -130,7 +130,7 @@ func (s *server) fillSlot(r *route.Route) {
 	}
 	sets := r.Source.MatcherSets
 	if gate := s.slots[r.Source]; gate != nil {
-		hostDecides := gate.hasMatchers && r.OnlyPicksSite() && len(sets) == 1 && len(route.HostsIn(r.Matchers[0])) == len(r.Matchers[0])
+		hostDecides := gate.hasMatchers && r.OnlyPicksSite() && len(sets) == 1 && r.AsksOnlyForHost()
 		if !hostDecides || !r.IsTopLevel() {
 			gate.route = r
 		}

@@ -84,13 +84,11 @@ func withOwnGroups(trial *http.Request, server *caddyhttp.Server) *http.Request 
 	return trial.WithContext(ctx)
 }
 
-var goNoFurther = caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })
-
 // apply makes the change that a step makes to a request in memory, if any, and reports whether it rewrote.
 func apply(s *route.Step, trial *http.Request) (rewrote bool) {
 	switch {
 	case s.Kind == route.Sets:
-		_ = s.Handler.ServeHTTP(&denial{header: http.Header{}}, trial, goNoFurther) // these fail only if next does
+		_ = s.Handler.ServeHTTP(&denial{header: http.Header{}}, trial, route.GoNoFurther) // these fail only if next does
 	case s.Rewrite != nil && s.Kind != route.Authenticates:
 		s.Rewrite.Rewrite(trial, target.Replacer(trial))
 		return true

@@ -72,6 +72,11 @@ func (v *view) lowerPath() string {
 	return v.lowercased
 }
 
+// mayMatch is false if neither the path nor a reading of it holds a word of rt.
+func (v *view) mayMatch(rt *route.Route) bool {
+	return rt.MayMatch(v.lowerPath()) || v.readingMayMatch(rt)
+}
+
 // readingMayMatch is false if no reading holds a word of rt that the path itself lacks.
 func (v *view) readingMayMatch(rt *route.Route) bool {
 	if !v.hasOtherWords {

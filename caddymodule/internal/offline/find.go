@@ -55,8 +55,13 @@ func (c *Config) findObvious() {
 		return
 	}
 	if c.obvious, c.obviousHost = sites[0], "localhost"; c.obvious.Hosts != nil {
-		c.obviousHost = strings.ReplaceAll(caddy.NewReplacer().ReplaceAll(c.obvious.Hosts[0], ""), "*", "www")
+		c.obviousHost = SampleHost(c.obvious.Hosts[0])
 	}
+}
+
+// SampleHost returns a host that matches a pattern, which may hold wildcards and placeholders.
+func SampleHost(pattern string) string {
+	return strings.ReplaceAll(caddy.NewReplacer().ReplaceAll(pattern, ""), "*", "www")
 }
 
 // Best prefers, among the sites that a request for host can reach, one on its port,

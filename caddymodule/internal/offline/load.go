@@ -85,12 +85,16 @@ func (l loader) fromJSON(raw []byte) (*Config, error) {
 	return l.provision(raw)
 }
 
-func (l loader) provision(raw []byte) (*Config, error) {
-	registerStandIn()
-	// A config with no apps gives modules a context, and quiets their logs.
-	ctx, err := caddy.ProvisionContext(&caddy.Config{Logging: &caddy.Logging{
+// QuietContext returns a context for modules, from a config that has no apps and quiets their logs.
+func QuietContext() (caddy.Context, error) {
+	return caddy.ProvisionContext(&caddy.Config{Logging: &caddy.Logging{
 		Logs: map[string]*caddy.CustomLog{caddy.DefaultLoggerName: {BaseLog: caddy.BaseLog{Level: "FATAL"}}},
 	}})
+}
+
+func (l loader) provision(raw []byte) (*Config, error) {
+	registerStandIn()
+	ctx, err := QuietContext()
 	if err != nil {
 		return nil, err
 	}

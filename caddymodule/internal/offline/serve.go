@@ -57,8 +57,8 @@ type trace struct {
 
 type traceKey struct{}
 
-// unknownClient is in a range reserved for examples, so no client_ip matcher trusts it.
-const unknownClient = "192.0.2.1"
+// UnknownClient is in a range reserved for examples, so no client_ip matcher trusts it.
+const UnknownClient = "192.0.2.1"
 
 // Serve sends a request to the site. It must name one of the site's hosts.
 func (s *Site) Serve(req *Request) Result {
@@ -66,7 +66,7 @@ func (s *Site) Serve(req *Request) Result {
 }
 
 func (s *Site) serveThrough(req *Request, routes chains) Result {
-	t, peer := &trace{steps: s.server.steps}, cmp.Or(req.RemoteIP, unknownClient)
+	t, peer := &trace{steps: s.server.steps}, cmp.Or(req.RemoteIP, UnknownClient)
 	r := &http.Request{
 		Method: cmp.Or(req.Method, http.MethodGet), RequestURI: req.Target, Host: req.Host, Header: req.Header.Clone(),
 		Proto: cmp.Or(req.Proto, "HTTP/1.1"), Body: http.NoBody,

@@ -54,7 +54,7 @@ func newServer(ctx caddy.Context, app *caddyhttp.App, config *caddyhttp.Server) 
 	}
 	s.table = guard.TableOf(config)
 	s.directory, s.scheme = route.NewDirectory(s.table.Main), s.schemeIn(app)
-	s.direct = chains{routesByHost(s.directory, goNoFurther), routesByHost(route.NewDirectory(s.table.Errors), leaveUnhandled)}
+	s.direct = chains{routesByHost(s.directory, route.GoNoFurther), routesByHost(route.NewDirectory(s.table.Errors), leaveUnhandled)}
 	known := policies{}
 	for _, r := range s.table.All {
 		for _, step := range r.Steps {
@@ -86,7 +86,7 @@ func (s *server) provision(ctx caddy.Context) error {
 	if err := routes.Provision(ctx); err != nil {
 		return err
 	}
-	s.full.routes = routes.Compile(goNoFurther)
+	s.full.routes = routes.Compile(route.GoNoFurther)
 	if err := errorRoutes.Provision(ctx); err != nil {
 		return err
 	}

@@ -26,6 +26,16 @@ func (s *Site) String() string {
 	return s.label
 }
 
+// ListenAddresses returns those of the site's server, such as ":443".
+func (s *Site) ListenAddresses() []string {
+	return s.server.config.Listen
+}
+
+// HasTLSPolicy reports whether the site's server is set up for TLS, whatever its port.
+func (s *Site) HasTLSPolicy() bool {
+	return len(s.server.config.TLSConnPolicies) > 0
+}
+
 // RoutesFor returns the top-level routes of the site's server that matter for one of its hosts.
 func (s *Site) RoutesFor(host string) []*route.Route {
 	return s.server.directory.Routes(host)

@@ -138,7 +138,7 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 		if err := next.ServeHTTP(w, r); err != nil || t.End == nil || !t.End.IsBackEnd() {
 			return err
 		}
-		return s.step.OnSuccess().Compile(goNoFurther).ServeHTTP(w, r)
+		return s.step.OnSuccess().Compile(route.GoNoFurther).ServeHTTP(w, r)
 	case route.Cosmetic, route.Passes:
 		return next.ServeHTTP(w, r)
 	default:
@@ -178,7 +178,5 @@ func (s *standIn) answer(w http.ResponseWriter, r *http.Request) error {
 			panic(cause)
 		}
 	}()
-	return s.real.ServeHTTP(w, r, goNoFurther)
+	return s.real.ServeHTTP(w, r, route.GoNoFurther)
 }
-
-var goNoFurther = caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })

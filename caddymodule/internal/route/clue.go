@@ -22,11 +22,6 @@ type Clue struct {
 	Alternatives []Pattern
 }
 
-// IsSuffix reports whether the pattern picks paths by their end alone, as *.css does.
-func (p Pattern) IsSuffix() bool {
-	return p.isSuffix
-}
-
 var quotedPattern = regexp.MustCompile(`['"]([/*^][^'"]*)['"]`)
 
 // Clues returns the patterns of the condition.

@@ -61,7 +61,7 @@ func (d *Directory) Routes(host string) []*Route {
 		routes = slices.Compact(routes)
 	}
 	for i := 0; i < len(routes)-1 && !d.hostMayChange; i++ {
-		if r := routes[i]; r.terminal && r.group == "" && r.asksOnlyForHost() && r.TakesHost(host) {
+		if r := routes[i]; r.terminal && r.group == "" && r.AsksOnlyForHost() && r.TakesHost(host) {
 			return routes[:i+1]
 		}
 	}
@@ -76,7 +76,8 @@ func withoutPort(host string) string {
 	return strings.TrimSuffix(strings.TrimPrefix(host, "["), "]")
 }
 
-func (c *Condition) asksOnlyForHost() bool {
+// AsksOnlyForHost reports whether the condition has no matchers but those for the host.
+func (c *Condition) AsksOnlyForHost() bool {
 	return !slices.ContainsFunc(c.Sets, func(set Set) bool { return len(HostsIn(set.Matchers)) != len(set.Matchers) })
 }
 

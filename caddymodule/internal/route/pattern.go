@@ -33,8 +33,9 @@ type Pattern struct {
 	Spells reading.Names
 	// IsAboutSlash means that the pattern picks paths by their last slash, as */ does.
 	IsAboutSlash bool
+	// IsSuffix means that it picks paths by their end alone, as *.css does.
+	IsSuffix bool
 
-	isSuffix bool
 	// One of words is in every path that matches. They are nil if there is no such list.
 	words []string
 	// mindsCase means that a path can fail for its letter case.
@@ -50,7 +51,7 @@ func globs(matcher caddyhttp.MatchPath) (patterns []Pattern) {
 		p := Pattern{
 			Syntax: Glob, Text: text, Matcher: caddyhttp.MatchPath{text}, Spells: reading.SpelledBy(text),
 			IsAboutSlash: strings.HasSuffix(text, "*/"),
-			isSuffix:     strings.HasPrefix(text, "*") && !strings.ContainsAny(text[1:], "*/"),
+			IsSuffix:     strings.HasPrefix(text, "*") && !strings.ContainsAny(text[1:], "*/"),
 		}
 		if strings.Contains(text, "%*") { // the wildcard for a segment in which %2F is data
 			p.Spells |= reading.EncodedSlash
@@ -68,7 +69,7 @@ func regexpPattern(matcher *caddyhttp.MatchPathRE) Pattern {
 	p := Pattern{
 		Syntax: Regexp, Text: text, Matcher: matcher, mindsCase: true,
 		IsAboutSlash: strings.HasSuffix(text, "/$"),
-		isSuffix:     strings.HasSuffix(text, "$") && !strings.Contains(text, "/"),
+		IsSuffix:     strings.HasSuffix(text, "$") && !strings.Contains(text, "/"),
 	}
 	if parsed, err := syntax.Parse(text, syntax.Perl); err == nil {
 		p.words = requiredWords(parsed)
@@ -195,7 +196,7 @@ func (s *Set) words() (best []string) {
 }
 
 func areSuffixes(alternatives []Pattern) bool {
-	return !slices.ContainsFunc(alternatives, func(p Pattern) bool { return !p.isSuffix })
+	return !slices.ContainsFunc(alternatives, func(p Pattern) bool { return !p.IsSuffix })
 }
 
 // MindsCase reports whether a path can fail the patterns for its letter case.

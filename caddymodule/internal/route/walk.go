@@ -1,6 +1,11 @@
 package route
 
-import "slices"
+import (
+	"net/http"
+	"slices"
+
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+)
 
 // maxDepth ends a walk through named routes that invoke each other in a circle.
 const maxDepth = 100
@@ -66,3 +71,6 @@ func (w *Walk) steps(steps []*Step) bool {
 	}
 	return true
 }
+
+// GoNoFurther is the next handler for steps that are run on their own.
+var GoNoFurther = caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })

@@ -94,7 +94,7 @@ func (f *wayFinder) route(r *Route) bool {
 		f.Needs |= needs
 	}
 	if found && f.Rule == "" {
-		f.Rule, f.isConditional = r.Name, f.isConditional || !r.asksOnlyForHost()
+		f.Rule, f.isConditional = r.Name, f.isConditional || !r.AsksOnlyForHost()
 	}
 	return found
 }
@@ -166,11 +166,7 @@ func needsOfHeaders[V any](byName map[string]V) Facts {
 // AsksForPassword reports whether the step is basic_auth, which no request
 // passes without an Authorization header. An auth service may let anyone in.
 func (s *Step) AsksForPassword() bool {
-	handler := s.Handler
-	if standIn, ok := handler.(StandIn); ok {
-		handler = standIn.StandsFor()
-	}
-	auth, ok := handler.(*caddyauth.Authentication)
+	auth, ok := s.realHandler().(*caddyauth.Authentication)
 	if !ok || len(auth.Providers)+len(auth.ProvidersRaw) != 1 {
 		return false
 	}
