@@ -15,7 +15,7 @@ func checkCommand() *cobra.Command {
 	var flags configFlags
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "check [--config FILE] [--json]",
+		Use:   "check [--config FILE] [--envfile FILE] [--json]",
 		Short: "Finds URLs that get past the path rules of a config",
 		Long: `Finds URLs that get past the path rules of a config, with or without normalize_url.
 
