@@ -121,3 +121,23 @@ func TestOtherPluginsStillFindTheHostsOfTopLevelRoutes(t *testing.T) {
 		t.Errorf("found %q", hosts)
 	}
 }
+
+func TestARequestThatIsDeniedForAnAliasReachesNoBackEnd(t *testing.T) {
+	c := testbed.New(t)
+	peers := c.NewPeers()
+	const standby = " | reverse_proxy DOWN | handle_errors { reverse_proxy UP }"
+	for _, site := range []string{
+		"normalize_url | error /metrics 404 | respond /metrics/* 403" + standby,
+		"normalize_url | error /metrics 404" + standby,
+		"normalize_url | basic_auth /metrics { u HASH } | forward_auth RULES { uri /check }" + standby,
+		"normalize_url | route { normalize_url | error /metrics 404 }" + standby,
+		"invoke n | error /metrics 404" + standby + " || &(n) { normalize_url }",
+	} {
+		c.Load(peers.Caddyfile(site))
+		got := c.Send(t, "POST /metrics/\nHost: a.test")
+		isDenied := got.Status > http.StatusBadRequest && got.Status <= http.StatusNotFound
+		if !isDenied || c.Upstream.Requests.Load() > 0 {
+			t.Fatalf("%s\ngot %q, after %d requests to the upstream", site, got, c.Upstream.Requests.Load())
+		}
+	}
+}

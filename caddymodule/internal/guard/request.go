@@ -37,6 +37,8 @@ type Request struct {
 	// isChecking is true while such checks run, and denial is the answer of one that failed.
 	isChecking bool
 	denial     *denial
+	// deniedWith is the error of a failed check, once that is on its way to the error routes.
+	deniedWith error
 	// deferred are the steps that will change the headers of the response, outermost first.
 	deferred      []*route.Step
 	firstDeferred [2]*route.Step

@@ -15,7 +15,7 @@ import (
 // IsExempt reports whether the request is past judging: it has been stopped
 // and is on its way out, or it is the copy on which checks run.
 func (q *Request) IsExempt() bool {
-	return q.isChecking || q.denial != nil || q.Outcome.IsRefused()
+	return q.isChecking || q.denial != nil || q.deniedWith != nil || q.Outcome.IsRefused()
 }
 
 var (
@@ -30,6 +30,9 @@ func (q *Request) matchExempt(r *http.Request, rt *route.Route) (bool, error) {
 		return false, errStopped
 	case !q.isChecking && q.server.table.ResumesAfterErrors && (rt.Entering | rt.Skipping).Has(route.BackEnd):
 		// From a subroute's error routes, the way to a back end may pass no other slot.
+		if q.deniedWith != nil {
+			return false, q.deniedWith
+		}
 		return false, q.refusal()
 	case !q.isChecking && rt.RunsBackEnd():
 		return false, nil
@@ -85,8 +88,19 @@ func (q *Request) Serve(w http.ResponseWriter, r *http.Request, d *Directive, se
 	delete(w.Header(), "Content-Length")
 	if denial := q.denial; denial != nil {
 		q.denial = nil
-		return denial.writeTo(w, r, q.deferred[outside:])
+		q.deniedWith = denial.writeTo(w, r, q.deferred[outside:])
+	} else if q.deniedWith == nil {
+		return q.refuse(w)
 	}
+	if q.deniedWith == nil || q.server.usesErrorRoutes || len(q.server.table.Errors.Routes) == 0 {
+		return q.deniedWith
+	}
+	// An error route could proxy without asking a slot.
+	w.WriteHeader(caddyhttp.Error(http.StatusInternalServerError, q.deniedWith).StatusCode)
+	return nil
+}
+
+func (q *Request) refuse(w http.ResponseWriter) error {
 	w.Header()["Proxy-Status"] = []string{`caddy; error=http_request_error; details="` + q.Outcome.Cause.Rules.String() + `"`}
 	if q.server.usesErrorRoutes {
 		return caddyhttp.Error(http.StatusBadRequest, q.refusal())

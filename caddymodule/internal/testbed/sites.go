@@ -52,7 +52,7 @@ func SiteCases(t testing.TB) (cases []SiteCase) {
 type Peers map[string]string
 
 var (
-	peerName     = regexp.MustCompile(`\b(UP2?|DOWN|AUTH|LOWER)\b`)
+	peerName     = regexp.MustCompile(`\b(UP2?|DOWN|AUTH|RULES|WHO|LOWER)\b`)
 	uppercaseHex = regexp.MustCompile(`%([A-F][0-9A-F]|[0-9][A-F])`)
 )
 
@@ -65,7 +65,18 @@ func (c *Caddy) NewPeers() Peers {
 	}
 	return Peers{
 		"UP": c.Upstream.Addr, "UP2": NewUpstream(c.t).Addr, "DOWN": "127.0.0.1:0",
-		"AUTH": serve(func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Remote-Groups", "staff") }),
+		"AUTH": serve(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Remote-Groups", "staff")
+			w.Header().Set("Remote-User", "ann")
+		}),
+		"RULES": serve(func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasPrefix(r.Header.Get("X-Forwarded-Uri"), "/admin/") {
+				w.WriteHeader(http.StatusUnauthorized)
+			}
+		}),
+		"WHO": serve(func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.WriteString(w, "user="+r.Header.Get("Remote-User"))
+		}),
 		"LOWER": serve(func(w http.ResponseWriter, r *http.Request) {
 			if uppercaseHex.MatchString(r.RequestURI) {
 				w.Header().Set("Location", uppercaseHex.ReplaceAllStringFunc(r.RequestURI, strings.ToLower))
