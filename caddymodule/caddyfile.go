@@ -21,7 +21,7 @@ func init() {
 func parseCaddyfile(helper httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, error) {
 	p := parser{Helper: helper, handler: new(Handler)}
 	h, q := p.handler, &p.handler.Query
-	queryOptions := options{
+	queryOptions := readers{
 		"plus":       choice(p, &q.Plus),
 		"semicolon":  choice(p, &q.Semicolon),
 		"duplicates": choice(p, &q.Duplicates),
@@ -31,7 +31,7 @@ func parseCaddyfile(helper httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, e
 		"sort":       p.flag(&q.Sort),
 	}
 	p.Next()
-	return h, p.block(options{
+	return h, p.block(readers{
 		"mode":            choice(p, &h.Mode),
 		"encode_reserved": choice(p, &h.EncodeReserved),
 		"encoded_slash":   choice(p, &h.EncodedSlash),
@@ -45,6 +45,7 @@ func parseCaddyfile(helper httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, e
 		"trailing_slash":  choice(p, &h.TrailingSlash),
 		"letter_case":     choice(p, &h.LetterCase),
 		"signed":          choice(p, &h.Signed),
+		"backend":         names(p, &h.Backend),
 		"literal":         names(p, &h.LiteralNames),
 		"charset":         choice(p, &h.CharsetName),
 		"preserve":        p.preserve,
@@ -58,14 +59,14 @@ type parser struct {
 	handler *Handler
 }
 
-// options holds, by name, the functions that read the rest of an option's line.
-type options map[string]func() error
+// readers holds, by name, the functions that read the rest of an option's line.
+type readers map[string]func() error
 
-func (o options) String() string {
-	return strings.Join(slices.Sorted(maps.Keys(o)), ", ")
+func (r readers) String() string {
+	return strings.Join(slices.Sorted(maps.Keys(r)), ", ")
 }
 
-func (p parser) block(known options) error {
+func (p parser) block(known readers) error {
 	if blockName := p.Val(); p.NextArg() {
 		return p.Errf("unexpected %q: the options of %s go in a block, and are %s", p.Val(), blockName, known)
 	}
@@ -88,7 +89,7 @@ func (p parser) block(known options) error {
 			return p.Errf("%s takes no block", name)
 		}
 		// Checking after each option puts the right line into the error.
-		if _, _, err := p.handler.checkedOptions(); err != nil {
+		if err := p.handler.Validate(); err != nil {
 			return p.WrapErr(err)
 		}
 	}

@@ -3,7 +3,7 @@ package caddymodule
 import (
 	caddycmd "github.com/caddyserver/caddy/v2/cmd"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/command"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/command"
 )
 
 func init() {

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"unicode"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/accesslog"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/accesslog"
 )
 
 func TestAudit(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/command"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/command"
 )
 
 func runWith(stdin io.Reader, stdout io.Writer, args ...string) error {

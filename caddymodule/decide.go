@@ -4,9 +4,10 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/guard"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/outcome"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/target"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/guard"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/options"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
@@ -36,7 +37,7 @@ func (h *Handler) decide(r *http.Request, q *guard.Request, d *decision) error {
 		if err := q.Record(r, &h.guard, d.verdict); err != nil || d.verdict.Action == outcome.Refused {
 			return err // nil in mode report, which has nothing more to find
 		}
-		if h.Mode != ModeReport {
+		if h.Mode != options.ModeReport {
 			target.Replace(r, d.After)
 		}
 	}
@@ -48,9 +49,9 @@ func (h *Handler) decide(r *http.Request, q *guard.Request, d *decision) error {
 	switch {
 	case d.clientRules == 0 || d.IsPreserved || d.isInternal():
 		return nil
-	case h.Mode == ModeReject:
+	case h.Mode == options.ModeReject:
 		return q.Record(r, &h.guard, outcome.By(d.clientRules.First(), outcome.Refused, nil))
-	case h.Mode == ModeRedirect && d.canRedirect(r):
+	case h.Mode == options.ModeRedirect && d.canRedirect(r):
 		d.redirects = true
 		return q.Record(r, &h.guard, outcome.Verdict{Action: outcome.Redirected})
 	}
@@ -130,7 +131,7 @@ func (h *Handler) preserves(r *http.Request) (matches bool, err error) {
 
 // keepsSpelling is true if a signature or the back end needs the spelling that was sent.
 func (h *Handler) keepsSpelling(r *http.Request, d *decision) bool {
-	isNeeded := isSecondTry(r) || h.Signed != SignedRewrite && h.Mode != ModeReject && target.IsSigned(r.Header, d.Before.Original)
+	isNeeded := isSecondTry(r) || h.Signed != options.SignedRewrite && h.Mode != options.ModeReject && target.IsSigned(r.Header, d.Before.Original)
 	return isNeeded && target.DiffersHarmlessly(d.Before.Original, d.After.Original) && target.DiffersHarmlessly(d.Before.Current, d.After.Current)
 }
 

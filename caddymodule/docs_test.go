@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/offline"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/reading"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 

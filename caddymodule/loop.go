@@ -10,7 +10,8 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/target"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/options"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
@@ -46,7 +47,7 @@ func (h *Handler) serveWithoutLoop(w http.ResponseWriter, r *http.Request, next 
 	if !isGet(d.method) || d.IsPreserved {
 		return next.ServeHTTP(w, r)
 	}
-	l := loop{host: r.Host, asked: d.Before.Original, forwarded: d.After.Original, redirects: h.Mode == ModeRedirect}
+	l := loop{host: r.Host, asked: d.Before.Original, forwarded: d.After.Original, redirects: h.Mode == options.ModeRedirect}
 	hasOtherSpellings := strings.ContainsAny(l.forwarded, "%~") && target.DiffersHarmlessly(l.asked, l.forwarded)
 	if !hasOtherSpellings || r.ContentLength > 0 || isSecondTry(r) || r.Context().Value(caddyhttp.ErrorCtxKey) != nil {
 		err := next.ServeHTTP(w, r)

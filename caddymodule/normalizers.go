@@ -1,12 +1,8 @@
 package caddymodule
 
 import (
-	"fmt"
 	"reflect"
-	"strings"
 	"sync"
-
-	"github.com/caddyserver/caddy/v2"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
@@ -21,24 +17,23 @@ type normalizers struct {
 	forWrites func() *normalize.Normalizer
 }
 
-func newNormalizers(policy normalize.Policy) (n normalizers, err error) {
-	if policy.Query.Drop, err = expandNames("drop", policy.Query.Drop); err != nil {
-		return n, err
-	}
-	if policy.Query.Allow, err = expandNames("allow", policy.Query.Allow); err != nil {
-		return n, err
-	}
-	n.full = build(policy)
-	sameShape, writes := policy, policy
-	sameShape.TrailingSlash, sameShape.LetterCase = "", ""
-	if n.sameShape = n.full; policy.TrailingSlash != "" || policy.LetterCase != "" {
+func newNormalizers(policy normalize.Policy) normalizers {
+	n := normalizers{full: build(policy)}
+
+	n.sameShape = n.full
+	if policy.TrailingSlash != "" || policy.LetterCase != "" {
+		sameShape := policy
+		sameShape.TrailingSlash = ""
+		sameShape.LetterCase = ""
 		n.sameShape = build(sameShape)
 	}
+
+	writes := policy
 	if policy.EncodedDot != normalize.EncodedDotDecode {
 		writes.EncodedDot = normalize.EncodedDotKeep
 	}
 	n.forWrites = sync.OnceValue(func() *normalize.Normalizer { return build(writes) })
-	return n, nil
+	return n
 }
 
 // build takes a valid policy. A server may have thousands of sites with the default one.
@@ -48,30 +43,4 @@ func build(policy normalize.Policy) *normalize.Normalizer {
 	}
 	n, _ := normalize.New(policy)
 	return n
-}
-
-// checkPlaceholders refuses those of a request, since a policy is the same for all.
-func checkPlaceholders(option string, names []string) error {
-	for _, name := range names {
-		if _, err := caddy.NewReplacer().ReplaceOrErr(name, false, true); err != nil {
-			return fmt.Errorf(`%s: %q has a placeholder that is not known when the config loads, as {env.NAME} is; write a plain brace as \{`, option, name)
-		}
-	}
-	return nil
-}
-
-// expandNames fills in placeholders such as {env.NAMES}, whose value may be several names.
-func expandNames(option string, names []string) (expanded []string, err error) {
-	for _, name := range names {
-		value, err := caddy.NewReplacer().ReplaceOrErr(name, true, true)
-		switch {
-		case err != nil || value != name && strings.TrimSpace(value) == "":
-			return nil, fmt.Errorf("%s: %q has a placeholder that is empty", option, name)
-		case value == name:
-			expanded = append(expanded, name)
-		default:
-			expanded = append(expanded, strings.Fields(value)...)
-		}
-	}
-	return expanded, nil
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 )
 
 // inMemory returns a request as Send takes it, as one from loopback for Site.Serve.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/offline"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/outcome"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 

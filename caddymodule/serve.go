@@ -5,7 +5,8 @@ import (
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/outcome"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/options"
 )
 
 // ServeHTTP implements caddyhttp.MiddlewareHandler.
@@ -28,7 +29,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 			w.Header().Set("Location", d.After.Original)
 			w.WriteHeader(http.StatusPermanentRedirect)
 			return nil
-		case h.Mode == ModeRedirect || h.Mode != ModeReport && d.verdict.Action == outcome.Rewritten:
+		case h.Mode == options.ModeRedirect || h.Mode != options.ModeReport && d.verdict.Action == outcome.Rewritten:
 			return h.serveWithoutLoop(w, r, next, &d)
 		}
 		return next.ServeHTTP(w, r)

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/accesslog"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/accesslog"
 )
 
 func startApache(t *testing.T) *sandbox {

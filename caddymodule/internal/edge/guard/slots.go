@@ -1,0 +1,183 @@
+package guard
+
+// This file is all that writes into Caddy's routes. It uses exported fields only,
+// and rests on these facts, which slotsTakeEffect checks when a config loads:
+//
+//   - Compiling a route copies it, but shares the array behind its MatcherSets. So
+//     a set can be replaced at any time, and a route that has none can be given
+//     one only before it is compiled.
+//   - Top-level routes are compiled once, while the server is provisioned. All
+//     others are compiled for each request.
+//
+// No hook runs between provisioning and the first request, and a directive is
+// provisioned before the routes behind it. So Provision only reserves gates: slots
+// of which every request meets one before any other matcher. The first gate that is
+// asked installs the rest, under a sync.Once. A request reads its gate before it
+// reaches that Once, so nothing may write to a gate's place after Provision.
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+)
+
+// A slot is the matcher that stands in for all those of a route.
+type slot struct {
+	server *server
+	// matchers are the route's own, once hasMatchers is true.
+	matchers    caddyhttp.MatcherSets
+	hasMatchers bool
+	// route is nil in a gate that leaves the answer to the host matcher behind it.
+	route *route.Route
+}
+
+func (s *slot) MatchWithError(r *http.Request) (bool, error) {
+	if s.server.ensureInstalled(); s.route == nil {
+		return true, nil
+	}
+	return s.server.match(r, s.route)
+}
+
+// A constant stands in a route's other sets, since their number cannot change.
+type constant bool
+
+func (c constant) MatchWithError(*http.Request) (bool, error) { return bool(c), nil }
+
+// reserveGates is called by the first directive of a server. One that stands only in
+// an error route or a named route finds some top-level routes compiled already.
+func (s *server) reserveGates() {
+	for _, routes := range []caddyhttp.RouteList{s.config.Routes, route.ErrorRoutes(s.config)} {
+		isCompiled := !slices.ContainsFunc(routes, func(r caddyhttp.Route) bool { return r.HandlersRaw != nil })
+		if !isCompiled {
+			s.reserveIn(routes)
+			continue
+		}
+		for i := range routes {
+			r := &routes[i]
+			if len(r.MatcherSets) == 0 {
+				s.reserveInside(r)
+			} else if s.reserve(r); r.Group == "" { // Caddy does not ask a route whose group is claimed
+				break
+			}
+		}
+	}
+}
+
+// reserveIn is for a list that has yet to be compiled, or is compiled for each request.
+func (s *server) reserveIn(routes caddyhttp.RouteList) {
+	for i := range routes {
+		if r := &routes[i]; i == 0 || len(r.MatcherSets)+len(r.MatcherSetsRaw) == 0 {
+			s.reserve(r)
+		}
+	}
+}
+
+// reserveInside is for a compiled route with no matchers, which can get no slot itself.
+func (s *server) reserveInside(r *caddyhttp.Route) {
+	for _, handler := range r.Handlers {
+		step := route.Describe(handler)
+		for _, routes := range step.Nested() {
+			s.reserveIn(routes)
+		}
+		if named := s.config.NamedRoutes[step.Invokes]; named != nil && s.slots[named] == nil {
+			s.reserve(named)
+		}
+	}
+}
+
+func (s *server) reserve(r *caddyhttp.Route) {
+	gate := &slot{server: s}
+	s.slots[r] = gate
+	if len(r.MatcherSets) == 0 {
+		// If the route has matchers that are not provisioned yet, Caddy adds them behind this one.
+		r.MatcherSets = caddyhttp.MatcherSets{{gate}}
+		return
+	}
+	gate.matchers, gate.hasMatchers = slices.Clone(r.MatcherSets), true
+	replaceSets(r.MatcherSets, gate)
+}
+
+func (s *server) matchersOf(r *caddyhttp.Route) caddyhttp.MatcherSets {
+	switch gate := s.slots[r]; {
+	case gate == nil:
+		return slices.Clone(r.MatcherSets)
+	case gate.hasMatchers:
+		return gate.matchers
+	}
+	return slices.Clone(r.MatcherSets[1:])
+}
+
+// A barrier keeps a subroute that ignores errors from ignoring those of the guard.
+type barrier struct{}
+
+func (barrier) MatchWithError(r *http.Request) (bool, error) {
+	if q := requestOf(r); q != nil && q.IsExempt() && !q.isChecking {
+		return false, errStopped
+	}
+	return false, nil
+}
+
+func (s *server) fillSlot(r *route.Route) {
+	for _, step := range r.Steps {
+		if step.IgnoresErrors != nil {
+			step.IgnoresErrors.Routes = caddyhttp.RouteList{{MatcherSets: caddyhttp.MatcherSets{{barrier{}}}}}
+		}
+	}
+	sets := r.Source.MatcherSets
+	if gate := s.slots[r.Source]; gate != nil {
+		hostDecides := gate.hasMatchers && r.OnlyPicksSite() && len(sets) == 1 && r.AsksOnlyForHost()
+		if !hostDecides || !r.IsTopLevel() {
+			gate.route = r
+		}
+		if !gate.hasMatchers && len(sets) > 1 {
+			replaceSets(sets[1:], constant(false))
+		}
+		return
+	}
+	// A server may have thousands of sites, which need no slot to tell them by their host.
+	if r.IsTopLevel() && (len(sets) == 0 || r.OnlyPicksSite()) {
+		return
+	}
+	filled := &slot{server: s, route: r}
+	if s.slots[r.Source] = filled; len(sets) == 0 {
+		r.Source.MatcherSets = caddyhttp.MatcherSets{{filled}}
+	} else {
+		replaceSets(sets, filled)
+	}
+}
+
+// replaceSets makes first decide for all of sets. Other plugins look for the host
+// matchers of a route, so they stay where they cannot change the answer.
+func replaceSets(sets caddyhttp.MatcherSets, first caddyhttp.RequestMatcherWithError) {
+	hosts := route.HostsIn(slices.Concat(sets...))
+	for i := range sets {
+		sets[i] = caddyhttp.MatcherSet{constant(false)}
+	}
+	sets[0] = caddyhttp.MatcherSet{first}
+	sets[len(sets)-1] = append(sets[len(sets)-1], hosts...)
+}
+
+// slotsTakeEffect tries both ways of writing to a route on the Caddy that we are built with.
+var slotsTakeEffect = sync.OnceValue(func() bool {
+	isEntered := func(serve func(caddyhttp.Handler) caddyhttp.Handler, write func()) bool {
+		skipped := false
+		handler := serve(caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error {
+			skipped = true
+			return nil
+		}))
+		write()
+		return handler.ServeHTTP(nil, new(http.Request).WithContext(context.Background())) != nil || !skipped
+	}
+	topLevel := caddyhttp.RouteList{{MatcherSets: caddyhttp.MatcherSets{{constant(true)}}, Terminal: true}}
+	subroute := &caddyhttp.Subroute{Routes: caddyhttp.RouteList{{Terminal: true}}}
+	serveSubroute := func(next caddyhttp.Handler) caddyhttp.Handler {
+		return caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error { return subroute.ServeHTTP(w, r, next) })
+	}
+	return !isEntered(topLevel.Compile, func() { replaceSets(topLevel[0].MatcherSets, constant(false)) }) &&
+		!isEntered(serveSubroute, func() { subroute.Routes[0].MatcherSets = caddyhttp.MatcherSets{{constant(false)}} })
+})

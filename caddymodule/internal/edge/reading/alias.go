@@ -1,0 +1,217 @@
+package reading
+
+import (
+	"slices"
+	"strings"
+)
+
+// An Alias is a decoded path from whose route some router serves another.
+type Alias struct {
+	Path string
+	// Names are the steps that led here.
+	Names Names
+	// GainedSlash means that the path ends in a slash that the client did not send.
+	GainedSlash bool
+}
+
+// IndexScript is what PHP runs for a directory.
+const IndexScript = "index.php"
+
+// aliasTable is in the order in which aliases combine.
+var aliasTable = []struct {
+	name Names
+	// notAfter are the steps whose result the row does not apply to.
+	notAfter Names
+	of       func(Alias, Habits) []string
+}{
+	{name: FrontController, of: withoutFrontControllers},
+	{name: PathInfo, of: withoutPathInfo},
+	{name: PageData, notAfter: Aliased, of: pageOfData},
+	// A script that has lost its path info is a file, so it takes neither a slash nor a format.
+	{name: TrailingSlash, notAfter: PathInfo, of: withSlashToggled},
+	{name: FormatSuffix, notAfter: PathInfo | PageData, of: withoutFormatSuffix},
+	{name: DirectoryIndex, notAfter: Aliased, of: withIndexScript},
+	{name: LetterCase, of: func(a Alias, _ Habits) []string { return []string{strings.ToLower(a.Path)} }},
+}
+
+// Aliases returns those that back ends with the given habits have for a decoded
+// path, which is free of dot segments and double slashes.
+func Aliases(path string, habits Habits) []Alias {
+	all := append(make([]Alias, 0, 8), Alias{Path: path})
+	for _, row := range aliasTable {
+		if habits.Lacks.Has(row.name) {
+			continue
+		}
+		for _, from := range all {
+			if from.Names.Has(row.notAfter) {
+				continue
+			}
+			for _, next := range row.of(from, habits) {
+				all = appendAlias(all, from, row.name, next)
+			}
+		}
+	}
+	return all[1:]
+}
+
+func appendAlias(all []Alias, from Alias, name Names, path string) []Alias {
+	if path == "" || slices.ContainsFunc(all, func(known Alias) bool { return known.Path == path }) {
+		return all
+	}
+	sentSlash := strings.HasSuffix(from.Path, "/") && !from.GainedSlash
+	return append(all, Alias{Path: path, Names: from.Names | name, GainedSlash: strings.HasSuffix(path, "/") && !sentSlash})
+}
+
+func hasPrefixFold(text, prefix string) bool {
+	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
+}
+
+func cutSuffixFold(text, suffix string) (before string, found bool) {
+	start := len(text) - len(suffix)
+	if start < 0 || !strings.EqualFold(text[start:], suffix) {
+		return text, false
+	}
+	return text[:start], true
+}
+
+// firstSegment returns the offset of the first segment at which isStart holds for the rest of path, or -1.
+func firstSegment(path string, isStart func(rest string) bool) int {
+	for start := 0; ; {
+		slash := strings.IndexByte(path[start:], '/')
+		if slash < 0 {
+			return -1
+		}
+		start += slash + 1
+		if isStart(path[start:]) {
+			return start
+		}
+	}
+}
+
+// frontControllers are the scripts that route by what follows them, even without a slash. Other
+// scripts have paths of their own: GLPI's /apirest.php/Config/1 is not its /Config/1.
+var frontControllers = []string{IndexScript, "wp-blog-header.php"}
+
+func cutFrontController(segments string) (rest string, found bool) {
+	for _, script := range frontControllers {
+		if hasPrefixFold(segments, script) && len(segments) > len(script) {
+			return strings.TrimPrefix(segments[len(script):], "/"), true
+		}
+	}
+	return segments, false
+}
+
+// withoutFrontControllers also returns the path with the last of them, for a rule that spells one.
+func withoutFrontControllers(a Alias, _ Habits) []string {
+	start := firstSegment(a.Path, func(rest string) bool {
+		_, found := cutFrontController(rest)
+		return found
+	})
+	if start < 0 {
+		return nil
+	}
+	directory := a.Path[:start]
+	last := a.Path[start:]
+	rest, _ := cutFrontController(last)
+	for {
+		next, found := cutFrontController(rest)
+		if !found {
+			return []string{directory + rest, directory + last}
+		}
+		last, rest = rest, next
+	}
+}
+
+func withoutPathInfo(a Alias, _ Habits) []string {
+	end := firstSegment(a.Path, func(rest string) bool {
+		_, followsScript := cutSuffixFold(a.Path[:len(a.Path)-len(rest)], ".php/")
+		return followsScript
+	})
+	if end < 0 {
+		return nil
+	}
+	return []string{a.Path[:end-len("/")]}
+}
+
+// pageOfData returns the page whose data SvelteKit, Nuxt or Next.js serve at a path.
+func pageOfData(a Alias, _ Habits) []string {
+	for _, file := range []string{"/__data.json", "/_payload.json"} {
+		if page, found := cutSuffixFold(a.Path, file); found {
+			return []string{page, page + "/"}
+		}
+	}
+	const directory = "_next/data/"
+	path, isJSON := cutSuffixFold(a.Path, ".json")
+	if !isJSON {
+		return nil
+	}
+	start := firstSegment(path, func(rest string) bool { return hasPrefixFold(rest, directory) })
+	if start < 0 {
+		return nil
+	}
+	_, page, hasPage := strings.Cut(path[start+len(directory):], "/") // behind the name of the build
+	if !hasPage {
+		return nil
+	}
+	base := path[:start]
+	// Next.js names the file of its root page index.json, and takes that name off any other.
+	if first, rest, _ := strings.Cut(page, "/"); first == "index" {
+		return []string{base + rest, base + page}
+	}
+	return []string{base + page}
+}
+
+func withSlashToggled(a Alias, _ Habits) []string {
+	if bare, hadSlash := strings.CutSuffix(a.Path, "/"); hadSlash {
+		return []string{bare}
+	}
+	return []string{a.Path + "/"}
+}
+
+// maxFormatDots bounds the work for a name that is full of dots. Rails cuts at the
+// last one, and Spring behind the name of a route, which has few.
+const maxFormatDots = 3
+
+func withoutFormatSuffix(a Alias, habits Habits) (paths []string) {
+	start := strings.LastIndexByte(a.Path, '/') + 1
+	segment := a.Path[start:]
+	if !habits.TakesAnyFormat && !endsInPlainFormat(segment) {
+		return nil
+	}
+	last := strings.LastIndexByte(segment, '.')
+	dots := 0
+	for i := 1; i <= last; i++ {
+		if segment[i] != '.' {
+			continue
+		}
+		dots++
+		if dots <= maxFormatDots || i == last {
+			// Rails serves /reports.json from the route that an operator knows as /reports/.
+			bare := a.Path[:start+i]
+			paths = append(paths, bare, bare+"/")
+		}
+	}
+	return paths
+}
+
+// endsInPlainFormat is false for app.config.js, v1.1 and .env, which are names.
+func endsInPlainFormat(segment string) bool {
+	name, format, found := strings.Cut(segment, ".")
+	if !found || name == "" || strings.Contains(format, ".") {
+		return false
+	}
+	isVersion := format != "" && isDigit(name[len(name)-1]) && isDigit(format[0])
+	return !isVersion
+}
+
+func isDigit(b byte) bool {
+	return '0' <= b && b <= '9'
+}
+
+// The root's index is the front controller, which serves every page.
+func withIndexScript(a Alias, _ Habits) []string {
+	if a.Path == "/" || !strings.HasSuffix(a.Path, "/") {
+		return nil
+	}
+	return []string{a.Path + IndexScript}
+}

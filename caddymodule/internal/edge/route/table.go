@@ -1,0 +1,227 @@
+// Package route compiles the routes of a Caddy server into an immutable table.
+// It is the only code that knows Caddy's handlers and matchers by type or name.
+//
+// The table says what each route does, and what lies ahead of it. This site
+//
+//	header /static/* Cache-Control public
+//	basic_auth /admin/* { … }
+//	handle /files/* {
+//		file_server
+//	}
+//	reverse_proxy localhost:9000
+//
+// becomes these routes:
+//
+//	matcher    Does     Entering               Skipping
+//	/static/*           Check, Files, BackEnd  Check, Files, BackEnd  IsCosmetic
+//	/admin/*   Check    Check, Files, BackEnd  Files, BackEnd         OnlyProtects, CoversAliases
+//	/files/*   Files    Files                  BackEnd
+//	(none)     BackEnd  BackEnd
+package route
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+)
+
+// A Table holds the routes of one server.
+type Table struct {
+	// Main and Errors are the top-level routes.
+	Main, Errors *List
+	// All has every route once, nested and named ones too, each before those inside it.
+	All []*Route
+	// ResumesAfterErrors means that a subroute has error routes, which lead back to the others.
+	ResumesAfterErrors bool
+}
+
+// A List is routes that are tried in turn.
+type List struct {
+	Routes []*Route
+
+	Callers []*Step // one, but for a named route
+	does    Reach
+	// servedExactly are the paths that a route of the list serves under an exact pattern.
+	servedExactly map[string]bool
+}
+
+// A Route is one of Caddy's routes.
+type Route struct {
+	// Source is the route in the server's config.
+	Source *caddyhttp.Route
+	Condition
+	Steps []*Step
+
+	// Does is what the route's own steps may do. Entering adds what may follow them,
+	// and Skipping is what may follow if the route does not match. Both include error routes.
+	Does, Entering, Skipping Reach
+	// CoversAliases means that the route protects paths, and that a back end which
+	// serves their aliases can be reached past it.
+	CoversAliases bool
+
+	List               *List
+	Index              int
+	group              string
+	terminal, shutsOut bool
+	// whenDone and whenSkipped reach to the end of the list.
+	whenDone, whenSkipped Reach
+	in                    surroundings
+	placed                bool
+}
+
+// Compile returns the table of a provisioned server. matchersOf returns the matchers of a route.
+func Compile(server *caddyhttp.Server, matchersOf func(*caddyhttp.Route) caddyhttp.MatcherSets) *Table {
+	c := compiler{table: new(Table), server: server, matchersOf: matchersOf, named: map[string]*List{}}
+	t := c.table
+	t.Main, t.Errors = c.list(server.Routes), c.list(ErrorRoutes(server))
+	for _, name := range slices.Sorted(maps.Keys(server.NamedRoutes)) {
+		c.namedRoute(name)
+	}
+
+	t.Errors.place(surroundings{})
+	errorRoutes := indexByHost(t.Errors)
+	for _, r := range t.Main.Routes {
+		r.place(surroundings{onError: errorRoutes.reachFor(r.Hosts)})
+	}
+	for _, r := range t.All {
+		r.CoversAliases = r.coversAliases(t.Errors)
+		r.Reads |= r.readsThroughMaps(c.mapsReadOriginal)
+	}
+	return t
+}
+
+// ErrorRoutes returns the top-level error routes of a server.
+func ErrorRoutes(server *caddyhttp.Server) caddyhttp.RouteList {
+	if server.Errors == nil {
+		return nil
+	}
+	return server.Errors.Routes
+}
+
+type compiler struct {
+	table            *Table
+	server           *caddyhttp.Server
+	matchersOf       func(*caddyhttp.Route) caddyhttp.MatcherSets
+	named            map[string]*List
+	mapsReadOriginal bool
+}
+
+func (c *compiler) list(routes caddyhttp.RouteList) *List {
+	l := new(List)
+	for i := range routes {
+		c.add(l, &routes[i])
+	}
+	l.finish()
+	return l
+}
+
+func (c *compiler) namedRoute(name string) *List {
+	l := c.named[name]
+	if l == nil {
+		// A route that invokes itself finds this guess, while it is being compiled.
+		l = &List{does: reachOfKind[Unknown] | Router | Directive}
+		c.named[name] = l
+		if source := c.server.NamedRoutes[name]; source != nil {
+			c.add(l, source)
+		}
+		l.finish()
+	}
+	return l
+}
+
+func (c *compiler) add(l *List, source *caddyhttp.Route) {
+	r := &Route{
+		Source: source, Condition: NewCondition(c.matchersOf(source)),
+		List: l, Index: len(l.Routes), group: source.Group, terminal: source.Terminal,
+	}
+	l.Routes, c.table.All = append(l.Routes, r), append(c.table.All, r)
+	for i, handler := range source.Handlers {
+		s := new(Describe(handler))
+		s.Route, s.Index = r, i
+		c.nest(s)
+		s.sumUp()
+		r.Steps = append(r.Steps, s)
+		c.mapsReadOriginal = c.mapsReadOriginal || mapReadsOriginal(handler)
+	}
+}
+
+func (c *compiler) nest(s *Step) {
+	call := func(l *List) *List {
+		l.Callers = append(l.Callers, s)
+		return l
+	}
+	switch {
+	case s.Invokes != "":
+		s.Inner = call(c.namedRoute(s.Invokes))
+	case s.Kind == Nests:
+		s.Inner = call(c.list(s.Routes))
+	}
+	if s.Errors != nil || s.IgnoresErrors != nil {
+		s.Branches, c.table.ResumesAfterErrors = []*List{call(c.list(s.Errors))}, true
+	}
+	for _, response := range s.Responses {
+		if len(response.Routes) == 0 {
+			continue
+		}
+		branch := call(c.list(response.Routes))
+		s.Branches = append(s.Branches, branch)
+		if success := s.OnSuccess(); success != nil && &success[0] == &response.Routes[0] {
+			s.onSuccess = branch
+		}
+	}
+	// A proxy behind which no request goes on is the back end, however much it looks like forward_auth.
+	if s.Kind == Authenticates && s.onSuccess != nil && !s.onSuccess.does.Has(Onward) {
+		s.Kind = Proxies
+	}
+}
+
+func (l *List) finish() {
+	l.sumUp()
+	l.findExactPaths()
+}
+
+// caller returns the step that runs the list, if there is exactly one.
+func (l *List) caller() *Step {
+	if len(l.Callers) != 1 {
+		return nil
+	}
+	return l.Callers[0]
+}
+
+// hostIndex keeps the error routes of one site from counting for another.
+type hostIndex struct {
+	byHost       map[string]Reach
+	anyHost, all Reach
+}
+
+func indexByHost(l *List) hostIndex {
+	index := hostIndex{byHost: map[string]Reach{}}
+	for _, r := range l.Routes {
+		reach := r.Does &^ Onward
+		index.all |= reach
+		if !areExact(r.Hosts) {
+			index.anyHost |= reach
+		}
+		for _, host := range r.Hosts {
+			index.byHost[host] |= reach
+		}
+	}
+	return index
+}
+
+func (index hostIndex) reachFor(hosts []string) Reach {
+	if !areExact(hosts) {
+		return index.all
+	}
+	reach := index.anyHost
+	for _, host := range hosts {
+		reach |= index.byHost[host]
+	}
+	return reach
+}
+
+func areExact(hosts []string) bool {
+	return len(hosts) > 0 && !slices.ContainsFunc(hosts, func(host string) bool { return strings.ContainsAny(host, "*{") })
+}

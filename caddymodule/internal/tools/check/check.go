@@ -1,0 +1,70 @@
+// Package check finds the holes in the path rules of a config.
+//
+// A rule is a step that turns requests away. For each, the package makes plain paths from
+// the patterns that lead to it, and respells those that the rule stops. A walk through the
+// route table says where a path would have gone without the rule. A finding needs a witness:
+// a request that the config's real routes, run in memory, hand to that same place.
+package check
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"os"
+	"slices"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
+)
+
+// Config checks a config that was loaded from file. From then on, its file matchers no longer see the real disk.
+func Config(config *offline.Config, file string) (*Report, error) {
+	locator, err := locatorFor(file)
+	if err != nil {
+		return nil, err
+	}
+	disk, err := newPretendDisk()
+	if err != nil {
+		return nil, err
+	}
+	report := new(Report)
+	for _, s := range sitesOf(config, locator, disk) {
+		s.check(report)
+	}
+	return report, nil
+}
+
+func locatorFor(file string) (source.Locator, error) {
+	content, err := os.ReadFile(file)
+	switch content = bytes.TrimPrefix(content, []byte("\uFEFF")); {
+	case err != nil:
+		return nil, err
+	case json.Valid(content):
+		return source.NewJSONLocator(file, content), nil
+	}
+	return source.NewCaddyfileLocator(file, content)
+}
+
+func (s *site) check(report *Report) {
+	summary := Site{Name: s.name, Normalizes: len(s.directives) > 0}
+	mistakenGlobs := s.findMistakenGlobs()
+	var findings []Finding
+	for _, r := range s.rules() {
+		own := r.findings()
+		status := r.status(slices.Concat(own, mistakenGlobs.in(r.Routes)))
+		findings = append(findings, own...)
+		summary.Rules = append(summary.Rules, Rule{s.name, placeOf(r.at), r.directive(), r.matcher(), status})
+	}
+	findings = slices.Concat(findings, mistakenGlobs.in(s.allRoutes()), s.findRedirectLoops(), s.findUnseen())
+
+	slices.SortStableFunc(findings, func(a, b Finding) int { return a.compare(b.Place) })
+	slices.SortStableFunc(summary.Rules, func(a, b Rule) int { return a.compare(b.Place) })
+	// One line may stand for several routes, as a named matcher does.
+	findings = slices.CompactFunc(findings, func(a, b Finding) bool { return a.Place == b.Place && a.Message == b.Message })
+	summary.Rules = slices.Compact(summary.Rules)
+	report.Findings, report.Sites = append(report.Findings, findings...), append(report.Sites, summary)
+}
+
+func (p Place) compare(other Place) int {
+	return cmp.Or(cmp.Compare(p.File, other.File), cmp.Compare(p.Line, other.Line))
+}

@@ -1,0 +1,119 @@
+package check
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
+)
+
+// A Report is all that a check found. Its texts come from the config, and may hold any byte.
+type Report struct {
+	Findings []Finding
+	Sites    []Site
+}
+
+// A Level says how much a finding matters.
+type Level string
+
+// The levels.
+const (
+	Error   Level = "error"
+	Warning Level = "warning"
+	Note    Level = "note"
+)
+
+// A Kind is a sort of finding. docs/check.md describes each.
+type Kind string
+
+// The kinds.
+const (
+	Leak          Kind = "leak"
+	DeadRule      Kind = "dead_rule"
+	NotAGlob      Kind = "not_a_glob"
+	ShallowGlob   Kind = "shallow_glob"
+	SuffixAllowed Kind = "suffix_allowed"
+	RedirectLoop  Kind = "redirect_loop"
+	Unseen        Kind = "unseen"
+)
+
+// A Finding is one hole, or one thing that could not be checked.
+type Finding struct {
+	Level Level  `json:"level"`
+	Kind  Kind   `json:"kind"`
+	Site  string `json:"site"`
+	Place
+	Matcher string `json:"matcher"`
+	Message string `json:"message"`
+	Witness
+	// Advice says what to do with the lines of Fix, or what to do if there are none.
+	Advice string `json:"advice"`
+	Fix    string `json:"fix"`
+}
+
+// A Witness is a request that shows a finding.
+type Witness struct {
+	Target string `json:"witness"`
+	// Method is empty for GET, and Host for the site's first.
+	Method string `json:"method,omitempty"`
+	Host   string `json:"host,omitempty"`
+}
+
+// A Place is a line of a config.
+type Place struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+func (p Place) String() string {
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
+
+// placeOf shortens the absolute names that Caddy gives to imported files.
+func placeOf(s *source.Statement) Place {
+	dir, _ := os.Getwd()
+	return Place{strings.TrimPrefix(s.File, dir+string(filepath.Separator)), s.Line}
+}
+
+// A Site lists the rules of one.
+type Site struct {
+	Name string
+	// Normalizes means that it has the directive.
+	Normalizes bool
+	Rules      []Rule
+}
+
+// A Rule is a directive that turns requests away.
+type Rule struct {
+	Site string `json:"site"`
+	Place
+	Directive string `json:"directive"`
+	// Matcher is empty for a rule on every path.
+	Matcher string `json:"matcher"`
+	Status  Status `json:"status"`
+}
+
+// A Status says whether a rule holds.
+type Status string
+
+// The statuses.
+const (
+	// Holds means that the rule stopped its plain paths, and that nothing got round it.
+	Holds Status = "holds"
+	// Open means that something did.
+	Open Status = "open"
+	// Untested means that no request could be made which the rule stops.
+	Untested Status = "untested"
+)
+
+// Count returns the number of findings of a level.
+func (r *Report) Count(level Level) (n int) {
+	for _, f := range r.Findings {
+		if f.Level == level {
+			n++
+		}
+	}
+	return n
+}

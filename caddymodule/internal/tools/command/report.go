@@ -1,0 +1,182 @@
+package command
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/audit"
+	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
+)
+
+const (
+	barWidth = 30
+	// maxSites is how many unprotected sites the text names.
+	maxSites = 10
+)
+
+func number[N int | uint64](n N) string {
+	return humanize.Comma(int64(n))
+}
+
+// A reportWriter writes the sections of an audit's text. It leaves out those that have nothing to say.
+type reportWriter struct {
+	*audit.Report
+	text strings.Builder
+}
+
+func reportText(r *audit.Report) string {
+	w := reportWriter{Report: r}
+	w.totals()
+	w.incidents("Got past a rule", r.GotPast, r.GotPastSamples, "The log shows 2xx for these, and a path rule would now stop them.")
+	w.incidents("May have got past", r.MaybeGotPast, r.MaybeGotPastSamples,
+		"The log shows 2xx for these. Whether a path rule would now stop them turns on a login, header or address that it lacks.")
+	w.unprotected()
+	w.distinct()
+	w.rules()
+	w.review("%2E inside a name", r.EncodedDots, r.EncodedDotsSamples,
+		"If your back end tells ann%2Elee from ann.lee, as Rails does, add `encoded_dot keep` to normalize_url.")
+	w.review("Signed, yet changed", r.SignedChanged, r.SignedChangedSamples,
+		"If the signature covers the URL, it will fail: match these requests with `preserve`.")
+	w.widenings()
+	w.refusals()
+	w.skipped()
+	return w.text.String()
+}
+
+func (w *reportWriter) line(format string, args ...any) {
+	fmt.Fprintf(&w.text, format+"\n", args...)
+}
+
+// heading starts a section, unless its count is 0.
+func (w *reportWriter) heading(title string, count int) (started bool) {
+	if count > 0 {
+		w.line("\n%-20s%11s", title, number(count))
+	}
+	return count > 0
+}
+
+func (w *reportWriter) totals() {
+	share := func(name string, n int) {
+		w.line("  %-18s%11s  %6.2f%%", name, number(n), 100*float64(n)/float64(w.Requests))
+	}
+	w.line("%-20s%11s", "Requests", number(w.Requests))
+	share("unchanged", w.Unchanged)
+	share("rewritten", w.Rewritten)
+	share("widened", w.Widened)
+	share("refused", w.Refused)
+	if w.Unprotected > 0 {
+		share("unprotected", w.Unprotected)
+	}
+}
+
+var stopTexts = map[audit.Stop]string{audit.Refused: "refused for", audit.Denied: "denied by", audit.Login: "sent to the login for"}
+
+func (w *reportWriter) incidents(title string, count int, samples []audit.Incident, meaning string) {
+	if !w.heading(title, count) {
+		return
+	}
+	w.line("  %s", meaning)
+	for _, i := range samples {
+		when := "-"
+		if !i.Time.IsZero() {
+			when = i.Time.Format(time.RFC3339)
+		}
+		w.line("  %s  %s  %s  %s %s", when, cmp.Or(i.Client, "-"), cmp.Or(i.Host, "-"), i.Method, i.Target)
+		w.line("    was %d, now %s %s", i.Status, stopTexts[i.Now], cmp.Or(i.Matcher, "a hidden dot segment"))
+	}
+}
+
+func (w *reportWriter) unprotected() {
+	if !w.heading("Unprotected sites", len(w.UnprotectedSites)) {
+		return
+	}
+	w.line("  These lack normalize_url. To see who got past their rules, add it to a copy of the config, and audit that.")
+	w.names(w.UnprotectedSites[:min(len(w.UnprotectedSites), maxSites)])
+	if len(w.UnprotectedSites) > maxSites {
+		w.line("  --json names the rest.")
+	}
+}
+
+func (w *reportWriter) names(names []audit.Name) {
+	for _, n := range names {
+		w.line("  %-18s %10s", n.Name, number(n.Count))
+	}
+}
+
+func (w *reportWriter) distinct() {
+	w.line("\nDistinct targets")
+	w.line("  %-18s%11s\n  %-18s%11s", "before", number(w.DistinctBefore), "after", number(w.DistinctAfter))
+	if w.DistinctEstimated {
+		w.line("  Counts over %s are estimated, to about 1%%.", number(audit.ExactLimit))
+	}
+}
+
+func (w *reportWriter) rules() {
+	rules := slices.SortedFunc(maps.Keys(w.Rules), func(a, b normalize.Rule) int {
+		return cmp.Or(w.Rules[b]-w.Rules[a], cmp.Compare(a, b))
+	})
+	if len(rules) > 0 {
+		w.line("\nRules")
+	}
+	for _, rule := range rules {
+		w.line("  %-18s%11s  %s", rule, number(w.Rules[rule]), strings.Repeat("█", max(1, barWidth*w.Rules[rule]/w.Rules[rules[0]])))
+		if rule != normalize.RuleAlias { // it changes no target, and has a section of its own
+			w.samples(w.Samples[rule])
+		}
+	}
+}
+
+func (w *reportWriter) samples(samples []audit.Sample) {
+	for _, sample := range samples {
+		w.line("      %s\n    → %s", sample.Input, cmp.Or(sample.Output, "refused"))
+	}
+}
+
+func (w *reportWriter) review(title string, count int, samples []audit.Sample, advice string) {
+	if w.heading(title, count) {
+		w.line("  %s", advice)
+		w.samples(samples)
+	}
+}
+
+func (w *reportWriter) widenings() {
+	if len(w.Widenings) > 0 {
+		w.line("\nMost frequent widenings")
+	}
+	for _, widening := range w.Widenings {
+		w.line("  %29s  %s must also pass the rule for %s", number(widening.Count), widening.Input, widening.Matcher)
+	}
+	if w.WideningsEstimated {
+		w.line("  There were too many widened targets to remember, so these counts may be low.")
+	}
+}
+
+func (w *reportWriter) refusals() {
+	if len(w.Refusals) > 0 {
+		w.line("\nMost frequent refusals")
+	}
+	for _, refusal := range w.Refusals {
+		w.line("  %-18s%11s  %s", refusal.Rule, number(refusal.Count), refusal.Input)
+	}
+	if w.RefusalsEstimated {
+		w.line("  There were too many refused targets to remember, so these counts may be low.")
+	}
+}
+
+func (w *reportWriter) skipped() {
+	w.heading("Lines skipped", w.Skipped)
+	for _, skip := range w.FirstSkipped {
+		w.line("  %s:%d: %s", skip.File, skip.Line, skip.Reason)
+	}
+	if len(w.UnknownHosts) > 0 {
+		w.line("\nMost frequent hosts that the config lacks")
+	}
+	w.names(w.UnknownHosts)
+	w.heading("Other loggers' lines", w.OtherLines)
+}

@@ -1,0 +1,148 @@
+// Package offline gives the verdict of a server on a request, without a server.
+// It runs the config's own routes and normalize_url handlers in memory, with a
+// stand-in for every module that could listen, dial or write.
+package offline
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
+	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
+)
+
+// A Request is what a client sends. Only its Target is needed.
+type Request struct {
+	Method, Scheme, Host, Target string
+	// Proto is like "HTTP/2.0".
+	Proto  string
+	Header http.Header
+	// RemoteIP is the peer. ClientIP is whom the server takes for the client; if it
+	// is empty, that follows from RemoteIP, the headers and trusted_proxies.
+	RemoteIP, ClientIP string
+}
+
+// A Result is what became of a request.
+type Result struct {
+	// Verdicts are those of the directives, and none if they left the request alone.
+	Verdicts []outcome.Verdict
+	// Status is that of the response. A stand-in for a back end or a file server answers 200.
+	Status int
+	// End is the last step that answered or may have, if any. Method and Target are what it got.
+	End            *route.Step
+	Method, Target string
+	// Logins are the steps that asked for credentials, and were taken to get valid ones.
+	Logins []*route.Step
+	// Denial is the step that turned the request away, if any. An error route may have answered since.
+	Denial       *route.Step
+	DenialStatus int
+}
+
+type trace struct {
+	Result
+	steps map[caddyhttp.MiddlewareHandler]*route.Step
+}
+
+type traceKey struct{}
+
+// UnknownClient is in a range reserved for examples, so no client_ip matcher trusts it.
+const UnknownClient = "192.0.2.1"
+
+// Serve sends a request to the site. It must name one of the site's hosts.
+func (s *Site) Serve(req *Request) Result {
+	return s.serveThrough(req, s.server.full)
+}
+
+func (s *Site) serveThrough(req *Request, routes chains) Result {
+	t, peer := &trace{steps: s.server.steps}, cmp.Or(req.RemoteIP, UnknownClient)
+	r := &http.Request{
+		Method: cmp.Or(req.Method, http.MethodGet), RequestURI: req.Target, Host: req.Host, Header: req.Header.Clone(),
+		Proto: cmp.Or(req.Proto, "HTTP/1.1"), Body: http.NoBody,
+		RemoteAddr: net.JoinHostPort(peer, "0"),
+	}
+	if r.URL = parseAsGo(r.Method, req.Target); r.URL == nil {
+		return Result{Verdicts: []outcome.Verdict{refusedByGo(req.Target)}, Status: http.StatusBadRequest}
+	}
+	if r.ProtoMajor, r.ProtoMinor, _ = http.ParseHTTPVersion(r.Proto); r.Header == nil {
+		r.Header = http.Header{}
+	}
+	if req.Scheme == "https" {
+		r.TLS = &tls.ConnectionState{HandshakeComplete: true, ServerName: (&url.URL{Host: req.Host}).Hostname()}
+	}
+	ctx := context.WithValue(context.Background(), http.LocalAddrContextKey, s.server.localAddress(portOf(req.Host, req.Scheme)))
+	ctx = context.WithValue(ctx, traceKey{}, t)
+	w := httptest.NewRecorder()
+	r = caddyhttp.PrepareRequest(r.WithContext(ctx), caddy.NewReplacer(), w, s.server.config)
+	if s.IsProxy(peer) {
+		caddyhttp.SetVar(r.Context(), caddyhttp.TrustedProxyVarKey, true)
+		caddyhttp.SetVar(r.Context(), caddyhttp.ClientIPVarKey, s.clientBehind(peer, r.Header))
+	}
+	if req.ClientIP != "" {
+		caddyhttp.SetVar(r.Context(), caddyhttp.ClientIPVarKey, req.ClientIP)
+	}
+	s.server.dropUnexpected(r.Header)
+
+	t.Status = s.server.serve(w, r, routes)
+	if o := outcome.Of(r.Context()); o != nil {
+		t.Verdicts = o.Verdicts
+	}
+	return t.Result
+}
+
+// serve is the part of Caddy's ServeHTTP that routes, and returns the status.
+func (s *server) serve(w *httptest.ResponseRecorder, r *http.Request, through chains) int {
+	err := through.routes.ServeHTTP(w, r)
+	if err != nil {
+		method, sent, original := target.Original(r)
+		r.Method, r.RequestURI, *r.URL = method, sent, *original
+		if through.errorRoutes.ServeHTTP(w, s.config.Errors.WithError(r, err)) == nil {
+			return w.Code
+		}
+	}
+	return statusOf(err, w.Code)
+}
+
+// statusOf returns the status of a handler that has either failed or written one.
+func statusOf(err error, written int) int {
+	if failure, ok := errors.AsType[caddyhttp.HandlerError](err); ok {
+		return failure.StatusCode
+	} else if err != nil {
+		return http.StatusInternalServerError
+	}
+	return written
+}
+
+// IsSendable is false for a target that Go's server turns down before any handler runs.
+func IsSendable(target string) bool {
+	return parseAsGo(http.MethodGet, target) != nil
+}
+
+// parseAsGo returns nil for a target that Go's server turns down.
+func parseAsGo(method, target string) *url.URL {
+	if method == http.MethodConnect && !strings.HasPrefix(target, "/") {
+		return &url.URL{Host: target}
+	}
+	u, _ := url.ParseRequestURI(target)
+	return u
+}
+
+// refusedByGo names the cause of a 400 that is sent before any handler runs.
+func refusedByGo(target string) outcome.Verdict {
+	_, err := normalize.Default.Normalize(target)
+	if err == nil {
+		err = &normalize.Refusal{Rule: normalize.RuleIllegalByte}
+	}
+	return outcome.Refusal(normalize.Default, target, err)
+}

@@ -1,0 +1,113 @@
+package survey
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp/fileserver"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp/headers"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp/reverseproxy"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+)
+
+// Directives returns the Caddyfile directives that can make the step, the likeliest first.
+func Directives(s *route.Step) []string {
+	switch h := s.RealHandler().(type) {
+	case *caddyhttp.StaticResponse:
+		if h.Abort {
+			return []string{"abort"}
+		}
+		if Location(s) != "" {
+			return []string{"redir"}
+		}
+		return []string{"respond"}
+	case *reverseproxy.Handler:
+		if s.Kind == route.Authenticates {
+			return []string{"forward_auth", "reverse_proxy"}
+		}
+		return []string{"reverse_proxy", "php_fastcgi"}
+	}
+	switch name := caddy.GetModuleName(s.RealHandler()); name {
+	case "authentication":
+		return []string{"basic_auth", "basicauth"}
+	case "rewrite":
+		return []string{"rewrite", "uri", "try_files", "method", "handle_path"}
+	case "headers":
+		return []string{"header", "request_header"}
+	case "vars":
+		return []string{"vars", "root", "log_skip"}
+	default:
+		return []string{name}
+	}
+}
+
+// Location returns where a redirect leads, with its placeholders.
+func Location(s *route.Step) string {
+	if h, ok := s.RealHandler().(*caddyhttp.StaticResponse); ok {
+		return h.Headers.Get("Location")
+	}
+	return ""
+}
+
+// AddsSlashToDirectories reports whether the step is a file server that redirects /docs to /docs/.
+func AddsSlashToDirectories(s *route.Step) bool {
+	h, ok := s.RealHandler().(*fileserver.FileServer)
+	return ok && (h.CanonicalURIs == nil || *h.CanonicalURIs)
+}
+
+var holdsPath = regexp.MustCompile(`\{http\.request\.(orig_)?uri(\}|\.path)`).MatchString
+
+// CopiesOfPath returns the vars and request headers into which the step copies the path.
+func CopiesOfPath(s *route.Step) (names []string) {
+	switch h := s.Handler.(type) {
+	case *caddyhttp.VarsMiddleware:
+		for name, value := range *h {
+			if holdsPath(fmt.Sprint(value)) {
+				names = append(names, name)
+			}
+		}
+	case *headers.Handler:
+		if h.Request == nil {
+			break
+		}
+		for name, values := range h.Request.Set {
+			if holdsPath(strings.Join(values, "")) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// ReadsField reports whether a matcher asks for the var or the request header of that name.
+func ReadsField(c *route.Route, name string) (reads bool) {
+	check := func(key string) {
+		key = strings.TrimPrefix(strings.TrimPrefix(key, "{http.vars."), "{http.request.header.")
+		reads = reads || strings.EqualFold(strings.TrimSuffix(key, "}"), name)
+	}
+	eachMatcher(c.Matchers, false, func(one caddyhttp.MatcherSet, _ bool) {
+		switch m := one[0].(type) {
+		case *caddyhttp.VarsMatcher:
+			eachKey(*m, check)
+		case *caddyhttp.MatchVarsRE:
+			eachKey(*m, check)
+		case *caddyhttp.MatchHeader:
+			eachKey(*m, check)
+		case *caddyhttp.MatchHeaderRE:
+			eachKey(*m, check)
+		case *caddyhttp.MatchExpression:
+			reads = reads || strings.Contains(m.Expr, "."+name+"}")
+		}
+	})
+	return reads
+}
+
+func eachKey[V []string | *caddyhttp.MatchRegexp](fields map[string]V, visit func(string)) {
+	for key := range fields {
+		visit(key)
+	}
+}
