@@ -11,15 +11,20 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
-func TestAllocations(t *testing.T) {
+// allocationCases are the documented examples, and some that use every buffer.
+func allocationCases(t *testing.T) []example {
 	long := "/" + strings.Repeat("%e9%97%ad/x/../", 1000) + "?" + strings.Repeat("b=%7e&a&", 1000)
-	cases := append(readCases(t),
+	return append(readCases(t),
 		example{target: long},
+		example{target: "/wiki/%e9%97%ad"},
 		example{target: "/a%2Fb;c//d%5C/.e/%2525%0A"},
 		example{policy: policyOf(t, "query.sort, query.duplicates last, query.drop x*"), target: long},
 		example{policy: policyOf(t, "unicode nfc"), target: "/x%CC%81"},
 	)
-	for _, c := range cases {
+}
+
+func TestAllocations(t *testing.T) {
+	for _, c := range allocationCases(t) {
 		n := must(normalize.New(c.policy))
 		result, err := n.Normalize(c.target)
 		if err != nil {
@@ -33,6 +38,25 @@ func TestAllocations(t *testing.T) {
 		}
 		if got := allocations(c.target); got > 1 && !result.Rules.Has(normalize.RuleCharset) {
 			t.Errorf("rewritten %.80q: %v allocations", c.target, got)
+		}
+	}
+}
+
+func TestAppendingAllocatesNothing(t *testing.T) {
+	for _, c := range allocationCases(t) {
+		rewriting := must(normalize.New(c.policy))
+		for _, n := range []*normalize.Normalizer{rewriting, rewriting.Preserving()} {
+			result, err := n.Normalize(c.target)
+			if err != nil || result.Rules.Has(normalize.RuleCharset) {
+				continue
+			}
+			// Room for the result is enough, even if the target is longer.
+			for _, room := range []int{len(result.Target), len(result.Target) + len(c.target)} {
+				dst := make([]byte, 0, room)
+				if got := testing.AllocsPerRun(20, func() { _, _, _ = n.AppendNormalize(dst, c.target) }); got != 0 {
+					t.Errorf("%.80q with room for %d: %v allocations", c.target, room, got)
+				}
+			}
 		}
 	}
 }

@@ -8,4 +8,5 @@
 // names take O(n log n)). Under every policy, normalizing twice equals
 // normalizing once, a canonical target costs no allocation, and a rewritten
 // one costs one, unless a charset has to be converted.
+// [Normalizer.AppendNormalize] saves that one too.
 package normalize

@@ -36,11 +36,17 @@ type editor struct {
 
 var editors = sync.Pool{New: func() any { return new(editor) }}
 
-// newEditor starts a target with origin, the scheme and authority of a whole URL.
-func newEditor(origin string, t *trace) *editor {
+func newEditor(t *trace) *editor {
 	e := editors.Get().(*editor)
-	e.finished, e.rules, e.trace = append(e.finished[:0], origin...), 0, t
+	e.trace = t
 	return e
+}
+
+// start begins a target with the part that no pass edits, such as the scheme
+// and authority of a whole URL.
+func (e *editor) start(verbatim string) {
+	e.finished = append(e.finished[:0], verbatim...)
+	e.rules = 0
 }
 
 func (e *editor) release() {
@@ -56,10 +62,13 @@ func (e *editor) appendCanonical(p *pipeline, text, following string) error {
 		return nil
 	}
 	if e.trace != nil {
-		e.trace.head, e.trace.text, e.trace.tail = string(e.finished), text, following
+		e.trace.head = string(e.finished)
+		e.trace.text = text
+		e.trace.tail = following
 	}
 	e.text = append(e.text[:0], text...)
-	e.out, e.copied, e.edited, e.pairsCurrent, e.wasSigned = e.out[:0], 0, false, false, false
+	e.wasSigned = false
+	e.forgetEdits()
 	err := e.runPasses(p)
 	if err == nil && e.lostSignature() {
 		// The passes skipped the signed values. Those are ordinary ones now, and
@@ -94,7 +103,9 @@ func (e *editor) cut(rule Rule, from, to int) {
 	if e.trace != nil {
 		e.trace.edits = append(e.trace.edits, edit{rule, Span{from, to}, len(e.out)})
 	}
-	e.copied, e.edited, e.rules = to, true, e.rules.With(rule)
+	e.copied = to
+	e.edited = true
+	e.rules = e.rules.With(rule)
 }
 
 func (e *editor) replace(rule Rule, from, to int, with string) {
@@ -129,7 +140,16 @@ func (e *editor) commit() {
 	if e.trace != nil {
 		e.trace.record(string(e.out))
 	}
-	e.text, e.out, e.copied, e.edited, e.pairsCurrent = e.out, e.text[:0], 0, false, false
+	e.text, e.out = e.out, e.text
+	e.forgetEdits()
+}
+
+// forgetEdits makes the editor ready for a pass over a new text.
+func (e *editor) forgetEdits() {
+	e.out = e.out[:0]
+	e.copied = 0
+	e.edited = false
+	e.pairsCurrent = false
 }
 
 // indexFrom returns the offset of the first b in text[from:to], or to.

@@ -28,6 +28,19 @@ func ExampleNew() {
 	// Output: /a/b?a=2&z=1 double_slash,query_drop,query_sort
 }
 
+func ExampleNormalizer_AppendNormalize() {
+	buffer := make([]byte, 0, 256) // one buffer for all targets
+	for _, target := range []string{"/wiki/%e9%97%ad", "/a/./b", "/a/b"} {
+		host := append(buffer[:0], "example.com"...)
+		key, rules, err := normalize.Default.AppendNormalize(host, target)
+		fmt.Printf("%s [%s] %v\n", key, rules, err)
+	}
+	// Output:
+	// example.com/wiki/%E9%97%AD [hex_case] <nil>
+	// example.com/a/b [dot_segment] <nil>
+	// example.com/a/b [] <nil>
+}
+
 func ExampleNormalizer_Explain() {
 	_, steps, _ := normalize.Default.Explain("/a/%2e%2e/caf%c3%a9")
 	for _, step := range steps {

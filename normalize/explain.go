@@ -52,7 +52,9 @@ func (t *trace) record(after string) {
 		ed := t.edits[i]
 		unchanged := nextRemoved - ed.removed.End
 		added[i] = after[ed.outStart : nextAdded-unchanged]
-		nextRemoved, nextAdded, rules = ed.removed.Start, ed.outStart, rules.With(ed.rule)
+		nextRemoved = ed.removed.Start
+		nextAdded = ed.outStart
+		rules = rules.With(ed.rule)
 	}
 
 	// render applies the edits of the given rules, and locates those of marked.
@@ -84,5 +86,6 @@ func (t *trace) record(after string) {
 		step.After, step.Added = render(applied, rule)
 		t.steps = append(t.steps, step)
 	}
-	t.text, t.edits = after, t.edits[:0]
+	t.text = after
+	t.edits = t.edits[:0]
 }

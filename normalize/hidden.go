@@ -45,7 +45,8 @@ func (e *editor) decodeEagerly(segment []byte, literal Literal) []byte {
 	}
 	for ; decodings > 0 && bytes.IndexByte(segment, '%') >= 0; decodings-- {
 		// The buffers take turns, since segment may be in one of them.
-		e.decoded, e.composed = appendDecoded(e.composed[:0], pathDecoder, segment), e.decoded
+		e.decoded, e.composed = e.composed, e.decoded
+		e.decoded = appendDecoded(e.decoded[:0], pathDecoder, segment)
 		segment = e.decoded
 		if !literal.LineFeed {
 			segment = slices.DeleteFunc(segment, func(b byte) bool { return b == '\n' })
@@ -57,10 +58,14 @@ func (e *editor) decodeEagerly(segment []byte, literal Literal) []byte {
 // holdsParent reports whether text holds a .. that follows its start or a
 // separator, and precedes its end or a terminator.
 func holdsParent(text []byte, separators, terminators *codec.Set) bool {
-	for start, end := 0, len(".."); end <= len(text); start, end = start+1, end+1 {
-		if string(text[start:end]) == ".." &&
-			(start == 0 || separators.Contains(text[start-1])) &&
-			(end == len(text) || terminators.Contains(text[end])) {
+	for end := len(".."); end <= len(text); end++ {
+		start := end - len("..")
+		if string(text[start:end]) != ".." {
+			continue
+		}
+		startsSegment := start == 0 || separators.Contains(text[start-1])
+		endsSegment := end == len(text) || terminators.Contains(text[end])
+		if startsSegment && endsSegment {
 			return true
 		}
 	}

@@ -62,6 +62,28 @@ func (n *Normalizer) Normalize(target string) (Result, error) {
 	return n.edit(target, nil)
 }
 
+// AppendNormalize is [Normalizer.Normalize] for a caller that has a buffer. It
+// appends the canonical target to dst, and returns the rules that changed it.
+// With a refusal, it returns dst at its old length.
+//
+// If dst has room for the result it allocates nothing, unless it refuses the
+// target or has to convert a charset. It may overwrite any of that spare room.
+func (n *Normalizer) AppendNormalize(dst []byte, target string) ([]byte, Rules, error) {
+	n = n.orDefault()
+	if n.scanProvesCanonical(target) {
+		return append(dst, target...), 0, nil
+	}
+	if extended, ok := n.appendIfOnlyHexCase(dst, target); ok {
+		return extended, Rules(0).With(RuleHexCase), nil
+	}
+	e := newEditor(nil)
+	defer e.release()
+	if err := n.editIn(e, target); err != nil {
+		return dst, 0, err
+	}
+	return append(dst, e.finished...), e.rules, nil
+}
+
 // scanProvesCanonical is [needsNoPass] for a whole target. It is true for nearly
 // all real ones, and false proves nothing.
 func (n *Normalizer) scanProvesCanonical(target string) bool {
@@ -80,51 +102,76 @@ func (n *Normalizer) scanProvesCanonical(target string) bool {
 func (n *Normalizer) restIsCanonical(target string, state uint64, unread string) bool {
 	mark := 0
 	for mark < len(unread) && unread[mark] != '?' {
-		if state = n.path.scanner.step(state, unread[mark]); state&stateMask == stateFailed {
+		state = n.path.scanner.step(state, unread[mark])
+		if state&stateMask == stateFailed {
 			return false
 		}
 		mark++
 	}
-	path, query := target[:len(target)-len(unread)+mark], unread[mark:]
-	return isAccepting(state) && (query == "" || accepts(n.query.scanner, query) && !hasTooManyPairs(query)) &&
-		(n.path.trailingSlash == "" || !needsTrailingSlashPass(n.path.trailingSlash, path))
+	query := unread[mark:]
+	path := target[:len(target)-len(query)]
+	if !isAccepting(state) || needsTrailingSlashPass(n.path.trailingSlash, path) {
+		return false
+	}
+	if query == "" {
+		return true
+	}
+	return accepts(n.query.scanner, query) && !hasTooManyPairs(query)
 }
 
-// edit runs the passes on the path and the query, and records them in t unless
-// that is nil.
+// edit runs the passes, and records them in t unless that is nil.
 func (n *Normalizer) edit(target string, t *trace) (Result, error) {
-	origin := ""
-	if !strings.HasPrefix(target, "/") {
-		if target == "*" || isAuthority(target) {
-			return Result{Target: target}, nil
-		}
-		origin = target[:originLen(target)]
-	}
-	if n.precheck != nil {
-		if _, err := n.precheck.Normalize(target); err != nil {
-			return Result{}, err
-		}
-	}
-	path, query := splitQuery(target[len(origin):])
-	switch {
-	case path != "" && path[0] != '/':
-		return Result{}, &Refusal{RuleOpaqueTarget}
-	case hasTooManyPairs(query):
-		return Result{}, &Refusal{RuleTooManyParams}
-	}
-
-	e := newEditor(origin, t)
+	e := newEditor(t)
 	defer e.release()
-	if err := e.appendCanonical(&n.path, path, query); err != nil {
+	if err := n.editIn(e, target); err != nil {
 		return Result{}, err
-	}
-	if query != "" {
-		if err := e.appendCanonical(&n.query, query, ""); err != nil {
-			return Result{}, err
-		}
 	}
 	if e.rules == 0 {
 		return Result{Target: target}, nil
 	}
 	return Result{Target: string(e.finished), Rules: e.rules}, nil
+}
+
+// editIn leaves the canonical form of target in e.finished, and the rules that
+// led to it in e.rules.
+func (n *Normalizer) editIn(e *editor, target string) error {
+	origin := ""
+	if !strings.HasPrefix(target, "/") {
+		if target == "*" || isAuthority(target) {
+			e.start(target)
+			return nil
+		}
+		origin = target[:originLen(target)]
+	}
+	if n.precheck != nil {
+		if err := n.precheck.refusal(target); err != nil {
+			return err
+		}
+	}
+	path, query := splitQuery(target[len(origin):])
+	switch {
+	case path != "" && path[0] != '/':
+		return &Refusal{RuleOpaqueTarget}
+	case hasTooManyPairs(query):
+		return &Refusal{RuleTooManyParams}
+	}
+
+	e.start(origin)
+	if err := e.appendCanonical(&n.path, path, query); err != nil {
+		return err
+	}
+	if query == "" {
+		return nil
+	}
+	return e.appendCanonical(&n.query, query, "")
+}
+
+// refusal returns the error of [Normalizer.Normalize], and builds no result.
+func (n *Normalizer) refusal(target string) error {
+	if n.scanProvesCanonical(target) {
+		return nil
+	}
+	e := newEditor(nil)
+	defer e.release()
+	return n.editIn(e, target)
 }

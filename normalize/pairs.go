@@ -28,12 +28,14 @@ func (e *editor) splitPairs() []pair {
 	if e.pairsCurrent {
 		return e.pairs
 	}
-	e.pairs, e.pairsCurrent = e.pairs[:0], true
+	e.pairs = e.pairs[:0]
+	e.pairsCurrent = true
 	// With room for all names, none moves after a pair points to it.
 	names := slices.Grow(e.names[:0], len(e.text))
 	for start, end := len("?"), 0; start <= len(e.text); start = end + len("&") {
 		end = e.indexFrom(start, len(e.text), '&')
-		nameEnd, nameStart := e.indexFrom(start, end, '='), len(names)
+		nameEnd := e.indexFrom(start, end, '=')
+		nameStart := len(names)
 		names = appendDecoded(names, nameDecoder, e.text[start:nameEnd])
 		e.pairs = append(e.pairs, pair{start: start, end: end, nameEnd: nameEnd, editableEnd: end, name: names[nameStart:]})
 	}

@@ -75,7 +75,8 @@ func pathScanner(p *Policy) *scanner {
 	g.escaped = func(b byte) bool {
 		// Of the controls only NUL and LF need a pass, but the scanner has no
 		// state to spare for telling them from the others.
-		return b >= ' ' && !needsPass.Contains(b) && (b < utf8.RuneSelf || !checksText)
+		isCheckedText := checksText && b >= utf8.RuneSelf
+		return b >= ' ' && !needsPass.Contains(b) && !isCheckedText
 	}
 	return g.compile()
 }
@@ -89,8 +90,8 @@ func respellPath(dots EncodedDot) pass {
 }
 
 func refuseDoubleEncoding(e *editor) error {
-	for rest, found := e.text, true; found; {
-		_, rest, found = bytes.Cut(rest, []byte(escapedPercent))
+	for rest := e.text; len(rest) > 0; {
+		_, rest, _ = bytes.Cut(rest, []byte(escapedPercent))
 		if len(rest) >= 2 && upperHex[rest[0]] != 0 && upperHex[rest[1]] != 0 {
 			return &Refusal{RuleDoubleEncoding}
 		}

@@ -24,5 +24,6 @@ func (l *passList) addIf(wanted bool, p pass) {
 // be canonical. False proves nothing.
 func needsNoPass[S string | []byte](p *pipeline, text S) bool {
 	isQuery := len(text) > 0 && text[0] == '?'
-	return (isQuery || hasOneLeadingSlash(text)) && accepts(p.scanner, text) && !needsTrailingSlashPass(p.trailingSlash, text)
+	startsWell := isQuery || hasOneLeadingSlash(text)
+	return startsWell && accepts(p.scanner, text) && !needsTrailingSlashPass(p.trailingSlash, text)
 }

@@ -109,6 +109,8 @@ func checkInvariants(t failer, policy normalize.Policy, target string) {
 	if want, wantErr := slowNormalize(policy, target); got != want || fmt.Sprint(err) != fmt.Sprint(wantErr) {
 		t.Fatalf("%+v\n%q gave %+v, %v\nthe reference gives %+v, %v", policy, target, got, err, want, wantErr)
 	}
+	checkAppend(t, n, target)
+	checkAppend(t, n.Preserving(), target)
 	checkExplanation(t, n, target, got)
 	checkPreserving(t, n, policy.Literal, target)
 	if err != nil {
@@ -118,6 +120,20 @@ func checkInvariants(t failer, policy normalize.Policy, target string) {
 		t.Fatalf("%+v\n%q gave %q, and then %+v, %v", policy, target, got.Target, again, err)
 	}
 	checkSurvivesNetURL(t, got.Target)
+}
+
+// checkAppend holds AppendNormalize equal to Normalize, which lacks its shortcut.
+// That needs room in the buffer, so it tries one with room and one without.
+func checkAppend(t failer, n *normalize.Normalizer, target string) {
+	const earlier = "%e9?"
+	want, wantErr := n.Normalize(target)
+	for _, room := range []int{0, len(target)} {
+		dst := append(make([]byte, 0, len(earlier)+room), earlier...)
+		got, rules, err := n.AppendNormalize(dst, target)
+		if string(got) != earlier+want.Target || rules != want.Rules || fmt.Sprint(err) != fmt.Sprint(wantErr) {
+			t.Fatalf("appending %q with room for %d gave %q, %v, %v; want %+v, %v", target, room, got, rules, err, want, wantErr)
+		}
+	}
 }
 
 func checkSurvivesNetURL(t failer, target string) {
@@ -139,7 +155,9 @@ func checkExplanation(t failer, n *normalize.Normalizer, target string, want nor
 		}
 		rules = rules.With(step.Rule)
 	}
-	if got != want || err == nil && (target != want.Target || rules != want.Rules) {
+	rebuilt := normalize.Result{Target: target, Rules: rules}
+	stepsDiffer := err == nil && rebuilt != want
+	if got != want || stepsDiffer {
 		t.Fatalf("Explain gave %+v, and its steps %q and %v; want %+v", got, target, rules, want)
 	}
 }
@@ -151,7 +169,8 @@ func checkPreserving(t failer, n *normalize.Normalizer, literal normalize.Litera
 	}
 	checkSurvivesNetURL(t, got.Target)
 	if !slices.EqualFunc(tokens(target), tokens(got.Target), func(sent, kept string) bool {
-		return sent == kept || kept == escapeData(sent) && !strings.ContainsAny(sent, inSegment+"/?[]%")
+		wasUnsendable := kept == escapeData(sent) && !strings.ContainsAny(sent, inSegment+"/?[]%")
+		return sent == kept || wasUnsendable
 	}) {
 		t.Fatalf("%q was preserved as %q", target, got.Target)
 	}
@@ -178,6 +197,21 @@ func TestHiddenDotsEqualTheReference(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		policy := policyFrom(policySeeds.Draw(t, "policy"))
 		checkInvariants(t, normalize.Policy{Literal: policy.Literal, EncodedDot: policy.EncodedDot}, "/"+dotted.Draw(t, "path"))
+	})
+}
+
+// Most of these targets take the shortcut of AppendNormalize, or just fail to.
+func TestLowercaseHexEqualsTheReference(t *testing.T) {
+	text := []string{"/", "/a", "%e9%97%ad", "%c3%a9", "%E4%b8%Ad", "%d6%d0", "%cc%81", "%20", "%2F"}
+	spoilers := strings.Fields(`%2f %7e %e %eg % /. /.. // A ; ? ?%e9 ?SigAlg=%e9`)
+	lowercase := joined(slices.Concat(slices.Repeat(text, 8), spoilers)...)
+	rapid.Check(t, func(t *rapid.T) {
+		path := lowercase.Draw(t, "path")
+		checkInvariants(t, normalize.Policy{}, "/"+path)
+		checkInvariants(t, policyFrom(policySeeds.Draw(t, "policy")), "/"+path)
+		for _, otherForm := range []string{"", "?", "http://%e9.example", "%e9:"} {
+			checkAppend(t, normalize.Default, otherForm+path)
+		}
 	})
 }
 
@@ -243,6 +277,7 @@ func FuzzNormalize(f *testing.F) {
 
 		// The reference knows no other form of target, but idempotence holds for all.
 		n := must(normalize.New(policy))
+		checkAppend(t, n, target)
 		if once, err := n.Normalize(target); err == nil {
 			if twice, err := n.Normalize(once.Target); twice.Target != once.Target {
 				t.Fatalf("%q gave %q, and then %q, %v", target, once.Target, twice.Target, err)

@@ -45,7 +45,8 @@ func queryScanner(p *Policy) *scanner {
 	}
 	checksText := p.Charset != nil || p.InvalidUTF8 == InvalidUTF8Reject
 	return grammar{literal: literal, escaped: func(b byte) bool {
-		return !codec.Unreserved.Contains(b) && (b < utf8.RuneSelf || !checksText)
+		isCheckedText := checksText && b >= utf8.RuneSelf
+		return !codec.Unreserved.Contains(b) && !isCheckedText
 	}}.compile()
 }
 

@@ -68,7 +68,8 @@ func tokens(s string) (all []string) {
 		if s[0] == '%' && escapePattern.MatchString(s[:min(3, len(s))]) {
 			size = 3
 		}
-		all, s = append(all, s[:size]), s[size:]
+		all = append(all, s[:size])
+		s = s[size:]
 	}
 	return all
 }
@@ -139,7 +140,8 @@ func (r *reference) transcode(s string) (result string) {
 			result += escapeData(char)
 			r.rules = r.rules.With(normalize.RuleCharset)
 		}
-		rest, text = rest[size:], text[len(char):]
+		rest = rest[size:]
+		text = text[len(char):]
 	}
 	return result
 }
@@ -148,7 +150,8 @@ var nonASCIIRun = regexp.MustCompile(`(%[0-7].|[^%])(%[89A-F].)+`)
 
 func slowNFC(path string) string {
 	return nonASCIIRun.ReplaceAllStringFunc(path, func(piece string) string {
-		text, first := decode(piece), tokens(piece)[0]
+		text := decode(piece)
+		first := tokens(piece)[0]
 		composed := norm.NFC.String(text)
 		if !utf8.ValidString(text) || strings.Count(composed, "\u034F") > strings.Count(text, "\u034F") {
 			return piece
@@ -191,20 +194,24 @@ var (
 // hidesParent plays a chain of back ends, and looks for .. after each of them.
 func hidesParent(path string, literal normalize.Literal) bool {
 	segments := strings.Split(path, "/")
-	for decodings := 1; decodings <= 4 && (decodings == 1 || !literal.DoubleEncoding); decodings++ {
+	decodings := 4
+	if literal.DoubleEncoding {
+		decodings = 1
+	}
+	separates := map[rune]bool{'/': !literal.EncodedSlash, '\\': !literal.Backslash}
+	for range decodings {
 		var next []string
 		for _, segment := range segments {
 			segment = decode(segment)
 			if !literal.LineFeed {
 				segment = strings.ReplaceAll(segment, "\n", "")
 			}
-			next = append(next, strings.FieldsFunc(segment, func(c rune) bool {
-				return c == '/' && !literal.EncodedSlash || c == '\\' && !literal.Backslash
-			})...)
+			next = append(next, strings.FieldsFunc(segment, func(c rune) bool { return separates[c] })...)
 		}
 		segments = next
 		for _, segment := range segments {
-			if segment == ".." || strings.HasPrefix(segment, "..;") && !literal.PathParams {
+			losesParams := strings.HasPrefix(segment, "..;") && !literal.PathParams
+			if segment == ".." || losesParams {
 				return true
 			}
 		}
@@ -258,11 +265,13 @@ func isSigned(pairs []string) bool {
 
 func (r *reference) query(pairs []string) []string {
 	// Each pair is the part that may be respelled, and a signed value, if any.
-	open, signed := slices.Clone(pairs), make([]string, len(pairs))
+	open := slices.Clone(pairs)
+	signed := make([]string, len(pairs))
 	for i, pair := range pairs {
 		name, value, hasValue := strings.Cut(pair, "=")
 		if hasValue && isSigned(pairs) && slices.Contains([]string{"SAMLRequest", "SAMLResponse", "RelayState", "SigAlg"}, nameOf(pair)) {
-			open[i], signed[i] = name+"=", r.spell(value, false, true)
+			open[i] = name + "="
+			signed[i] = r.spell(value, false, true)
 		}
 		open[i] = r.spell(open[i], false, false)
 	}
@@ -277,22 +286,30 @@ func (r *reference) query(pairs []string) []string {
 		r.refuse(r.Query.Semicolon == "reject" && strings.Contains(s+signed[i], ";"), normalize.RuleQuerySemicolon)
 		s = r.change(r.Query.Semicolon == "encode", normalize.RuleQuerySemicolon, s, strings.ReplaceAll(s, ";", "%3B"))
 		s = r.change(r.Query.Plus == "space", normalize.RuleQueryPlus, s, strings.ReplaceAll(s, "+", "%20"))
-		name, value, hasValue := strings.Cut(s, "=")
-		if hasValue && !strings.Contains(s+signed[i], ";") && !strings.ContainsAny(name, "/?") {
-			const data = ":/?@=!$'()*"
-			if r.EncodeReserved == "query" {
-				s = name + "=" + r.escapeReserved(value, data)
-			}
-			if r.EncodeReserved == "all" {
-				s = r.escapeReserved(name, data+",") + "=" + r.escapeReserved(value, data+",")
-			}
+		if !strings.Contains(s+signed[i], ";") {
+			s = r.escapeField(s)
 		}
 		open[i] = s + signed[i]
 	}
-	if open = r.filter(open); isSigned(pairs) && !isSigned(open) {
+	open = r.filter(open)
+	if isSigned(pairs) && !isSigned(open) {
 		return r.query(open)
 	}
 	return open
+}
+
+func (r *reference) escapeField(pair string) string {
+	const data = ":/?@=!$'()*"
+	name, value, hasValue := strings.Cut(pair, "=")
+	switch {
+	case !hasValue || strings.ContainsAny(name, "/?"):
+		return pair
+	case r.EncodeReserved == "query":
+		return name + "=" + r.escapeReserved(value, data)
+	case r.EncodeReserved == "all":
+		return r.escapeReserved(name, data+",") + "=" + r.escapeReserved(value, data+",")
+	}
+	return pair
 }
 
 func matchesAny(patterns []string, name string) bool {
@@ -325,7 +342,10 @@ func (r *reference) filter(pairs []string) []string {
 	drop(normalize.RuleQueryDropEmpty, func(_ int, pair string) bool { return q.DropEmpty && pair == "" })
 	drop(normalize.RuleQueryDuplicates, func(i int, pair string) bool {
 		r.refuse(q.Duplicates == "reject" && repeats(pair, pairs[:i]), normalize.RuleQueryDuplicates)
-		return q.Duplicates == "first" && repeats(pair, pairs[:i]) || q.Duplicates == "last" && repeats(pair, pairs[i+1:])
+		if q.Duplicates == "first" {
+			return repeats(pair, pairs[:i])
+		}
+		return q.Duplicates == "last" && repeats(pair, pairs[i+1:])
 	})
 	byName := func(a, b string) int { return strings.Compare(nameOf(a), nameOf(b)) }
 	if q.Sort && !slices.IsSortedFunc(pairs, byName) {

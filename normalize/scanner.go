@@ -38,7 +38,8 @@ func (g grammar) compile() *scanner {
 	type secondDigits [256]uint8
 	escapes := map[byte]*secondDigits{}
 	for i := range 256 {
-		b, afterByte := byte(i), uint64(stateText)
+		b := byte(i)
+		afterByte := uint64(stateText)
 		if g.separators.Contains(b) {
 			afterByte = stateSeparator
 		}

@@ -56,7 +56,8 @@ func (e *editor) respell(s *spelling, from, to int) error {
 }
 
 func (e *editor) escapeRaw(s *spelling, i int) error {
-	b, rule := e.text[i], RuleIllegalByte
+	b := e.text[i]
+	rule := RuleIllegalByte
 	switch {
 	case b == '%' && s.isPath:
 		return &Refusal{RuleBadEscape}
@@ -97,7 +98,8 @@ func uppercaseNonASCII(text []byte) int {
 var upperHex = func() (digits [256]byte) {
 	const lower, upper = "0123456789abcdef", "0123456789ABCDEF"
 	for i := range len(upper) {
-		digits[lower[i]], digits[upper[i]] = upper[i], upper[i]
+		digits[lower[i]] = upper[i]
+		digits[upper[i]] = upper[i]
 	}
 	return digits
 }()

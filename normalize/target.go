@@ -15,7 +15,10 @@ func splitQuery(target string) (path, query string) {
 }
 
 func hasOneLeadingSlash[S string | []byte](path S) bool {
-	return len(path) > 0 && path[0] == '/' && (len(path) == 1 || path[1] != '/')
+	if len(path) == 0 || path[0] != '/' {
+		return false
+	}
+	return len(path) == 1 || path[1] != '/'
 }
 
 var (

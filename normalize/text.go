@@ -55,7 +55,8 @@ func (e *editor) transcode(charset codec.Charset, from, to int) error {
 	for end := from; end < to; {
 		var b byte
 		start := end
-		if b, end = e.byteAt(start); b < utf8.RuneSelf {
+		b, end = e.byteAt(start)
+		if b < utf8.RuneSelf {
 			continue
 		}
 		e.decoded = append(e.decoded[:0], b)
@@ -80,13 +81,15 @@ func (e *editor) transcode(charset codec.Charset, from, to int) error {
 func composeNFC(e *editor) error {
 	for start, end := 0, 0; start < len(e.text); start = end {
 		first, afterFirst := e.byteAt(start)
-		e.decoded, end = append(e.decoded[:0], first), afterFirst
+		e.decoded = append(e.decoded[:0], first)
+		end = afterFirst
 		for end < len(e.text) {
 			b, next := e.byteAt(end)
 			if b < utf8.RuneSelf {
 				break
 			}
-			e.decoded, end = append(e.decoded, b), next
+			e.decoded = append(e.decoded, b)
+			end = next
 		}
 		if end == afterFirst || !e.compose() {
 			continue

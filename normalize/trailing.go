@@ -22,7 +22,10 @@ func removeTrailingSlashes(e *editor) error {
 
 // needsTrailingSlashPass reports whether choice would change path.
 func needsTrailingSlashPass[S string | []byte](choice TrailingSlash, path S) bool {
-	return choice == TrailingSlashAdd && lacksTrailingSlash(path) || choice == TrailingSlashRemove && hasTrailingSlash(path)
+	if choice == TrailingSlashAdd {
+		return lacksTrailingSlash(path)
+	}
+	return choice == TrailingSlashRemove && hasTrailingSlash(path)
 }
 
 // hasTrailingSlash is false for the path /, whose slash is a leading one.
@@ -36,7 +39,9 @@ func lacksTrailingSlash[S string | []byte](path S) bool {
 	start := len(path)
 	for ; start > 0 && path[start-1] != '/'; start-- {
 		rest := path[start-1:]
-		if b, escaped := codec.Unescape(rest); rest[0] == '.' || escaped && b == '.' {
+		b, escaped := codec.Unescape(rest)
+		isEscapedDot := escaped && b == '.'
+		if rest[0] == '.' || isEscapedDot {
 			return false
 		}
 	}

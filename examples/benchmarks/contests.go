@@ -18,12 +18,13 @@ func contests(log []string) []contest {
 		normalizing("normalize: log", log),
 		normalizing("normalize: Chinese in lowercase hex", generate(1000, lowercaseChinesePath)),
 		normalizing("normalize: /wiki/ and Chinese in lowercase hex", generate(1000, lowercaseWikiPath)),
+		normalizing("normalize: dot segments and escaped letters", generate(1000, untidyPath)),
 		normalizing("normalize: canonical 8 KB", generate(10, longCanonical)),
 		decoding("decode: log", log),
 		decoding("decode: Chinese", generate(1000, escapedChinese)),
 		encoding("encode: Chinese", generate(1000, chinese)),
 	}
-	for _, length := range []int{1, 3, 7, 16, 33, 64, 1024} {
+	for _, length := range []int{1, 2, 3, 4, 5, 6, 7, 12, 16, 33, 64, 1024} {
 		all = append(all, encoding(fmt.Sprintf("encode: clean, length %d", length), generate(1000, clean(length))))
 	}
 	return all
@@ -40,7 +41,10 @@ func asBytes(inputs []string) [][]byte {
 
 // The peers do related work, not the same: each has its own idea of normal.
 func normalizing(name string, targets []string) contest {
-	raw, host, uri := asBytes(targets), []byte("example.com"), new(fasthttp.URI)
+	raw := asBytes(targets)
+	host := []byte("example.com")
+	uri := new(fasthttp.URI)
+	buffer := make([]byte, 0, 16<<10)
 	whole := make([]string, len(targets))
 	for i, target := range targets {
 		whole[i] = "http://example.com" + target
@@ -48,6 +52,10 @@ func normalizing(name string, targets []string) contest {
 	return contest{name, targets, []contender{
 		{"normalize.Target", func(_ int, target string) int {
 			canonical, _ := normalize.Target(target)
+			return len(canonical)
+		}},
+		{"normalize AppendNormalize", func(_ int, target string) int {
+			canonical, _, _ := normalize.Default.AppendNormalize(buffer, target)
 			return len(canonical)
 		}},
 		{"net/url + path.Clean", func(_ int, target string) int {
@@ -90,7 +98,8 @@ func decoding(name string, inputs []string) contest {
 }
 
 func encoding(name string, inputs []string) contest {
-	raw, buffer := asBytes(inputs), make([]byte, 0, 4<<10)
+	raw := asBytes(inputs)
+	buffer := make([]byte, 0, 4<<10)
 	return contest{name, inputs, []contender{
 		{"codec AppendEncode", func(i int, _ string) int { return len(codec.PathSegment.AppendEncode(buffer, raw[i])) }},
 		{"codec Encode", func(_ int, s string) int { return len(codec.PathSegment.Encode(s)) }},

@@ -9,7 +9,8 @@ import (
 
 // generate makes the same inputs on every run.
 func generate(count int, one func(*rand.Rand) string) []string {
-	random, inputs := rand.New(rand.NewPCG(1, 2)), make([]string, count)
+	random := rand.New(rand.NewPCG(1, 2))
+	inputs := make([]string, count)
 	for i := range inputs {
 		inputs[i] = one(random)
 	}
@@ -63,6 +64,11 @@ func lowercaseChinesePath(random *rand.Rand) string {
 
 func lowercaseWikiPath(random *rand.Rand) string {
 	return "/wiki/" + strings.ToLower(url.PathEscape(chineseOfLength(random, 4, 15)))
+}
+
+// untidyPath needs more than its hex in upper case, so no shortcut applies.
+func untidyPath(random *rand.Rand) string {
+	return segments(random, 1+random.IntN(4)) + "/../%7euser" + segments(random, 2)
 }
 
 func longCanonical(random *rand.Rand) string {

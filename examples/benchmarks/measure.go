@@ -36,7 +36,8 @@ func (c *contest) run(rounds int, turn time.Duration) []result {
 	times := make([][]float64, len(c.contenders))
 	for range rounds {
 		for i, who := range c.contenders {
-			done, start := 0, time.Now()
+			done := 0
+			start := time.Now()
 			for ; done == 0 || time.Since(start) < turn; done += len(c.inputs) {
 				c.pass(who)
 			}
@@ -46,7 +47,8 @@ func (c *contest) run(rounds int, turn time.Duration) []result {
 	results := make([]result, len(c.contenders))
 	for i, who := range c.contenders {
 		slices.Sort(times[i])
-		results[i] = result{times[i][rounds/2], testing.AllocsPerRun(2, func() { c.pass(who) }) / float64(len(c.inputs))}
+		allocations := testing.AllocsPerRun(2, func() { c.pass(who) })
+		results[i] = result{nanoseconds: times[i][rounds/2], allocations: allocations / float64(len(c.inputs))}
 	}
 	return results
 }
