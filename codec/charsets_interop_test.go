@@ -32,7 +32,9 @@ func TestEveryCharacterAgainstJava(t *testing.T) {
 			answers := ask("URLEncoder:"+charset, texts)
 			for i, answer := range answers {
 				// What Java lacks becomes ?, or in ISO-2022-JP the full-width ？.
-				if answer == "%3F" && texts[i] != "?" || strings.HasPrefix(answer, "%1B%24%42%21%29") && texts[i] != "？" {
+				becameMark := answer == "%3F" && texts[i] != "?"
+				becameWideMark := strings.HasPrefix(answer, "%1B%24%42%21%29") && texts[i] != "？"
+				if becameMark || becameWideMark {
 					answers[i] = failed
 				}
 			}
@@ -139,7 +141,8 @@ func (d *differences) add(ours, theirs string, example func() string) {
 	case theirs == failed:
 		kind = onlyOurs
 	}
-	if d[kind].count++; d[kind].count == 1 {
+	d[kind].count++
+	if d[kind].count == 1 {
 		d[kind].first = example()
 	}
 }
@@ -162,7 +165,10 @@ func everyCode(charset string, ours codec.Text) []string {
 			codes = append(codes, product([]string{first}, escapes(0x00, 0xFF))...)
 		}
 	}
-	switch digits, high, graphic := escapes('0', '9'), escapes(0x81, 0xFE), escapes(0x21, 0x7E); charset {
+	digits := escapes('0', '9')
+	high := escapes(0x81, 0xFE)
+	graphic := escapes(0x21, 0x7E)
+	switch charset {
 	case "EUC-JP":
 		codes = append(codes, product([]string{"%8F"}, high, high)...)
 	case "ISO-2022-JP":
@@ -219,8 +225,10 @@ func holdsAllPlanes(charset string) bool {
 func higherPlanes() (runs []string) {
 	var run []rune
 	for r := rune(0x10000); r <= unicode.MaxRune; r++ {
-		if run = append(run, r); len(run) == 1024 {
-			runs, run = append(runs, string(run)), nil
+		run = append(run, r)
+		if len(run) == 1024 {
+			runs = append(runs, string(run))
+			run = nil
 		}
 	}
 	return runs

@@ -29,7 +29,8 @@ func TestTheDocsTableOfCharsetExamples(t *testing.T) {
 	for _, row := range rows {
 		charset, text := row[1], row[2]
 		for encoding, cell := range map[*codec.Encoding][]string{codec.Form: row[3:5], codec.Java: row[5:7]} {
-			want, wantBack := strings.Trim(cell[0], "`"), cmp.Or(cell[1], text)
+			want := strings.Trim(cell[0], "`")
+			wantBack := cmp.Or(cell[1], text)
 			if want == "Error" {
 				want, wantBack = "", ""
 			}
@@ -59,7 +60,8 @@ func lookAlikes(e *codec.Encoding, charset string) string {
 func TestOnlyLookAlikesReadBackAsOthers(t *testing.T) {
 	for _, charset := range charsets {
 		for _, e := range []*codec.Encoding{codec.Form, codec.Java} {
-			in, changed := e.In(named(charset)), ""
+			in := e.In(named(charset))
+			changed := ""
 			for r := range rune(0x10000) {
 				if encoded, err := in.Encode(string(r)); err == nil {
 					if back, _ := in.Decode(encoded); back != string(r) {

@@ -9,6 +9,9 @@ import (
 // stackBuffer is the longest result that is built without a heap buffer.
 const stackBuffer = 256
 
+// shortInput is the length below which a loop copies faster than a call does.
+const shortInput = 11
+
 var toCRLF = strings.NewReplacer("\r\n", "\r\n", "\r", "\r\n", "\n", "\r\n")
 
 // Encode returns the encoding of s, which is s itself if nothing needs escaping.
@@ -22,6 +25,23 @@ func (e *Encoding) Encode(s string) string {
 
 // AppendEncode appends the encoding of src to dst, which must not overlap it.
 func (e *Encoding) AppendEncode(dst, src []byte) []byte {
+	hasRoom := cap(dst)-len(dst) >= len(src)
+	if len(src) >= shortInput || !hasRoom {
+		return e.appendEncodeLong(dst, src)
+	}
+	// Copy each byte as it is checked, and start again if one needs escaping.
+	room := dst[len(dst):][:len(src)]
+	for i, b := range src {
+		if e.changes[b] != 0 {
+			return appendEncoded(e, dst, src)
+		}
+		room[i] = b
+	}
+	return dst[:len(dst)+len(src)]
+}
+
+// appendEncodeLong checks all of src before it copies any.
+func (e *Encoding) appendEncodeLong(dst, src []byte) []byte {
 	if isLiteral(e, src) {
 		return append(dst, src...)
 	}
@@ -57,10 +77,12 @@ func appendEncoded[S string | []byte](e *Encoding, dst []byte, src S) []byte {
 		}
 		dst = slices.Grow(dst, size)
 	}
-	out, n, i := dst[:cap(dst)], len(dst), 0
+	out := dst[:cap(dst)]
+	n := len(dst)
+	i := 0
 	// Text beyond ASCII is escape after escape. Three of them, as many as a
 	// Chinese character takes, are nine bytes: a word and one more.
-	for ; i+3 <= len(src); i, n = i+3, n+3*EscapeLen {
+	for ; i+3 <= len(src); i += 3 {
 		three := src[i : i+3]
 		a, b, c := uint64(e.spelling[three[0]]), uint64(e.spelling[three[1]]), uint64(e.spelling[three[2]])
 		if (a&b&c)>>24 != EscapeLen {
@@ -69,6 +91,7 @@ func appendEncoded[S string | []byte](e *Encoding, dst []byte, src S) []byte {
 		nine := out[n : n+3*EscapeLen]
 		binary.LittleEndian.PutUint64(nine, a&0xFFFFFF|b&0xFFFFFF<<24|c<<48)
 		nine[8] = byte(c >> 16)
+		n += len(nine)
 	}
 	dst = out[:n]
 	for ; i < len(src); i++ {

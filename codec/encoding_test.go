@@ -96,12 +96,20 @@ type reporter interface {
 }
 
 func (p preset) check(t reporter, s string) {
-	e, want := p.encoding, p.slowEncode(s)
+	e := p.encoding
+	want := p.slowEncode(s)
 	if got := e.Encode(s); got != want {
 		t.Errorf("%s.Encode(%q) = %q, want %q", p.name, s, got, want)
 	}
 	if got := e.AppendEncode([]byte("%"), []byte(s)); string(got) != "%"+want {
 		t.Errorf("%s.AppendEncode(%q) = %q, want %% and %q", p.name, s, got, want)
+	}
+	// A buffer with room takes another way than one that has to grow.
+	for _, room := range []int{len(s), len(want)} {
+		dst := append(make([]byte, 0, 1+room), '%')
+		if got := e.AppendEncode(dst, []byte(s)); string(got) != "%"+want {
+			t.Errorf("%s.AppendEncode(%q) with room for %d = %q, want %% and %q", p.name, s, room, got, want)
+		}
 	}
 	if got, err := e.Decode(want); got != p.asSubmitted(s) || err != nil {
 		t.Errorf("%s.Decode(%q) = %q, %v, want %q", p.name, want, got, err, s)
@@ -136,6 +144,20 @@ func TestEveryByte(t *testing.T) {
 			p.check(t, string([]byte{byte(b)}))
 			p.check(t, fmt.Sprintf("%%%02x", b))
 			p.check(t, "%4"+string([]byte{byte(b)}))
+		}
+	}
+}
+
+// Short inputs have a way of their own, so try each length on both sides of its limit.
+func TestOneEscapeAtEveryOffset(t *testing.T) {
+	for _, p := range presets {
+		for length := range 20 {
+			clean := "abcdefghijklmnopqrst"[:length]
+			p.check(t, clean)
+			for offset := range length {
+				p.check(t, clean[:offset]+" "+clean[offset+1:])
+				p.check(t, clean[:offset]+"\n"+clean[offset+1:])
+			}
 		}
 	}
 }
@@ -186,8 +208,10 @@ func TestCustomSets(t *testing.T) {
 }
 
 func TestCleanInputAndRoomyBuffersCostNoAllocation(t *testing.T) {
-	buffer, clean := make([]byte, 0, 64), strings.Repeat("clean", 200)
-	text, escaped := []byte("a 闭"), []byte("a%20%E9%97%AD")
+	buffer := make([]byte, 0, 64)
+	clean := strings.Repeat("clean", 200)
+	text := []byte("a 闭")
+	escaped := []byte("a%20%E9%97%AD")
 	if n := testing.AllocsPerRun(10, func() {
 		_ = codec.PathSegment.Encode(clean)
 		_, _ = codec.PathSegment.Decode(clean)

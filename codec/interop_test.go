@@ -33,7 +33,8 @@ func compare(t *testing.T, ask peer, comparisons []comparison) {
 
 // generated joins pieces at random, the same way on every run.
 func generated(pieces ...string) []string {
-	random, texts := rand.New(rand.NewPCG(1, 2)), make([]string, 3000)
+	random := rand.New(rand.NewPCG(1, 2))
+	texts := make([]string, 3000)
 	for i := range texts {
 		for range random.IntN(10) {
 			texts[i] += pieces[random.IntN(len(pieces))]
@@ -45,7 +46,8 @@ func generated(pieces ...string) []string {
 // texts mixes all of ASCII with as much of more.
 func texts(more string) []string {
 	var pieces []string
-	for r, extra := rune(0), []rune(more); r < 128; r++ {
+	extra := []rune(more)
+	for r := range rune(128) {
 		pieces = append(pieces, string(r), string(extra[int(r)%len(extra)]))
 	}
 	return generated(pieces...)
@@ -139,8 +141,11 @@ func TestAgainstSpring(t *testing.T) {
 
 // docs/encodings.md lists these.
 func TestDeliberateDifferences(t *testing.T) {
-	java, node, chromium := startJava(t), startNode(t), startChromium(t)
-	gbk, shiftJIS := codec.Java.In(named("gbk")), codec.Java.In(named("shift_jis"))
+	java := startJava(t)
+	node := startNode(t)
+	chromium := startChromium(t)
+	gbk := codec.Java.In(named("gbk"))
+	shiftJIS := codec.Java.In(named("shift_jis"))
 	for _, d := range []struct {
 		ask                 peer
 		operation           string
@@ -156,7 +161,9 @@ func TestDeliberateDifferences(t *testing.T) {
 		{chromium, "submit:UTF-16", codec.Form.In(named("utf-16")).Encode, "é", "%C3%A9", "%FE%FF%00%E9"},
 		{node, "reencodeForm", reencodeForm, "a=%FF", "a=%EF%BF%BD", "a=%FF"},
 	} {
-		if theirs, ours := d.ask(d.operation, []string{d.input})[0], orFailed(d.convert(d.input)); theirs != d.theirs || ours != d.ours {
+		theirs := d.ask(d.operation, []string{d.input})[0]
+		ours := orFailed(d.convert(d.input))
+		if theirs != d.theirs || ours != d.ours {
 			t.Errorf("%s(%q) is %q, and ours %q; want %q and %q", d.operation, d.input, theirs, ours, d.theirs, d.ours)
 		}
 	}

@@ -79,7 +79,8 @@ func start(t *testing.T, cmd *exec.Cmd) {
 // its answers as a form.
 func startChromium(t *testing.T) peer {
 	t.Helper()
-	questions, forms := make(chan []string, 1), make(chan []byte, 1)
+	questions := make(chan []string, 1)
+	forms := make(chan []byte, 1)
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServer(http.Dir("testdata")))
 	mux.HandleFunc("GET /question", func(w http.ResponseWriter, _ *http.Request) {
@@ -104,7 +105,8 @@ func startChromium(t *testing.T) peer {
 	}
 	cmd := exec.CommandContext(t.Context(), "chromium", append(args, "--user-data-dir="+t.TempDir(), server.URL+"/peer.html")...)
 	// With a pipe for stderr, Wait also waits for the children that write to the profile.
-	cmd.Stderr, cmd.WaitDelay = io.Discard, 10*time.Second
+	cmd.Stderr = io.Discard
+	cmd.WaitDelay = 10 * time.Second
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	start(t, cmd)
 

@@ -81,7 +81,8 @@ func (t Text) Lenient() Text {
 // Encode returns the encoding of text. Invalid UTF-8, or a character that the
 // charset cannot hold, is an [*Error].
 func (t Text) Encode(text string) (string, error) {
-	e, charset := t.Bytes(), t.charsetOrUTF8()
+	e := t.Bytes()
+	charset := t.charsetOrUTF8()
 	if e.likeJava {
 		// Java converts only what it escapes, and then escapes every byte of it.
 		isLiteral := func(i int) bool { return text[i] == ' ' || e.literal.Contains(text[i]) }
@@ -108,7 +109,8 @@ var escapeAll = dialect{}.compile()
 // stands for itself. A malformed escape, or bytes that are not text in the
 // charset, are an [*Error].
 func (t Text) Decode(s string) (string, error) {
-	e, charset := t.Bytes(), t.charsetOrUTF8()
+	e := t.Bytes()
+	charset := t.charsetOrUTF8()
 	isRawText := func(i int) bool { return s[i] >= utf8.RuneSelf }
 	if e.likeJava && !charset.ASCIICompatible() {
 		// Java writes literal characters in ASCII whatever the charset, so all

@@ -72,7 +72,8 @@ func TestTextDecodesOtherSpellings(t *testing.T) {
 }
 
 func TestTextErrors(t *testing.T) {
-	gbk, javaGBK := codec.Form.In(named("gbk")), codec.Java.In(named("gbk"))
+	gbk := codec.Form.In(named("gbk"))
+	javaGBK := codec.Java.In(named("gbk"))
 	tests := []struct {
 		convert func(string) (string, error)
 		input   string
@@ -142,7 +143,8 @@ func checkText(t reporter, p preset, name, s string) {
 	}
 	got, err := text.Decode(encoded)
 	again, _ := text.Encode(got)
-	if err != nil || again != encoded || got != p.asSubmitted(s) && !strings.ContainsAny(s, lookAlikes(p.encoding, name)) {
+	cameBack := got == p.asSubmitted(s) || strings.ContainsAny(s, lookAlikes(p.encoding, name))
+	if err != nil || again != encoded || !cameBack {
 		t.Errorf("%s: %q became %q and came back as %q, %v", p.name, s, encoded, got, err)
 	}
 }
@@ -150,7 +152,8 @@ func checkText(t reporter, p preset, name, s string) {
 func TestTextRoundTrips(t *testing.T) {
 	text := rapid.StringOf(rapid.RuneFrom([]rune("a1 +%@\\/\n\x1bé€中文表アｱ−〜¥한я😀\uFEFF\uFFFD")))
 	rapid.Check(t, func(t *rapid.T) {
-		s, c := rapid.OneOf(text, anyBytes).Draw(t, "s"), rapid.IntRange(0, len(charsets)-1).Draw(t, "charset")
+		s := rapid.OneOf(text, anyBytes).Draw(t, "s")
+		c := rapid.IntRange(0, len(charsets)-1).Draw(t, "charset")
 		for _, p := range presets {
 			checkText(t, p, charsets[c], s)
 		}
@@ -181,7 +184,8 @@ func TestDecodePairs(t *testing.T) {
 }
 
 func TestPairsInACharset(t *testing.T) {
-	gbk, pairs := codec.Form.In(named("gbk")), []codec.Pair{{"中", "文"}}
+	gbk := codec.Form.In(named("gbk"))
+	pairs := []codec.Pair{{"中", "文"}}
 	body, err := gbk.EncodePairs(pairs)
 	if back, _ := gbk.DecodePairs(body); body != "%D6%D0=%CE%C4" || err != nil || !slices.Equal(back, pairs) {
 		t.Errorf("got %q, %v, and back %q", body, err, back)

@@ -11,7 +11,9 @@ func TestZeroEncodingEscapesNothing(t *testing.T) {
 	var e codec.Encoding
 	for _, s := range []string{"", "a %闭", strings.Repeat("a %闭", 100)} {
 		inText, err := e.In(nil).Encode(s)
-		if got, appended := e.Encode(s), e.AppendEncode(nil, []byte(s)); got != s || string(appended) != s || inText != s || err != nil {
+		got := e.Encode(s)
+		appended := e.AppendEncode(nil, []byte(s))
+		if got != s || string(appended) != s || inText != s || err != nil {
 			t.Errorf("%q became %q, %q and %q, %v", s, got, appended, inText, err)
 		}
 	}

@@ -93,7 +93,8 @@ func loadGBK() (t *table, private []code) {
 	userDefined := slices.Concat(block(0xAAA1, 0xAFFE), block(0xF8A1, 0xFEFE), block(0xA140, 0xA7A0))
 	private = userDefined
 	for _, c := range block(0x8140, 0xFEFE) {
-		if (t.reads[c] == "" || c == 0xA2E3 || slices.Contains(addedCodes, c)) && !slices.Contains(userDefined, c) {
+		wasUnassigned := t.reads[c] == "" || c == 0xA2E3 || slices.Contains(addedCodes, c)
+		if wasUnassigned && !slices.Contains(userDefined, c) {
 			private = append(private, c)
 		}
 	}

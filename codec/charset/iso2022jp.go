@@ -51,7 +51,8 @@ func (c iso2022JP) encode(text string) (data string, offset int, ok bool) {
 			return "", i, false
 		}
 		if next != current {
-			out, current = append(out, next...), next
+			out = append(out, next...)
+			current = next
 		}
 		for _, b := range []byte(char) {
 			out = append(out, b&0x7F)
@@ -101,13 +102,15 @@ func (c iso2022JP) decode(data string) (text string, offset int, ok bool) {
 		rest := data[offset:]
 		switch next := mode(rest[:min(modeLen, len(rest))]); next {
 		case ascii, roman, katakana, kanji, kanji1978:
-			current, offset = next, offset+modeLen
+			current = next
+			offset += modeLen
 		default:
 			char, size := c.decodeFirst(rest, current)
 			if char == "" {
 				return "", offset, false
 			}
-			out, offset = append(out, char...), offset+size
+			out = append(out, char...)
+			offset += size
 		}
 	}
 	return string(out), 0, true

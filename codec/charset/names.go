@@ -13,8 +13,9 @@ import (
 func converters(base encoding.Encoding, label string) (browser, java func() converter) {
 	has := func(part string) bool { return strings.Contains(label, part) }
 	name, _ := ianaindex.MIME.Name(base)
+	isWindows31J := has("31j") || has("932")
 	switch {
-	case name == "Shift_JIS" && (has("31j") || has("932")):
+	case name == "Shift_JIS" && isWindows31J:
 		return browserShiftJIS, javaWindows31J
 	case name == "Shift_JIS":
 		return browserShiftJIS, javaShiftJIS

@@ -21,7 +21,8 @@ func (s strict) encode(text string) (data string, offset int, ok bool) {
 	data, _, _ = transform.String(s.NewEncoder(), text)
 	back, _ := s.NewDecoder().String(data)
 	for i, r := range text {
-		if back, ok = strings.CutPrefix(back, string(r)); !ok {
+		back, ok = strings.CutPrefix(back, string(r))
+		if !ok {
 			return "", i, false
 		}
 	}
@@ -44,7 +45,8 @@ func (s strict) decode(data string) (text string, offset int, ok bool) {
 // findSubstitution returns the offset in data of the first U+FFFD of text
 // that the decoder made up. UTF-16 can also hold a real one.
 func (s strict) findSubstitution(data []byte, text string) (offset int, found bool) {
-	decoder, room := s.NewDecoder(), make([]byte, len(text))
+	decoder := s.NewDecoder()
+	room := make([]byte, len(text))
 	// A decoder stops when its output is full, which shows how far it has read.
 	advance := func(textLen int) []byte {
 		_, n, _ := decoder.Transform(room[:textLen], data[offset:], true)

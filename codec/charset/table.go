@@ -70,7 +70,8 @@ func load(base encoding.Encoding) *table {
 }
 
 func (t *table) loadCodes(base encoding.Encoding, codes ...code) {
-	decoder, room := base.NewDecoder(), make([]byte, 4*utf8.UTFMax)
+	decoder := base.NewDecoder()
+	room := make([]byte, 4*utf8.UTFMax)
 	for _, c := range codes {
 		if n, _, err := decoder.Transform(room, c.bytes(), true); err == nil && !bytes.ContainsRune(room[:n], utf8.RuneError) {
 			t.reads[c] = string(room[:n])
@@ -144,7 +145,8 @@ func (t *table) decode(data string) (text string, offset int, ok bool) {
 		if size == 0 {
 			return "", offset, false
 		}
-		out, offset = append(out, char...), offset+size
+		out = append(out, char...)
+		offset += size
 	}
 	return string(out), 0, true
 }
