@@ -13,12 +13,21 @@ import (
 	"os"
 	"slices"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
+// Options say what to check.
+type Options struct {
+	// Backend are the platforms of sites that name none themselves.
+	Backend []reading.Platform
+	// Only picks the sites to check. If it is nil, all are.
+	Only func(*offline.Site) bool
+}
+
 // Config checks a config that was loaded from file. From then on, its file matchers no longer see the real disk.
-func Config(config *offline.Config, file string) (*Report, error) {
+func Config(config *offline.Config, file string, options Options) (*Report, error) {
 	locator, err := locatorFor(file)
 	if err != nil {
 		return nil, err
@@ -29,7 +38,9 @@ func Config(config *offline.Config, file string) (*Report, error) {
 	}
 	report := new(Report)
 	for _, s := range sitesOf(config, locator, disk) {
-		s.check(report)
+		if options.Only == nil || options.Only(s.server) {
+			s.check(report)
+		}
 	}
 	return report, nil
 }

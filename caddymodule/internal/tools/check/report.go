@@ -31,6 +31,11 @@ type Kind string
 // The kinds.
 const (
 	Leak          Kind = "leak"
+	BackDoor      Kind = "back_door"
+	NeverMatches  Kind = "never_matches"
+	TooNarrow     Kind = "too_narrow"
+	PluginFirst   Kind = "plugin_first"
+	NotTried      Kind = "untested"
 	DeadRule      Kind = "dead_rule"
 	NotAGlob      Kind = "not_a_glob"
 	ShallowGlob   Kind = "shallow_glob"
@@ -51,6 +56,10 @@ type Finding struct {
 	// Advice says what to do with the lines of Fix, or what to do if there are none.
 	Advice string `json:"advice"`
 	Fix    string `json:"fix"`
+	// Accepted means that the operator knows. Such a finding is counted apart, and fails nothing.
+	Accepted bool `json:"accepted,omitempty"`
+	// Lines are those that the finding is about: its own, its rule's, and those of the rule's matcher.
+	Lines []Place `json:"-"`
 }
 
 // A Witness is a request that shows a finding.
@@ -108,10 +117,10 @@ const (
 	Untested Status = "untested"
 )
 
-// Count returns the number of findings of a level.
+// Count returns the number of findings of a level that are not accepted.
 func (r *Report) Count(level Level) (n int) {
 	for _, f := range r.Findings {
-		if f.Level == level {
+		if f.Level == level && !f.Accepted {
 			n++
 		}
 	}

@@ -105,6 +105,7 @@ func (s *site) allRoutes() (all []*route.Route) {
 // finding returns one with all that its site and its place tell.
 func (s *site) finding(level Level, kind Kind, at *source.Statement, matcher string, witness request) Finding {
 	f := Finding{Level: level, Kind: kind, Site: s.name, Place: placeOf(at), Matcher: matcher, Witness: Witness{Target: witness.target}}
+	f.Lines = []Place{f.Place}
 	if witness.method != methods[0] {
 		f.Method = witness.method
 	}
