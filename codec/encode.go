@@ -9,8 +9,8 @@ import (
 // stackBuffer is the longest result that is built without a heap buffer.
 const stackBuffer = 256
 
-// shortInput is the length below which a loop copies faster than a call does.
-const shortInput = 11
+// blockLen is how many bytes isLiteral checks with one branch.
+const blockLen = 8
 
 var toCRLF = strings.NewReplacer("\r\n", "\r\n", "\r", "\r\n", "\n", "\r\n")
 
@@ -26,10 +26,14 @@ func (e *Encoding) Encode(s string) string {
 // AppendEncode appends the encoding of src to dst, which must not overlap it.
 func (e *Encoding) AppendEncode(dst, src []byte) []byte {
 	hasRoom := cap(dst)-len(dst) >= len(src)
-	if len(src) >= shortInput || !hasRoom {
-		return e.appendEncodeLong(dst, src)
+	if len(src) >= blockLen || !hasRoom {
+		if isLiteral(e, src) {
+			return append(dst, src...)
+		}
+		return appendEncoded(e, dst, src)
 	}
-	// Copy each byte as it is checked, and start again if one needs escaping.
+	// For a few bytes, a call to copy them would cost more than the copy. So copy
+	// each as it is checked, and start again if one needs escaping.
 	room := dst[len(dst):][:len(src)]
 	for i, b := range src {
 		if e.changes[b] != 0 {
@@ -40,19 +44,11 @@ func (e *Encoding) AppendEncode(dst, src []byte) []byte {
 	return dst[:len(dst)+len(src)]
 }
 
-// appendEncodeLong checks all of src before it copies any.
-func (e *Encoding) appendEncodeLong(dst, src []byte) []byte {
-	if isLiteral(e, src) {
-		return append(dst, src...)
-	}
-	return appendEncoded(e, dst, src)
-}
-
 // isLiteral reports whether e writes all of s as it is. That is the common
-// case, so it takes one branch for eight bytes.
+// case, so it reads whole blocks.
 func isLiteral[S string | []byte](e *Encoding, s S) bool {
 	c := &e.changes
-	for ; len(s) >= 8; s = s[8:] {
+	for ; len(s) >= blockLen; s = s[blockLen:] {
 		if c[s[0]]|c[s[1]]|c[s[2]]|c[s[3]]|c[s[4]]|c[s[5]]|c[s[6]]|c[s[7]] != 0 {
 			return false
 		}
