@@ -59,7 +59,7 @@ func (h *Handler) Provision(ctx caddy.Context) error {
 		}
 		h.preserveReadsVars = route.NewCondition(h.preserve).Reads.Has(route.Variables)
 	}
-	metrics, err := outcome.NewMetrics(ctx.GetMetricsRegistry())
+	metrics, err := outcome.NewMetrics(ctx)
 	if err != nil {
 		return err
 	}

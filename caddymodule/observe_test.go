@@ -78,7 +78,9 @@ func TestDebugLine(t *testing.T) {
 	}
 	var got []string
 	for _, line := range c.LogLines("debug.log", 2) {
-		got = append(got, gjson.Get(line, "[action,rules,before,after,matcher]").Raw)
+		if gjson.Get(line, "level").Str == "debug" {
+			got = append(got, gjson.Get(line, "[action,rules,before,after,matcher]").Raw)
+		}
 	}
 	if want := []string{
 		`["rewritten","unreserved","/%61","/a"]`,

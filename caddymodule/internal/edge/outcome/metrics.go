@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/caddyserver/caddy/v2"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
@@ -12,23 +13,20 @@ import (
 // Metrics are the counters that all handlers of one config share.
 type Metrics struct {
 	byAction, byRule *prometheus.CounterVec
-	// These save looking up a label for each request.
-	requests map[Action]prometheus.Counter
-	rules    map[normalize.Rule]prometheus.Counter
+	// hosts is nil unless the counters have a host label.
+	hosts *hostLabels
 }
 
-// NewMetrics registers the counters, or finds those of an earlier handler.
-// Every series starts at zero, so that rate() sees its first increase.
-func NewMetrics(registry prometheus.Registerer) (*Metrics, error) {
-	counters := func(name, label, help string) *prometheus.CounterVec {
-		return prometheus.NewCounterVec(prometheus.CounterOpts{Namespace: "caddy", Subsystem: "normalize_url", Name: name, Help: help}, []string{label})
-	}
+// NewMetrics registers the counters with the config that is being provisioned,
+// or finds those of an earlier handler.
+func NewMetrics(ctx caddy.Context) (*Metrics, error) {
+	app := HTTPApp(ctx)
+	isPerHost := countsPerHost(app)
 	m := &Metrics{
-		byAction: counters("requests_total", "action", "Requests that were, or would have been, changed, widened or refused."),
-		byRule:   counters("rules_total", "rule", "Requests to which each rule applied."),
-		requests: map[Action]prometheus.Counter{}, rules: map[normalize.Rule]prometheus.Counter{},
+		byAction: newCounters("requests_total", "action", isPerHost, "Requests that were, or would have been, changed, widened or refused."),
+		byRule:   newCounters("rules_total", "rule", isPerHost, "Requests to which each rule applied."),
 	}
-	err := registry.Register(m)
+	err := ctx.GetMetricsRegistry().Register(m)
 	if taken, ok := errors.AsType[prometheus.AlreadyRegisteredError](err); ok {
 		if existing, ok := taken.ExistingCollector.(*Metrics); ok {
 			return existing, nil
@@ -37,13 +35,45 @@ func NewMetrics(registry prometheus.Registerer) (*Metrics, error) {
 	if err != nil {
 		return nil, fmt.Errorf("registering metrics: %w", err)
 	}
-	for action := Reported; action <= Refused; action++ {
-		m.requests[action] = m.byAction.WithLabelValues(action.String())
+	if isPerHost {
+		m.hosts = newHostLabels(app)
 	}
-	for rule := range normalize.AllRules.All() {
-		m.rules[rule] = m.byRule.WithLabelValues(rule.String())
-	}
+	m.startAtZero()
 	return m, nil
+}
+
+func newCounters(name, label string, isPerHost bool, help string) *prometheus.CounterVec {
+	labels := []string{label}
+	if isPerHost {
+		labels = append(labels, "host")
+	}
+	return prometheus.NewCounterVec(prometheus.CounterOpts{Namespace: "caddy", Subsystem: "normalize_url", Name: name, Help: help}, labels)
+}
+
+// startAtZero makes series before their first increase, so that rate() sees it.
+// It makes none for the rules of each host, which would be dozens for every site.
+func (m *Metrics) startAtZero() {
+	hosts := []string{otherHost}
+	if m.hosts != nil {
+		hosts = append(hosts, m.hosts.named()...)
+	} else {
+		for rule := range normalize.AllRules.All() {
+			m.byRule.WithLabelValues(rule.String())
+		}
+	}
+	for _, host := range hosts {
+		for action := Reported; action <= Refused; action++ {
+			m.series(m.byAction, action.String(), host)
+		}
+	}
+}
+
+// series ignores host if the counters have no such label.
+func (m *Metrics) series(counters *prometheus.CounterVec, label, host string) prometheus.Counter {
+	if m.hosts == nil {
+		return counters.WithLabelValues(label)
+	}
+	return counters.WithLabelValues(label, host)
 }
 
 // Describe implements prometheus.Collector.
@@ -61,10 +91,11 @@ func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
 // Count counts what of o has not been counted yet.
 func (m *Metrics) Count(o *Outcome) {
 	if !o.isCounted {
-		m.requests[o.Action].Inc()
+		m.series(m.byAction, o.Action.String(), o.hostLabel).Inc()
+		o.isCounted = true
 	}
 	for rule := range (o.Rules &^ o.countedRules).All() {
-		m.rules[rule].Inc()
+		m.series(m.byRule, rule.String(), o.hostLabel).Inc()
 	}
-	o.isCounted, o.countedRules = true, o.countedRules|o.Rules
+	o.countedRules |= o.Rules
 }

@@ -1,5 +1,11 @@
 // Package outcome records, on a request, what normalize_url did to it. The vars,
 // the access log, the metrics and the commands all read this one record.
+//
+// Take /%61dmin;x/y, on a site that denies /admin/*. The directive records a
+// [Verdict] that it rewrote the target to /admin;x/y, and the guard a second, that
+// it refused it. [Sum] makes one [Summary] of the two: refused, by ambiguous_route.
+// The vars and the access log show that, a sampled line names the rule, and
+// [Metrics.Count] counts the request when it ends.
 package outcome
 
 import (
@@ -18,6 +24,7 @@ type Outcome struct {
 	Summary
 
 	received     string
+	hostLabel    string
 	first        [1]Verdict // most requests have no more
 	isCounted    bool
 	countedRules normalize.Rules
@@ -43,25 +50,39 @@ type Recorder struct {
 	OnlyReports bool
 	Logger      *zap.Logger
 	Metrics     *Metrics
+
+	refusals refusalSampler
 }
 
 // Record adds v to the outcome of a request, its vars and its access log line.
 func (rec *Recorder) Record(ctx context.Context, v Verdict) *Outcome {
-	v.by, v.IsReported = rec, rec.OnlyReports
+	v.by = rec
+	v.IsReported = rec.OnlyReports
 	rec.logDebug(&v)
-	vars := ctx.Value(caddyhttp.VarsCtxKey).(map[string]any)
-	o, _ := vars[outcomeVar].(*Outcome)
+	o := Of(ctx)
 	if o == nil {
-		o = &Outcome{received: v.Before}
-		o.Verdicts = o.first[:0]
-		vars[outcomeVar], vars["normalize_url_original"] = o, v.Before
-		if ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server).Logs != nil {
-			ctx.Value(caddyhttp.ExtraLogFieldsCtxKey).(*caddyhttp.ExtraLogFields).Add(zap.Object("normalize_url", o))
-		}
+		o = rec.start(ctx, v.Before)
 	}
+	wasRefused := o.IsRefused()
 	o.Verdicts = append(o.Verdicts, v)
 	o.Summary = Sum(o.received, o.Verdicts)
-	vars["normalize_url_canonical"], vars["normalize_url_rules"] = o.Canonical, o.Rules.String()
+	if o.IsRefused() && !wasRefused {
+		rec.logRefusal(ctx, o.Cause)
+	}
+	caddyhttp.SetVar(ctx, "normalize_url_canonical", o.Canonical)
+	caddyhttp.SetVar(ctx, "normalize_url_rules", o.Rules.String())
+	return o
+}
+
+// start gives a request its outcome, at the first verdict.
+func (rec *Recorder) start(ctx context.Context, received string) *Outcome {
+	o := &Outcome{received: received, hostLabel: rec.Metrics.hosts.of(ctx)}
+	o.Verdicts = o.first[:0]
+	caddyhttp.SetVar(ctx, outcomeVar, o)
+	caddyhttp.SetVar(ctx, "normalize_url_original", received)
+	if ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server).Logs != nil {
+		ctx.Value(caddyhttp.ExtraLogFieldsCtxKey).(*caddyhttp.ExtraLogFields).Add(zap.Object("normalize_url", o))
+	}
 	return o
 }
 
@@ -92,9 +113,17 @@ func (s *Summary) MarshalLogObject(enc zapcore.ObjectEncoder) error {
 	if s.Would != Unchanged {
 		enc.AddString("would", s.Would.String())
 	}
-	if s.Cause != nil && s.Cause.Conflict != nil && s.Cause.Conflict.Matcher != "" {
-		enc.AddString("matcher", s.Cause.Conflict.Matcher)
-		enc.AddString("reading", s.Cause.Conflict.Names.String())
+	if s.Cause == nil {
+		return nil
+	}
+	return s.Cause.Conflict.MarshalLogObject(enc)
+}
+
+// MarshalLogObject writes neither target, and nothing if c is nil.
+func (c *Conflict) MarshalLogObject(enc zapcore.ObjectEncoder) error {
+	if c != nil && c.Matcher != "" {
+		enc.AddString("matcher", c.Matcher)
+		enc.AddString("reading", c.Names.String())
 	}
 	return nil
 }

@@ -88,20 +88,7 @@ type Summary struct {
 func Sum(target string, verdicts []Verdict) Summary {
 	sum := Summary{Canonical: target, Forwarded: target}
 	for i := range verdicts {
-		v := &verdicts[i]
-		if v.IsReported {
-			sum.Action, sum.Would = max(sum.Action, Reported), max(sum.Would, v.Action)
-		} else {
-			sum.Action = max(sum.Action, v.Action)
-		}
-		if v.Action == Rewritten {
-			if sum.Canonical = v.After; !v.IsReported {
-				sum.Forwarded = v.After
-			}
-		}
-		if v.gravity() > sum.Cause.gravity() {
-			sum.Cause = v
-		}
+		sum.add(&verdicts[i])
 	}
 	refuses := sum.Cause != nil && sum.Cause.Action == Refused
 	for i := range verdicts {
@@ -119,6 +106,26 @@ func Sum(target string, verdicts []Verdict) Summary {
 	return sum
 }
 
+// add takes in all of v but its rules, which count only if they still matter at the end.
+func (s *Summary) add(v *Verdict) {
+	if v.IsReported {
+		s.Action = max(s.Action, Reported)
+		s.Would = max(s.Would, v.Action)
+	} else {
+		s.Action = max(s.Action, v.Action)
+	}
+	if v.Action == Rewritten {
+		s.Canonical = v.After
+		if !v.IsReported {
+			s.Forwarded = v.After
+		}
+	}
+	if v.gravity() > s.Cause.gravity() {
+		s.Cause = v
+	}
+}
+
+// gravity ranks the verdicts that could be the Cause of a Summary.
 func (v *Verdict) gravity() int {
 	switch {
 	case v == nil:
