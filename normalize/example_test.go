@@ -31,14 +31,13 @@ func ExampleNew() {
 func ExampleNormalizer_AppendNormalize() {
 	buffer := make([]byte, 0, 256) // one buffer for all targets
 	for _, target := range []string{"/wiki/%e9%97%ad", "/a/./b", "/a/b"} {
-		host := append(buffer[:0], "example.com"...)
-		key, rules, err := normalize.Default.AppendNormalize(host, target)
-		fmt.Printf("%s [%s] %v\n", key, rules, err)
+		canonical, rules, err := normalize.Default.AppendNormalize(buffer, target)
+		fmt.Printf("%s [%s] %v\n", canonical, rules, err)
 	}
 	// Output:
-	// example.com/wiki/%E9%97%AD [hex_case] <nil>
-	// example.com/a/b [dot_segment] <nil>
-	// example.com/a/b [] <nil>
+	// /wiki/%E9%97%AD [hex_case] <nil>
+	// /a/b [dot_segment] <nil>
+	// /a/b [] <nil>
 }
 
 func ExampleNormalizer_Explain() {
