@@ -3,6 +3,7 @@
 package caddymodule
 
 import (
+	"errors"
 	"fmt"
 	"sync/atomic"
 
@@ -28,6 +29,7 @@ type Handler struct {
 	preserve          caddyhttp.MatcherSets
 	preserveReadsVars bool
 	guard             guard.Directive
+	warner            *warner
 	hasLoggedLoop     atomic.Bool
 }
 
@@ -63,6 +65,10 @@ func (h *Handler) Provision(ctx caddy.Context) error {
 	if err != nil {
 		return err
 	}
+	h.warner, err = joinWarner(ctx)
+	if err != nil {
+		return err
+	}
 	h.guard = guard.Directive{
 		Handler: h, Off: h.Guard.Disabled, Literal: h.Habits().Lacks, Patterns: h.Guard.Patterns,
 		Recorder: &outcome.Recorder{OnlyReports: h.Mode == options.ModeReport, Logger: ctx.Logger(), Metrics: metrics},
@@ -72,7 +78,8 @@ func (h *Handler) Provision(ctx caddy.Context) error {
 
 // Cleanup implements caddy.CleanerUpper.
 func (h *Handler) Cleanup() error {
-	return h.guard.Detach()
+	warnerErr := h.warner.leave()
+	return errors.Join(warnerErr, h.guard.Detach())
 }
 
 var (

@@ -44,7 +44,7 @@ func withoutZeros(counts map[string]int) map[string]int {
 
 func TestTheHostLabelIsThatOfCaddy(t *testing.T) {
 	const config = `{"apps": {"http": {"metrics": {%s}, "servers": {"srv0": {
-		"listen": [":PORT"], "protocols": ["h1"], "automatic_https": {"disable": true}, %s
+		"listen": ["127.0.0.1:PORT"], "protocols": ["h1"], "automatic_https": {"disable": true}, %s
 		"routes": [
 			{"match": [{"host": ["A.test", "b.test", "*.wild.test"]}], "handle": [{"handler": "normalize_url"}], "terminal": true},
 			{"match": [{"host": ["c.test"], "path": ["/*"]}], "handle": [{"handler": "normalize_url"}], "terminal": true},

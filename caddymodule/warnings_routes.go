@@ -1,0 +1,208 @@
+package caddymodule
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+)
+
+// A way leads to a directive. It starts with that step, and goes on with those
+// that hold it, out to a top-level route.
+type way []*route.Step
+
+// waysTo returns several ways only for a directive in a named route, one for each `invoke`.
+func waysTo(directive *route.Step) (ways []way) {
+	// Named routes may invoke each other in a circle, or double the ways at each level.
+	isExpanded := map[*route.List]bool{}
+	var extend func(way)
+	extend = func(w way) {
+		list := w[len(w)-1].Route.List
+		if len(list.Callers) == 0 {
+			ways = append(ways, w)
+			return
+		}
+		if isExpanded[list] {
+			return
+		}
+		isExpanded[list] = len(list.Callers) > 1
+		for _, caller := range list.Callers {
+			if !slices.Contains(w, caller) {
+				extend(append(slices.Clip(w), caller))
+			}
+		}
+	}
+	extend(way{directive})
+	return ways
+}
+
+func (w way) siteName(server *caddyhttp.Server) string {
+	if hosts := w[len(w)-1].Route.Hosts; len(hosts) > 0 {
+		return hosts[0]
+	}
+	return strings.Join(server.Listen, " ")
+}
+
+// neighbours are what the requests on one way meet, besides its directive.
+type neighbours struct {
+	// earlier and later are the directives that all of them meet.
+	earlier, later []*Handler
+	// judges are the steps that may judge the URL of some before the directive.
+	judges []*route.Step
+}
+
+// A neighbourhood remembers, for each list, the routes that hand a request on and hold
+// a directive or a judge. So each of many sites need not look at all the others.
+type neighbourhood map[*route.List][]*route.Route
+
+func (around neighbourhood) routesOf(list *route.List) []*route.Route {
+	routes, isKnown := around[list]
+	if isKnown {
+		return routes
+	}
+	isOfInterest := func(s *route.Step) bool { return s.Kind == route.Normalizes || s.JudgesURL() }
+	for _, r := range list.Routes {
+		handsOn := !r.Source.Terminal && r.Does.Has(route.Onward)
+		if handsOn && route.AnyStep(r.Steps, isOfInterest) {
+			routes = append(routes, r)
+		}
+	}
+	around[list] = routes
+	return routes
+}
+
+func (around neighbourhood) of(w way) (n neighbours) {
+	for _, at := range w {
+		before := at.Route.Steps[:at.Index]
+		n.judges = append(n.judges, judgesIn(before)...)
+		n.earlier = append(n.earlier, w.directivesIn(before, map[*route.List]bool{})...)
+		for _, r := range around.routesOf(at.Route.List) {
+			if r.Index >= at.Route.Index {
+				break
+			}
+			if !w.excludes(r) {
+				n.judges = append(n.judges, judgesIn(r.Steps)...)
+			}
+			if w.implies(r) {
+				n.earlier = append(n.earlier, w.directivesIn(r.Steps, map[*route.List]bool{})...)
+			}
+		}
+	}
+	n.later = w.directivesRightBehind()
+	return n
+}
+
+func judgesIn(steps []*route.Step) (judges []*route.Step) {
+	route.AnyStep(steps, func(s *route.Step) bool {
+		if s.JudgesURL() {
+			judges = append(judges, s)
+		}
+		return false
+	})
+	return judges
+}
+
+// directivesIn returns those that a request on w cannot avoid, if it comes out behind steps.
+func (w way) directivesIn(steps []*route.Step, seen map[*route.List]bool) (directives []*Handler) {
+	for _, s := range steps {
+		if directive, ok := s.Handler.(*Handler); ok {
+			directives = append(directives, directive)
+		}
+		if s.Inner == nil || seen[s.Inner] {
+			continue
+		}
+		seen[s.Inner] = true
+		for _, r := range s.Inner.Routes {
+			if w.implies(r) {
+				directives = append(directives, w.directivesIn(r.Steps, seen)...)
+			}
+		}
+	}
+	return directives
+}
+
+// directivesRightBehind is there because a Caddyfile sorts `normalize_url /api/*` before
+// a bare `normalize_url`. It stops at any other step, which might answer the request.
+func (w way) directivesRightBehind() (directives []*Handler) {
+	addLeading := func(steps []*route.Step) (areAll bool) {
+		for _, s := range steps {
+			directive, ok := s.Handler.(*Handler)
+			if !ok {
+				return false
+			}
+			directives = append(directives, directive)
+		}
+		return true
+	}
+	own := w[0].Route
+	if !addLeading(w[0].Rest()) || own.Source.Terminal {
+		return directives
+	}
+	for _, r := range own.List.Routes[own.Index+1:] {
+		goesOn := !slices.ContainsFunc(r.Steps, func(s *route.Step) bool { return s.Kind != route.Normalizes })
+		if w.implies(r) {
+			addLeading(r.Steps)
+		}
+		if !goesOn || r.Source.Terminal {
+			break
+		}
+	}
+	return directives
+}
+
+// excludes reports whether no request on w can have entered r. False proves nothing.
+func (w way) excludes(r *route.Route) bool {
+	return slices.ContainsFunc(w, func(at *route.Step) bool {
+		isRival := r.Source.Group != "" && r.Source.Group == at.Route.Source.Group
+		return isRival || areDisjoint(r.Hosts, at.Route.Hosts)
+	})
+}
+
+func areDisjoint(hosts, others []string) bool {
+	isPattern := func(host string) bool { return strings.ContainsAny(host, "*{") }
+	if len(hosts) == 0 || len(others) == 0 || slices.ContainsFunc(slices.Concat(hosts, others), isPattern) {
+		return false
+	}
+	return !slices.ContainsFunc(hosts, func(host string) bool { return slices.Contains(others, host) })
+}
+
+// implies reports whether every request on w enters r, if it is asked. False proves nothing.
+func (w way) implies(r *route.Route) bool {
+	if r.Source.Group != "" { // an earlier `handle` may have taken the request
+		return false
+	}
+	return len(r.Matchers) == 0 || slices.ContainsFunc(r.Matchers, w.impliesSet)
+}
+
+func (w way) impliesSet(set caddyhttp.MatcherSet) bool {
+	return every(set, func(wanted any) bool {
+		isNarrower := func(matcher any) bool { return matcherImplies(matcher, wanted) }
+		hasNarrower := func(entered caddyhttp.MatcherSet) bool { return slices.ContainsFunc(entered, isNarrower) }
+		return slices.ContainsFunc(w, func(at *route.Step) bool {
+			return len(at.Route.Matchers) > 0 && every(at.Route.Matchers, hasNarrower)
+		})
+	})
+}
+
+// matcherImplies knows equal matchers, and paths below a prefix. Caddy has no type for a matcher.
+func matcherImplies(narrow, wide any) bool {
+	paths, isPath := narrow.(*caddyhttp.MatchPath)
+	patterns, areBothPaths := wide.(*caddyhttp.MatchPath)
+	if !isPath || !areBothPaths {
+		return reflect.DeepEqual(narrow, wide)
+	}
+	return every(*paths, func(path string) bool {
+		return slices.ContainsFunc(*patterns, func(pattern string) bool {
+			prefix, endsInStar := strings.CutSuffix(pattern, "*")
+			isBelow := endsInStar && !strings.Contains(prefix, "*") && strings.HasPrefix(path, prefix)
+			return path == pattern || isBelow
+		})
+	})
+}
+
+func every[S ~[]E, E any](list S, holds func(E) bool) bool {
+	return !slices.ContainsFunc(list, func(item E) bool { return !holds(item) })
+}
