@@ -43,6 +43,9 @@ func (*Handler) CaddyModule() caddy.ModuleInfo {
 
 // Provision checks the options, prepares the handler, and gives it its place in the server's routes.
 func (h *Handler) Provision(ctx caddy.Context) error {
+	if errUnsupportedCaddy != nil {
+		return errUnsupportedCaddy
+	}
 	if err := h.Validate(); err != nil {
 		return err
 	}
