@@ -3,7 +3,6 @@ package caddymodule_test
 import (
 	"maps"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -63,35 +62,4 @@ func TestEnvfilesAreReadAsCaddyReadsThem(t *testing.T) {
 		{args: "audit --envfile " + second, failure: "needs --config"},
 		{args: "audit --config " + config + " --envfile missing", failure: "--envfile: open missing: no such file"},
 	})
-}
-
-func TestUnsetVariablesAreNamed(t *testing.T) {
-	dir := t.TempDir()
-	t.Cleanup(func() { takeTestVariables(t) })
-	config := testbed.WriteFile(t, dir, "Caddyfile", "\uFEFF# {$NU_COMMENT}\r\n"+`(unused) {
-		import {args[0]}.conf
-	}
-	{$NU_SITE} {
-		normalize_url # {$NU_COMMENT}
-		import {$NU_DIR:rules}/*
-		import unused extra
-		header A "{$NU_DEFAULT:a b}{$NU_EMPTY:}{$NU_SITE}"
-		reverse_proxy 127.0.0.1:0
-	}`)
-	testbed.WriteFile(t, dir, "rules/deny", "\nrespond {$NU_PRIVATE} 403\nimport ../nested")
-	testbed.WriteFile(t, dir, "rules/.hidden", "{$NU_HIDDEN}")
-	testbed.WriteFile(t, dir, "unused", "{$NU_SHADOWED}")
-	testbed.WriteFile(t, dir, "nested", "header C c{$NU_\x1b}")
-	testbed.WriteFile(t, dir, "extra.conf", "header B b{$NU_EXTRA}")
-	expectUnset := func(env, want string) {
-		t.Helper()
-		got := explained("--config", config, "--envfile", testbed.WriteFile(t, dir, "env", env), "/private;x/a")
-		if got, _, _ = strings.Cut(strings.ReplaceAll(got, dir+string(filepath.Separator), ""), "\ngive each"); got != want {
-			t.Errorf("with %q: got\n%s\nwant\n%s", env, got, want)
-		}
-	}
-	expectUnset("", "Caddyfile:5: {$NU_SITE} is not set\nrules/deny:2: {$NU_PRIVATE} is not set\n"+
-		"nested:1: {$NU_\\x1B} is not set\nextra.conf:1: {$NU_EXTRA} is not set")
-	expectUnset("NU_SITE=:80\nNU_PRIVATE=/private/*\nNU_\x1b=", "extra.conf:1: {$NU_EXTRA} is not set")
-	expectUnset("NU_EXTRA=", ambiguous)
 }

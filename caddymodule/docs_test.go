@@ -2,6 +2,7 @@ package caddymodule_test
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -68,6 +69,15 @@ var (
 	blockOnOneLine = regexp.MustCompile("`[^`\n]*\\w \\{ [^`\n]* \\}[^`\n]*`")
 )
 
+// loadsAsItIs fails for a config that needs a stand-in too.
+func loadsAsItIs(file string) error {
+	config, err := offline.Load(file)
+	if err == nil && len(config.Source.StandIns) > 0 {
+		return errors.New(config.Source.StandIns[0].String())
+	}
+	return err
+}
+
 func TestEveryConfigInTheDocsLoads(t *testing.T) {
 	dir, count := t.TempDir(), 0
 	for page, text := range pages(t) {
@@ -81,7 +91,7 @@ func TestEveryConfigInTheDocsLoads(t *testing.T) {
 			case !startsSite.MatchString(config):
 				config = ":8080 {\n" + config + "}\n"
 			}
-			if _, err := offline.Load(testbed.WriteFile(t, dir, "config", config)); err != nil {
+			if err := loadsAsItIs(testbed.WriteFile(t, dir, "config", config)); err != nil {
 				t.Errorf("%s: %v\n%s", page, err, block[2])
 			}
 			count++

@@ -157,7 +157,7 @@ func TestJSONTyposAreRefusedAsByCaddyValidate(t *testing.T) {
 					"load_balancing": {"selection_policy": {"policy": "cookie", "fallback": {FALLBACK "policy": "first"}}},
 					"handle_response": [{"routes": [{"handle": [{RESPONSE "handler": "static_response"}]}]}]}]}]}]}]}}}}}`
 	places := regexp.MustCompile(`\{[A-Z]+ `)
-	mistakes := [][2]string{{"", ""}, {`"gzip"`, `"gzpi"`}, {`"http_basic"`, `"basic"`}, {`"protocol"`, `"name"`}, {`"tls":`, `"tsl":`}, {`{ENCODER "level": 1}`, "null"}}
+	mistakes := [][2]string{{"", ""}, {`"gzip"`, `"gzpi"`}, {`"http_basic"`, `"http_basci"`}, {`"protocol"`, `"name"`}, {`"tls":`, `"tsl":`}, {`{ENCODER "level": 1}`, "null"}}
 	for _, place := range places.FindAllString(config, -1) {
 		mistakes = append(mistakes, [2]string{place, `{"typo": 1, `})
 	}

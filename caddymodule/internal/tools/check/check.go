@@ -7,13 +7,11 @@
 package check
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"os"
 	"slices"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
@@ -26,16 +24,9 @@ type Options struct {
 	Only func(*offline.Site) bool
 }
 
-// Config checks a config that was loaded from file. From then on, its file matchers no longer see the real disk.
-func Config(config *offline.Config, file string, options Options) (*Report, error) {
-	locator, err := locatorFor(file)
-	if err != nil {
-		return nil, err
-	}
-	disk, err := newPretendDisk()
-	if err != nil {
-		return nil, err
-	}
+// Config checks a config.
+func Config(config *offline.Config, options Options) (*Report, error) {
+	locator, disk := locatorFor(config.Source), new(pretendDisk)
 	report := new(Report)
 	for _, s := range sitesOf(config, locator, disk) {
 		if options.Only == nil || options.Only(s.server) {
@@ -45,15 +36,11 @@ func Config(config *offline.Config, file string, options Options) (*Report, erro
 	return report, nil
 }
 
-func locatorFor(file string) (source.Locator, error) {
-	content, err := os.ReadFile(file)
-	switch content = bytes.TrimPrefix(content, []byte("\uFEFF")); {
-	case err != nil:
-		return nil, err
-	case json.Valid(content):
-		return source.NewJSONLocator(file, content), nil
+func locatorFor(loaded *load.Source) source.Locator {
+	if loaded.IsJSON {
+		return source.NewJSONLocator(loaded.Name, loaded.JSON)
 	}
-	return source.NewCaddyfileLocator(file, content)
+	return source.NewCaddyfileLocator(loaded.Name, loaded.Blocks)
 }
 
 func (s *site) check(report *Report) {

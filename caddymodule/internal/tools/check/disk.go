@@ -7,28 +7,13 @@ import (
 	"strings"
 	"testing/fstest"
 
-	"github.com/caddyserver/caddy/v2"
-
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 )
 
 // A pretendDisk holds the files that the current request names, and the site's index. The real
 // disk lacks our made-up files, and would give a laptop other findings than the server.
 type pretendDisk struct {
-	// ctx has it as its default file system.
-	ctx      caddy.Context
 	segments []string
-}
-
-func newPretendDisk() (*pretendDisk, error) {
-	ctx, err := offline.QuietContext()
-	if err != nil {
-		return nil, err
-	}
-	disk := &pretendDisk{ctx: ctx}
-	ctx.FileSystems().Register("default", disk)
-	return disk, nil
 }
 
 func (d *pretendDisk) holdFilesOf(target string) {

@@ -1,19 +1,10 @@
 package check
 
 import (
-	"context"
-	"crypto/tls"
-	"net"
 	"net/http"
-	"net/http/httptest"
-	"net/url"
 	"strings"
 
-	"github.com/caddyserver/caddy/v2"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 )
 
@@ -41,27 +32,21 @@ func (q request) withPath(path string) request {
 
 // serve runs the real routes. It is the only evidence that a request gets through.
 func (s *site) serve(q request) offline.Result {
-	s.disk.holdFilesOf(q.target)
-	return s.server.Serve(&offline.Request{Method: q.method, Scheme: s.scheme, Host: q.host, Target: q.target})
+	return s.server.Serve(s.sent(q))
 }
 
 // prepare returns the request as matchers take it.
 func (s *site) prepare(q request) *http.Request {
-	s.disk.holdFilesOf(q.target)
-	r := &http.Request{
-		Method: q.method, Host: q.host, RequestURI: q.target, URL: new(url.URL), Header: http.Header{}, Body: http.NoBody,
-		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, RemoteAddr: offline.UnknownClient + ":1",
+	if r := s.server.Prepare(s.sent(q)); r != nil {
+		return r
 	}
-	if target.Set(r.URL, q.target); s.scheme == "https" {
-		r.TLS = &tls.ConnectionState{HandshakeComplete: true}
-	}
-	return caddyhttp.PrepareRequest(r.WithContext(withLocalAddress), caddy.NewReplacer(), httptest.NewRecorder(), bareServer)
+	return s.server.Prepare(s.sent(q.withPath("/")))
 }
 
-var (
-	withLocalAddress = context.WithValue(context.Background(), http.LocalAddrContextKey, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	bareServer       = new(caddyhttp.Server)
-)
+func (s *site) sent(q request) *offline.Request {
+	s.disk.holdFilesOf(q.target)
+	return &offline.Request{Method: q.method, Host: q.host, Target: q.target, Disk: s.disk}
+}
 
 // matches reports whether one pattern, taken alone, matches the request.
 func (s *site) matches(p route.Pattern, q request) bool {

@@ -13,8 +13,8 @@ import (
 
 // A site is one of the config's, while it is being checked.
 type site struct {
-	server       *offline.Site
-	name, scheme string
+	server *offline.Site
+	name   string
 	// hosts are the site's first, and then those that its routes tell apart.
 	hosts  []string
 	routes []*route.Route
@@ -61,9 +61,6 @@ func (s *site) readAddress() {
 	if len(listen) > 0 {
 		port = listen[0][max(0, strings.LastIndexByte(listen[0], ':')):]
 	}
-	if s.scheme = "http"; port == ":443" || s.server.HasTLSPolicy() {
-		s.scheme = "https"
-	}
 	if len(s.server.Hosts) == 0 {
 		s.name, s.hosts = strings.Join(listen, ", "), []string{anyHost}
 		return
@@ -87,7 +84,7 @@ func (s *site) readSteps(locator source.Locator) {
 		}
 	}
 	for _, r := range s.allRoutes() {
-		if survey.UseDiskOf(r, s.disk.ctx); len(r.Hosts) > 0 {
+		if len(r.Hosts) > 0 {
 			s.hosts = appendNew(s.hosts, offline.SampleHost(r.Hosts[0]))
 		}
 	}

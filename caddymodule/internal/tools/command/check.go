@@ -54,7 +54,7 @@ func checkConfig(flags *configFlags) (*check.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	return check.Config(config, flags.config, check.Options{})
+	return check.Config(config, check.Options{})
 }
 
 func writeCheck(w io.Writer, report *check.Report, asJSON bool) error {

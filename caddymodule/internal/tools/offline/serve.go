@@ -5,9 +5,9 @@ package offline
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
 	"errors"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -32,6 +32,10 @@ type Request struct {
 	// RemoteIP is the peer. ClientIP is whom the server takes for the client; if it
 	// is empty, that follows from RemoteIP, the headers and trusted_proxies.
 	RemoteIP, ClientIP string
+	// Unmatched are those of the config's PluginMatchers that answer false. The others answer true.
+	Unmatched []string
+	// Disk, if set, is what `file` matchers see in place of the real one.
+	Disk fs.FS
 }
 
 // A Result is what became of a request.
@@ -48,14 +52,9 @@ type Result struct {
 	// Denial is the step that turned the request away, if any. An error route may have answered since.
 	Denial       *route.Step
 	DenialStatus int
+	// Asked are the PluginMatchers on whose answers the result may depend.
+	Asked []string
 }
-
-type trace struct {
-	Result
-	steps map[caddyhttp.MiddlewareHandler]*route.Step
-}
-
-type traceKey struct{}
 
 // UnknownClient is in a range reserved for examples, so no client_ip matcher trusts it.
 const UnknownClient = "192.0.2.1"
@@ -66,25 +65,45 @@ func (s *Site) Serve(req *Request) Result {
 }
 
 func (s *Site) serveThrough(req *Request, routes chains) Result {
-	t, peer := &trace{steps: s.server.steps}, cmp.Or(req.RemoteIP, UnknownClient)
+	w := httptest.NewRecorder()
+	t := s.newTrace(req)
+	r := s.prepare(req, w, t)
+	if r == nil {
+		return Result{Verdicts: []outcome.Verdict{refusedByGo(req.Target)}, Status: http.StatusBadRequest}
+	}
+	t.Status = s.server.serve(w, r, routes)
+	if o := outcome.Of(r.Context()); o != nil {
+		t.Verdicts = o.Verdicts
+	}
+	return t.Result
+}
+
+// Prepare returns the request as Serve hands it to the first route, or nil if Go's server would turn it down.
+func (s *Site) Prepare(req *Request) *http.Request {
+	return s.prepare(req, httptest.NewRecorder(), s.newTrace(req))
+}
+
+func (s *Site) prepare(req *Request, w http.ResponseWriter, t *trace) *http.Request {
+	peer := cmp.Or(req.RemoteIP, UnknownClient)
 	r := &http.Request{
 		Method: cmp.Or(req.Method, http.MethodGet), RequestURI: req.Target, Host: req.Host, Header: req.Header.Clone(),
 		Proto: cmp.Or(req.Proto, "HTTP/1.1"), Body: http.NoBody,
 		RemoteAddr: net.JoinHostPort(peer, "0"),
 	}
-	if r.URL = parseAsGo(r.Method, req.Target); r.URL == nil {
-		return Result{Verdicts: []outcome.Verdict{refusedByGo(req.Target)}, Status: http.StatusBadRequest}
+	r.URL = parseAsGo(r.Method, req.Target)
+	if r.URL == nil {
+		return nil
 	}
-	if r.ProtoMajor, r.ProtoMinor, _ = http.ParseHTTPVersion(r.Proto); r.Header == nil {
+	r.ProtoMajor, r.ProtoMinor, _ = http.ParseHTTPVersion(r.Proto)
+	if r.Header == nil {
 		r.Header = http.Header{}
 	}
-	if req.Scheme == "https" {
+	scheme := cmp.Or(req.Scheme, s.server.scheme)
+	if scheme == "https" {
 		r.TLS = &tls.ConnectionState{HandshakeComplete: true, ServerName: (&url.URL{Host: req.Host}).Hostname()}
 	}
-	ctx := context.WithValue(context.Background(), http.LocalAddrContextKey, s.server.localAddress(portOf(req.Host, req.Scheme)))
-	ctx = context.WithValue(ctx, traceKey{}, t)
-	w := httptest.NewRecorder()
-	r = caddyhttp.PrepareRequest(r.WithContext(ctx), caddy.NewReplacer(), w, s.server.config)
+	t.localAddress = s.server.localAddress(portOf(req.Host, scheme))
+	r = caddyhttp.PrepareRequest(r.WithContext(t), caddy.NewReplacer(), w, s.server.config)
 	if s.IsProxy(peer) {
 		caddyhttp.SetVar(r.Context(), caddyhttp.TrustedProxyVarKey, true)
 		caddyhttp.SetVar(r.Context(), caddyhttp.ClientIPVarKey, s.clientBehind(peer, r.Header))
@@ -92,13 +111,11 @@ func (s *Site) serveThrough(req *Request, routes chains) Result {
 	if req.ClientIP != "" {
 		caddyhttp.SetVar(r.Context(), caddyhttp.ClientIPVarKey, req.ClientIP)
 	}
-	s.server.dropUnexpected(r.Header)
-
-	t.Status = s.server.serve(w, r, routes)
-	if o := outcome.Of(r.Context()); o != nil {
-		t.Verdicts = o.Verdicts
+	if req.Disk != nil {
+		t.mount(req.Disk, r)
 	}
-	return t.Result
+	s.server.dropUnexpected(r.Header)
+	return r
 }
 
 // serve is the part of Caddy's ServeHTTP that routes, and returns the status.

@@ -3,7 +3,6 @@ package offline
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -19,6 +18,7 @@ import (
 
 // A server is one of the config's, provisioned but not listening.
 type server struct {
+	name      string
 	config    *caddyhttp.Server
 	addresses []caddy.NetworkAddress
 	scheme    string
@@ -41,20 +41,23 @@ type chains struct {
 	routes, errorRoutes caddyhttp.Handler
 }
 
-func newServer(ctx caddy.Context, app *caddyhttp.App, config *caddyhttp.Server) (*server, error) {
-	if config == nil {
-		return nil, errors.New("it is null")
-	}
+// newServer takes a server of the app whose top-level routes are disarmed.
+func newServer(ctx caddy.Context, app *caddyhttp.App, name string) (*server, error) {
+	config := app.Servers[name]
 	config.Logs = nil // with `trace`, routing would write to a logger that only the HTTP app makes
 	s := &server{
-		config: config, siteOf: map[*route.Route]*Site{},
+		name: name, config: config, siteOf: map[*route.Route]*Site{},
 		steps: map[caddyhttp.MiddlewareHandler]*route.Step{}, normalizers: map[*route.Step]*normalize.Normalizer{},
 	}
 	if err := errors.Join(s.readAddresses(), s.provision(ctx)); err != nil {
 		return nil, err
 	}
 	s.table = guard.TableOf(config)
-	s.directory, s.scheme = survey.NewDirectory(s.table.Main), s.schemeIn(app)
+	if err := checkInvocations(s.table); err != nil {
+		return nil, err
+	}
+	s.directory = survey.NewDirectory(s.table.Main)
+	s.scheme = s.schemeIn(app)
 	s.direct = chains{routesByHost(s.directory, route.GoNoFurther), routesByHost(survey.NewDirectory(s.table.Errors), leaveUnhandled)}
 	known := policies{}
 	for _, r := range s.table.All {
@@ -69,20 +72,18 @@ func newServer(ctx caddy.Context, app *caddyhttp.App, config *caddyhttp.Server) 
 	return s, nil
 }
 
+// topLevelRoutes returns the routes of a server that stand in no handler.
+func topLevelRoutes(config *caddyhttp.Server) []caddyhttp.Route {
+	all := slices.Concat(config.Routes, route.ErrorRoutes(config))
+	for _, named := range config.NamedRoutes {
+		all = append(all, *named)
+	}
+	return all
+}
+
 // provision takes the steps of Caddy's HTTP app that concern routes, in its order.
 func (s *server) provision(ctx caddy.Context) error {
 	routes, errorRoutes := s.config.Routes, route.ErrorRoutes(s.config)
-	all := slices.Concat(routes, errorRoutes)
-	for name, named := range s.config.NamedRoutes {
-		if named == nil {
-			return fmt.Errorf("the named route %q is null", name)
-		}
-		all = append(all, *named)
-	}
-	if err := disarm(ctx, all...); err != nil {
-		return err
-	}
-
 	ctx.Context = context.WithValue(ctx.Context, caddyhttp.ServerCtxKey, s.config)
 	if err := routes.Provision(ctx); err != nil {
 		return err

@@ -18,7 +18,9 @@ type Site struct {
 	Normalizes bool
 
 	server *server
-	label  string
+	// own is the top-level route that makes it a site, or nil for the routes that take any host.
+	own   *route.Route
+	label string
 }
 
 // String returns the site's hosts or, for any host, the addresses of its server.
@@ -31,9 +33,14 @@ func (s *Site) ListenAddresses() []string {
 	return s.server.config.Listen
 }
 
-// HasTLSPolicy reports whether the site's server is set up for TLS, whatever its port.
-func (s *Site) HasTLSPolicy() bool {
-	return len(s.server.config.TLSConnPolicies) > 0
+// Scheme is "http" or "https", as Caddy's automatic HTTPS decides.
+func (s *Site) Scheme() string {
+	return s.server.scheme
+}
+
+// ServerName is the key of the site's server in the config's JSON.
+func (s *Site) ServerName() string {
+	return s.server.name
 }
 
 // RoutesFor returns the top-level routes of the site's server that matter for one of its hosts.
@@ -43,34 +50,41 @@ func (s *Site) RoutesFor(host string) []*route.Route {
 
 // findSites also fills in siteOf and sharedSite.
 func (s *server) findSites() (found []*Site) {
-	add := func(hosts []string, routes []*route.Route) *Site {
-		site := &Site{
-			Hosts: hosts, Routes: routes, Normalizes: reachOf(routes).Has(route.Directive), server: s,
-			label: cmp.Or(strings.Join(hosts, ", "), strings.Join(s.config.Listen, ", ")),
-		}
-		found = append(found, site)
-		return site
-	}
 	var shared []*route.Route
 	var handOn []*Site
+	takesAnyHost := false
 	for _, r := range s.table.Main.Routes {
 		// Caddyfile sites are terminal. Other routes for any host belong to every site that hands requests on.
-		if r.Hosts != nil || r.Source.Terminal {
-			if s.siteOf[r] = add(r.Hosts, append(slices.Clip(shared), r)); !r.Source.Terminal {
-				handOn = append(handOn, s.siteOf[r])
+		if r.Hosts == nil && !r.Source.Terminal {
+			shared = append(shared, r)
+			for _, site := range handOn {
+				site.Routes = append(site.Routes, r)
+				site.Normalizes = site.Normalizes || r.Does.Has(route.Directive)
 			}
 			continue
 		}
-		shared = append(shared, r)
-		for _, site := range handOn {
-			site.Routes, site.Normalizes = append(site.Routes, r), site.Normalizes || r.Does.Has(route.Directive)
+		site := s.newSite(r.Hosts, append(slices.Clip(shared), r))
+		site.own = r
+		s.siteOf[r] = site
+		found = append(found, site)
+		takesAnyHost = takesAnyHost || len(r.Sets) == 0
+		if !r.Source.Terminal {
+			handOn = append(handOn, site)
 		}
 	}
-	takesAnyHost := slices.ContainsFunc(found, func(site *Site) bool { return site.Hosts == nil && len(site.Routes[len(site.Routes)-1].Sets) == 0 })
-	if len(found) == 0 || !takesAnyHost && reachOf(shared).Has(route.Serving|route.Check) {
-		s.sharedSite = add(nil, shared)
+	sharedRoutesServe := !takesAnyHost && reachOf(shared).Has(route.Serving|route.Check)
+	if len(found) == 0 || sharedRoutesServe {
+		s.sharedSite = s.newSite(nil, shared)
+		found = append(found, s.sharedSite)
 	}
 	return found
+}
+
+func (s *server) newSite(hosts []string, routes []*route.Route) *Site {
+	return &Site{
+		Hosts: hosts, Routes: routes, Normalizes: reachOf(routes).Has(route.Directive), server: s,
+		label: cmp.Or(strings.Join(hosts, ", "), strings.Join(s.config.Listen, ", ")),
+	}
 }
 
 func reachOf(routes []*route.Route) (reach route.Reach) {

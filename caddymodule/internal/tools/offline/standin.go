@@ -2,15 +2,11 @@ package offline
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"net/http"
 	"sync"
 
 	"github.com/caddyserver/caddy/v2"
-	"github.com/caddyserver/caddy/v2/caddyconfig"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-	"github.com/tidwall/gjson"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
@@ -42,78 +38,15 @@ func (s *standIn) StandsFor() caddyhttp.MiddlewareHandler {
 	return s.real
 }
 
-// disarm replaces the modules of routes that are not yet provisioned.
-// Those of nested routes follow when their stand-in is.
-func disarm(ctx caddy.Context, routes ...caddyhttp.Route) error {
-	for _, r := range routes {
-		if err := survey.WithoutPlugins(r.MatcherSetsRaw); err != nil {
-			return err
-		}
-		for i, raw := range r.HandlersRaw {
-			var err error
-			if r.HandlersRaw[i], err = ctx.Value(loaderKey{}).(loader).disarm(raw); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (l loader) disarm(raw json.RawMessage) (json.RawMessage, error) {
-	name, fields, err := cutName(raw, "handler")
-	if err != nil {
-		return nil, err
-	}
-	config := caddyconfig.JSON(fields, nil)
-	handler, err := decodeHandler(name, config)
-	if err != nil {
-		return nil, err
-	}
-	switch step := route.Describe(handler); {
-	case step.Kind == route.Sets, step.Kind == route.Rewrites, step.Invokes != "":
-		return raw, nil
-	case step.Kind == route.Normalizes:
-		err := l.disarmDirective(fields)
-		return caddyconfig.JSONModuleObject(fields, "handler", name, nil), err
-	}
-	return json.Marshal(map[string]json.RawMessage{
-		"handler": caddyconfig.JSON(standInName, nil), "name": caddyconfig.JSON(name, nil), "config": config,
-	})
-}
-
-func (l loader) disarmDirective(options map[string]json.RawMessage) error {
-	if l.enforces && gjson.ParseBytes(options["mode"]).Str == "report" {
-		delete(options, "mode")
-	}
-	if options["preserve"] == nil {
-		return nil
-	}
-	var preserve caddyhttp.RawMatcherSets
-	err := json.Unmarshal(options["preserve"], &preserve)
-	err = errors.Join(err, survey.WithoutPlugins(preserve))
-	options["preserve"] = caddyconfig.JSON(preserve, nil)
-	return err
-}
-
-func decodeHandler(name string, config json.RawMessage) (caddyhttp.MiddlewareHandler, error) {
-	module, err := decode("http.handlers."+name, config)
-	if err != nil {
-		return nil, err
-	}
-	handler, ok := module.(caddyhttp.MiddlewareHandler)
-	if !ok {
-		return nil, fmt.Errorf("module %s is no handler", name)
-	}
-	return handler, nil
-}
-
 func (s *standIn) Provision(ctx caddy.Context) (err error) {
-	if s.real, err = decodeHandler(s.Name, s.Config); err != nil {
+	s.real, err = decodeHandler(s.Name, s.Config)
+	if err != nil {
 		return err
 	}
-	s.Config, s.step = nil, route.Describe(s.real)
+	s.Config = nil
+	s.step = route.Describe(s.real)
 	for _, routes := range s.step.Nested() {
-		if err := disarm(ctx, routes...); err != nil {
+		if err := ctx.Value(builderKey{}).(*builder).disarm(routes...); err != nil {
 			return err
 		}
 		if err := routes.Provision(ctx); err != nil {
@@ -127,11 +60,13 @@ func (s *standIn) Provision(ctx caddy.Context) (err error) {
 }
 
 func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
-	if s.step.Kind == route.Nests {
-		return s.real.ServeHTTP(w, r, next)
-	}
 	t := r.Context().Value(traceKey{}).(*trace)
 	switch s.step.Kind {
+	case route.Nests:
+		if s.step.Invokes != "" && t.isRepeat(s.step.Invokes, r) {
+			return next.ServeHTTP(w, r)
+		}
+		return s.real.ServeHTTP(w, r, next)
 	case route.Authenticates:
 		t.Logins = append(t.Logins, t.steps[s])
 		return s.step.OnSuccess().Compile(next).ServeHTTP(w, r)
@@ -143,20 +78,25 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 	case route.Cosmetic, route.Passes:
 		return next.ServeHTTP(w, r)
 	default:
+		return s.serve(w, r, next, t)
 	}
+}
 
-	t.End, t.Method, t.Target = t.steps[s], r.Method, target.Of(r.URL)
+// serve is for a handler that may be the request's last.
+func (s *standIn) serve(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler, t *trace) error {
+	forwarded := r
 	if s.step.Rewrite != nil {
-		forwarded := r.Clone(r.Context())
+		forwarded = r.Clone(r.Context())
 		s.step.Rewrite.Rewrite(forwarded, target.Replacer(r))
-		t.Method, t.Target = forwarded.Method, target.Of(forwarded.URL)
 	}
+	t.End = t.steps[s]
+	t.Method, t.Target = forwarded.Method, target.Of(forwarded.URL)
 	switch {
 	case survey.IsStatic(&s.step):
 		recorder := caddyhttp.NewResponseRecorder(w, nil, nil)
 		err := s.answer(recorder, r)
 		// An error route only words an error that has another cause.
-		if status := statusOf(err, recorder.Status()); status >= http.StatusBadRequest && r.Context().Value(caddyhttp.ErrorCtxKey) == nil {
+		if status := statusOf(err, recorder.Status()); status >= http.StatusBadRequest && !isInErrorRoute(r) {
 			t.Denial, t.DenialStatus = t.End, status
 		}
 		return err
@@ -166,6 +106,10 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 		return s.step.OnSuccess().Compile(next).ServeHTTP(w, r)
 	}
 	return nil
+}
+
+func isInErrorRoute(r *http.Request) bool {
+	return r.Context().Value(caddyhttp.ErrorCtxKey) != nil
 }
 
 // statusAborted is nginx's code for a connection that is closed with no response.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
 
@@ -31,26 +31,16 @@ type siteBlock struct {
 	port string
 }
 
-// NewCaddyfileLocator reads a Caddyfile, with its imports and snippets.
-func NewCaddyfileLocator(file string, content []byte) (Locator, error) {
-	blocks, err := caddyfile.Parse(file, content)
-	if err != nil {
-		return nil, err
-	}
+// NewCaddyfileLocator takes the blocks of a Caddyfile.
+func NewCaddyfileLocator(file string, blocks []*load.Line) Locator {
 	l := &caddyfileLocator{file: file, byHost: map[string][]siteBlock{}}
 	for _, block := range blocks {
-		if len(block.Keys) == 0 { // the global options
+		if len(block.Words) == 0 { // the global options
 			continue
 		}
-		s := &Statement{File: block.Keys[0].File, Line: block.Keys[0].Line, Words: block.GetKeysText()}
-		for _, segment := range block.Segments {
-			if d := caddyfile.NewDispenser(segment); d.Next() {
-				s.Block = append(s.Block, readStatement(d, s))
-			}
-		}
-		if block.IsNamedRoute {
-			// Its one segment repeats its name.
-			l.namedRoutes = append(l.namedRoutes, s.Block...)
+		s := readStatement(block, nil)
+		if strings.HasPrefix(s.Name(), "&(") {
+			l.namedRoutes = append(l.namedRoutes, s)
 			continue
 		}
 		for _, key := range s.Words {
@@ -61,7 +51,7 @@ func NewCaddyfileLocator(file string, content []byte) (Locator, error) {
 			l.byHost[address.Host] = append(l.byHost[address.Host], siteBlock{s, cmp.Or(address.Port, "443")})
 		}
 	}
-	return l, nil
+	return l
 }
 
 // Locate pairs each step with the directive whose name and matchers are most like its own.

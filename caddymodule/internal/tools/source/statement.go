@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
 )
 
 // A Statement is a place in a config. In a Caddyfile it is a line, with the block that
@@ -19,12 +19,10 @@ type Statement struct {
 	Parent *Statement
 }
 
-// readStatement starts at the current token.
-func readStatement(d *caddyfile.Dispenser, parent *Statement) *Statement {
-	s := &Statement{File: d.File(), Line: d.Line(), Words: []string{d.Val()}, Parent: parent}
-	s.Words = append(s.Words, d.RemainingArgs()...)
-	for nesting := d.Nesting(); d.NextBlock(nesting); {
-		s.Block = append(s.Block, readStatement(d, s))
+func readStatement(line *load.Line, parent *Statement) *Statement {
+	s := &Statement{File: line.File, Line: line.Line, Words: line.Words, Parent: parent}
+	for _, inner := range line.Block {
+		s.Block = append(s.Block, readStatement(inner, s))
 	}
 	return s
 }

@@ -1,0 +1,245 @@
+package load
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
+)
+
+// A scope is the import that lines are being read for. The main file has the zero scope.
+type scope struct {
+	imports []Place
+	// open are the snippets and files whose imports lead here.
+	open []string
+	args []string
+	// block is that of the import line, as written, and outer the scope in which it stands.
+	block []*Line
+	outer *scope
+}
+
+// maxLines ends snippets that each import the next twice, which would fill any memory.
+const maxLines = 500_000
+
+// expand returns copies of lines, with what they import in its place.
+func (l *loader) expand(written []*Line, in scope, depth int) (lines []*Line, err error) {
+	for _, line := range written {
+		l.lineCount++
+		switch {
+		case l.lineCount > maxLines:
+			return nil, line.errorf("with its imports, the config has more than %d lines", maxLines)
+		case depth > maxDepth || len(in.imports) > maxDepth:
+			return nil, line.errorf("blocks or imports are nested more than %d deep", maxDepth)
+		}
+		expanded, err := l.expandLine(line, in, depth)
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, expanded...)
+	}
+	return lines, nil
+}
+
+var (
+	snippetName      = regexp.MustCompile(`^\((.*)\)$`)
+	blockPlaceholder = regexp.MustCompile(`^\{block(?:s\.(.*))?\}$`)
+)
+
+func (l *loader) expandLine(written *Line, in scope, depth int) ([]*Line, error) {
+	if depth == 0 && len(written.tokens) == 1 && written.HasBlock && snippetName.MatchString(written.name()) {
+		return nil, l.defineSnippet(written)
+	}
+	line := new(*written)
+	line.Imports = in.imports
+	var placed []*Line
+	if in.outer != nil {
+		line.tokens, placed = in.fill(written.tokens)
+		line.IsVerbatim = line.IsVerbatim && slices.Equal(textsOf(line.tokens), textsOf(written.tokens))
+	}
+	var lines []*Line
+	var err error
+	switch {
+	case line.name() == "import":
+		lines, err = l.expandImport(line, in, depth)
+	case line.tokens != nil || line.HasBlock:
+		line.Block, err = l.expand(written.Block, in, depth+1)
+		lines = []*Line{line}
+	}
+	if err != nil || placed == nil {
+		return lines, err
+	}
+	placed, err = l.expand(placed, *in.outer, depth)
+	return append(lines, placed...), err
+}
+
+func (l *loader) defineSnippet(line *Line) error {
+	name := snippetName.FindStringSubmatch(line.name())[1]
+	if _, isDefined := l.snippets[name]; isDefined {
+		return line.errorf("the snippet %s is defined twice", name)
+	}
+	l.snippets[name] = line.Block
+	return nil
+}
+
+// fill puts the import's arguments into a line. It takes out {block} and {blocks.NAME}, and returns their lines.
+func (s scope) fill(written []caddyfile.Token) (tokens []caddyfile.Token, placed []*Line) {
+	for _, token := range written {
+		if match := blockPlaceholder.FindStringSubmatch(token.Text); match != nil {
+			placed = append(placed, s.blockNamed(match[1])...)
+			continue
+		}
+		for _, text := range s.wordsFor(token.Text) {
+			token.Text = text
+			tokens = append(tokens, token)
+		}
+	}
+	return tokens, placed
+}
+
+func (s scope) blockNamed(name string) []*Line {
+	if name == "" {
+		return s.block
+	}
+	for _, line := range slices.Backward(s.block) {
+		if line.name() != name {
+			continue
+		}
+		if len(line.tokens) == 1 {
+			return line.Block
+		}
+		rest := &Line{Place: line.Place, LastLine: line.Line, tokens: line.tokens[1:]}
+		return append([]*Line{rest}, line.Block...)
+	}
+	return nil
+}
+
+var (
+	argumentRange = regexp.MustCompile(`^\{args\[(\d*):(\d*)\]\}$`)
+	argumentIndex = regexp.MustCompile(`^args(?:\.(\d+)|\[(\d+)\])$`)
+)
+
+func (s scope) wordsFor(word string) []string {
+	if !strings.ContainsAny(word, "{}") {
+		return []string{word}
+	}
+	if match := argumentRange.FindStringSubmatch(word); match != nil {
+		start, end := numberOr(match[1], 0), numberOr(match[2], len(s.args))
+		if start <= end && end <= len(s.args) {
+			return s.args[start:end]
+		}
+	}
+	replacer := caddy.NewEmptyReplacer()
+	replacer.Map(func(key string) (any, bool) {
+		match := argumentIndex.FindStringSubmatch(key)
+		if match == nil {
+			return nil, false
+		}
+		if i := numberOr(match[1]+match[2], len(s.args)); i < len(s.args) {
+			return s.args[i], true
+		}
+		return nil, false
+	})
+	return []string{replacer.ReplaceKnown(word, "")}
+}
+
+func numberOr(digits string, fallback int) int {
+	if n, err := strconv.Atoi(digits); err == nil {
+		return n
+	}
+	return fallback
+}
+
+func (l *loader) expandImport(line *Line, in scope, depth int) (lines []*Line, err error) {
+	words := textsOf(line.tokens)
+	if len(words) < 2 || words[1] == "" {
+		return nil, line.errorf("import needs a file or a snippet")
+	}
+	origins, err := l.find(line, words[1])
+	if err != nil {
+		return nil, line.errorf("import %s: %w", words[1], err)
+	}
+	for _, found := range origins {
+		if slices.Contains(in.open, found.name) {
+			return nil, line.errorf("%s imports itself", found.name)
+		}
+		inner := scope{
+			imports: append(slices.Clip(in.imports), line.Place), open: append(slices.Clip(in.open), found.name),
+			args: words[2:], block: line.Block, outer: &in,
+		}
+		imported, err := l.expand(found.lines, inner, depth)
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, imported...)
+	}
+	return lines, nil
+}
+
+// An origin is a snippet or a file.
+type origin struct {
+	name  string
+	lines []*Line
+}
+
+func (l *loader) find(line *Line, pattern string) (origins []origin, err error) {
+	if lines, isSnippet := l.snippets[pattern]; isSnippet {
+		return []origin{{"(" + pattern + ")", lines}}, nil
+	}
+	if l.unsetIn(pattern) != nil {
+		l.leaveOut(line)
+		return nil, nil
+	}
+	files, err := filesMatching(pattern, filepath.Dir(line.File))
+	if err != nil {
+		return nil, err
+	}
+	if files == nil {
+		l.hasGaps = true
+		l.standInAt(line, StandIn{Kind: Import, Name: pattern})
+	}
+	for _, file := range files {
+		lines, err := l.parseImported(file)
+		if err != nil {
+			return nil, err
+		}
+		origins = append(origins, origin{file, lines})
+	}
+	return origins, nil
+}
+
+func filesMatching(pattern, dir string) ([]string, error) {
+	if !filepath.IsAbs(pattern) {
+		pattern = filepath.Join(dir, pattern)
+	}
+	matches, err := filepath.Glob(pattern)
+	var files []string
+	for _, file := range matches {
+		// As in a shell, * leaves out hidden files.
+		isHidden := strings.HasPrefix(filepath.Base(pattern), "*") && strings.HasPrefix(filepath.Base(file), ".")
+		if !isHidden {
+			files = append(files, file)
+		}
+	}
+	return files, err
+}
+
+func (l *loader) parseImported(file string) ([]*Line, error) {
+	if _, isRead := l.files[file]; !isRead {
+		if info, err := os.Stat(file); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
+			return nil, errors.New("it is a pipe, which may never end")
+		}
+		text, err := readFile(file)
+		if err != nil {
+			return nil, err
+		}
+		l.files[file] = text
+	}
+	return l.parse(file)
+}

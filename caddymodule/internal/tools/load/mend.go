@@ -1,0 +1,193 @@
+package load
+
+// Only Caddy knows which words of a directive name a module, and which values it takes. So
+// when it refuses a draft, it gets each directive alone, and its error says what to leave out.
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// harmless are the directives on which no route depends. Any line of theirs may be left out.
+var harmless = []string{"tls", "log", "encode"}
+
+// A mender holds the global options that Caddy has accepted, which a directive may rely on.
+type mender struct {
+	*loader
+	options []*node
+}
+
+// mend returns an error for a line that is wrong whatever the machine has.
+func (l *loader) mend(d *draft) error {
+	m := mender{loader: l}
+	for _, n := range d.options {
+		alone := func() *draft {
+			return &draft{options: append(slices.Clip(m.options), n), blocks: []*node{trialSite()}}
+		}
+		isKept, err := m.mendLine(n, n.name() != "order", alone)
+		if err != nil {
+			return err
+		}
+		if isKept {
+			m.options = append(m.options, n)
+		}
+	}
+	d.options = m.options
+	for _, block := range d.blocks {
+		if err := m.mendRoutesIn(block); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *mender) mendRoutesIn(parent *node) error {
+	var kept []*node
+	for _, n := range parent.block {
+		isKept := true
+		var err error
+		// These two are whole only beside the lines that use them, or that they use.
+		needsOthers := strings.HasPrefix(n.name(), "@") || n.name() == "invoke"
+		if parent.holdsRoutes && !needsOthers {
+			isKept, err = m.mendLine(n, slices.Contains(harmless, n.name()), func() *draft { return m.trialOf(n) })
+		}
+		if err == nil {
+			err = m.mendRoutesIn(n)
+		}
+		if err != nil {
+			return err
+		}
+		if isKept {
+			kept = append(kept, n)
+		}
+	}
+	parent.block = kept
+	return nil
+}
+
+// trialOf returns a config that has just one directive, and the matchers that it names.
+func (m *mender) trialOf(directive *node) *draft {
+	site := trialSite()
+	site.block = []*node{directive}
+	for _, name := range matchersNamedIn(directive) {
+		site.block = append(site.block, newNode(directive.line, name, "path", "/"))
+	}
+	order := newNode(directive.line, "order", directive.name(), "first")
+	return &draft{options: append(slices.Clip(m.options), order), blocks: []*node{site}}
+}
+
+func trialSite() *node {
+	return newNode(new(Line), "trial.invalid")
+}
+
+func matchersNamedIn(n *node) (names []string) {
+	for _, token := range n.tokens[1:] {
+		if strings.HasPrefix(token.Text, "@") {
+			names = append(names, token.Text)
+		}
+	}
+	for _, option := range n.block {
+		if !n.holdsRoutes {
+			names = append(names, matchersNamedIn(option)...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+var missingModule = regexp.MustCompile(`module not registered: ([^\s,']+)|unrecognized global option: (\S+)`)
+
+// mendLine changes n until Caddy accepts the trial that holds it. Each round takes a word or a line away.
+func (m *mender) mendLine(n *node, isHarmless bool, trial func() *draft) (isKept bool, err error) {
+	var first *failure
+	for {
+		_, failed := setUp(trial(), withoutRoutes)
+		if failed == nil {
+			return true, nil
+		}
+		if first == nil {
+			first = failed
+		}
+		culprit := m.culpritOf(failed, n)
+		if m.blankVariables(culprit) {
+			continue
+		}
+		isLacking := m.hasVariables(culprit) || missingModule.MatchString(failed.reason)
+		if !isHarmless && (culprit == n || !isLacking) {
+			return false, first.in(n.line.Place)
+		}
+		m.noteLeftOut(culprit, failed)
+		if culprit == n {
+			return false, nil
+		}
+		n.remove(culprit)
+		first = nil
+	}
+}
+
+// culpritOf returns the line of n that a failure names. If it names none, one with a guess in it is likeliest.
+func (m *mender) culpritOf(failed *failure, n *node) *node {
+	all := n.withOptions()
+	if slices.Contains(all, failed.at) {
+		return failed.at
+	}
+	if i := slices.IndexFunc(all, m.hasVariables); i >= 0 {
+		return all[i]
+	}
+	return n
+}
+
+func (m *mender) hasVariables(n *node) bool {
+	return m.unsetIn(textsOf(n.line.tokens)...) != nil
+}
+
+// blankVariables gives up the guesses in a line, and reads it as Caddy would. It is false if that changes nothing.
+func (m *mender) blankVariables(n *node) bool {
+	if n.isBlanked || !m.hasVariables(n) || n.name() != n.line.name() {
+		return false
+	}
+	n.isBlanked = true
+	n.tokens = nil
+	for i, token := range n.line.tokens {
+		isGone := m.isUnset(token.Text)
+		token.Text = m.withoutUnset(token.Text)
+		n.line.Words[i] = token.Text
+		if !isGone {
+			n.tokens = append(n.tokens, token)
+		}
+	}
+	for _, s := range n.line.StandIns {
+		if s.Place == n.line.Place {
+			s.Value = ""
+		}
+	}
+	return true
+}
+
+func (m *mender) noteLeftOut(n *node, failed *failure) {
+	// The warning for its variables, or for its last option, has said why.
+	isExplained := m.hasVariables(n) || n.line.HasBlock && len(n.block) == 0
+	if match := missingModule.FindStringSubmatch(failed.reason); match != nil {
+		m.standInAt(n.line, StandIn{Kind: Option, Name: match[1] + match[2]})
+	} else if !isExplained {
+		m.standInAt(n.line, StandIn{Kind: Option, Name: n.name(), refusal: failed.reason})
+	}
+}
+
+// withOptions returns n and the lines in its block, but for routes.
+func (n *node) withOptions() []*node {
+	all := []*node{n}
+	for _, option := range n.block {
+		if !n.holdsRoutes {
+			all = append(all, option.withOptions()...)
+		}
+	}
+	return all
+}
+
+func (n *node) remove(option *node) {
+	for _, parent := range n.withOptions() {
+		parent.block = slices.DeleteFunc(parent.block, func(inner *node) bool { return inner == option })
+	}
+}

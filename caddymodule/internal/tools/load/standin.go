@@ -1,0 +1,124 @@
+package load
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Kind is a sort of thing that a config needs, and this machine lacks.
+type Kind uint8
+
+// The kinds.
+const (
+	// Variable is a {$NAME} that has neither a value nor a default.
+	Variable Kind = iota
+	// Import is a file, a snippet or a named route that is not there. It stands for nothing.
+	Import
+	// Directive is a plugin's handler. It hands every request on.
+	Directive
+	// Matcher is a plugin's, or a named one that a missing import may define. An Oracle answers for it.
+	Matcher
+	// Option is one that no route depends on, such as a DNS provider. It is left out.
+	Option
+	// Site is the address that a fragment lacks.
+	Site
+)
+
+// A StandIn takes the place of something that is lacking.
+type StandIn struct {
+	Kind Kind
+	// Name is as the config writes it. A plugin's option has the ID of its module.
+	Name string
+	// Value is what a Variable is taken to be where it is first used. Other uses may need another form.
+	Value string
+	// Place is that of the first use.
+	Place
+
+	// refusal is what Caddy has against an Option, if that is not a missing module.
+	refusal string
+}
+
+// Subject names what is lacking, within a sentence.
+func (s *StandIn) Subject() string {
+	switch s.Kind {
+	case Variable:
+		return "{$" + s.Name + "}"
+	case Import:
+		return "the import `" + s.Name + "`"
+	case Matcher:
+		return "the matcher `" + s.Name + "`"
+	case Site:
+		return "the site's address"
+	default:
+		return "the plugin `" + s.Name + "`"
+	}
+}
+
+// String is the warning for an operator.
+func (s *StandIn) String() string {
+	return s.Place.String() + ": " + s.warning()
+}
+
+func (s *StandIn) warning() string {
+	switch {
+	case s.Kind == Variable && s.Value == "":
+		return s.Subject() + " is not set, and is left out"
+	case s.Kind == Variable:
+		return s.Subject() + " is not set, and is taken as " + s.Value
+	case s.Kind == Import:
+		return fmt.Sprintf("`%s` is not found, so any rule in it is unseen", s.Name)
+	case s.Kind == Site:
+		return "there is no site address, so the file is taken as the body of a site"
+	case s.Kind == Matcher && strings.HasPrefix(s.Name, "@"):
+		return s.Subject() + " is not defined in what was found, so what it matches is unknown"
+	case s.Kind == Matcher:
+		return s.Subject() + " is not in this build of Caddy, so what it matches is unknown"
+	case s.Kind == Directive && s.Name == phpServer:
+		return "`php_server` is not in this build of Caddy, and is taken as php_fastcgi and file_server"
+	case s.Kind == Directive:
+		return fmt.Sprintf("`%s` is not in this build of Caddy, and is taken as a plugin that lets requests through", s.Name)
+	case s.refusal != "":
+		return fmt.Sprintf("`%s` is left out, since Caddy refuses it here: %s", s.Name, s.refusal)
+	}
+	return fmt.Sprintf("`%s` is not in this build of Caddy, and is left out", s.Name)
+}
+
+// IsIn reports whether a pattern holds what stands for a Variable.
+func (s *StandIn) IsIn(pattern string) bool {
+	return s.Kind == Variable && strings.Contains(pattern, stemOf(s.Name))
+}
+
+// standIn returns the one stand-in for a thing, and records it at its first use.
+func (l *loader) standIn(wanted StandIn) *StandIn {
+	i := slices.IndexFunc(l.standIns, func(s *StandIn) bool { return s.Kind == wanted.Kind && s.Name == wanted.Name })
+	if i >= 0 {
+		return l.standIns[i]
+	}
+	l.standIns = append(l.standIns, &wanted)
+	return &wanted
+}
+
+// standInAt is standIn for a line of a Caddyfile, which then lists it.
+func (l *loader) standInAt(line *Line, wanted StandIn) *StandIn {
+	wanted.Place = line.Place
+	s := l.standIn(wanted)
+	if !slices.Contains(line.StandIns, s) {
+		line.StandIns = append(line.StandIns, s)
+	}
+	return s
+}
+
+// sortedStandIns puts those of the main file first.
+func (l *loader) sortedStandIns(main string) []*StandIn {
+	rank := func(s *StandIn) string {
+		if s.File == main {
+			return ""
+		}
+		return s.File
+	}
+	return slices.SortedStableFunc(slices.Values(l.standIns), func(a, b *StandIn) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Line, b.Line))
+	})
+}

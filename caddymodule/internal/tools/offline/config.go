@@ -1,0 +1,129 @@
+package offline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
+)
+
+// A Config is the sites of a Caddyfile or a JSON config, in memory. It is safe for concurrent use.
+type Config struct {
+	Source *load.Source
+	Sites  []*Site
+	// PluginMatchers are the names of the matchers whose answer a Request chooses.
+	PluginMatchers []string
+
+	servers []*server
+	// obvious is the site for requests that name no host, if there is one, and obviousHost leads to it.
+	obvious     *Site
+	obviousHost string
+	// ownSteps are those that Source has, in a fixed order, and positions their indexes.
+	ownSteps  []*route.Step
+	positions map[*route.Step]int
+	// hasPrepended means that the routes are not just those of Source.
+	hasPrepended bool
+}
+
+// Load reads a Caddyfile or a JSON config.
+func Load(file string) (*Config, error) {
+	source, err := load.File(file)
+	if err != nil {
+		return nil, err
+	}
+	return New(source)
+}
+
+// FromJSON is Load for a config in memory.
+func FromJSON(raw []byte) (*Config, error) {
+	source, err := load.Text("config.json", raw)
+	if err != nil {
+		return nil, err
+	}
+	return New(source)
+}
+
+// Default returns one site for any host, with nothing but the bare directive.
+func Default() (*Config, error) {
+	return FromJSON([]byte(`{"apps": {"http": {"servers": {"default": {"routes": [{"handle": [{"handler": "normalize_url"}]}]}}}}}`))
+}
+
+// New provisions the routes of a config.
+func New(source *load.Source) (*Config, error) {
+	return new(builder).build(source)
+}
+
+// A builder provisions one Config. It reaches the stand-ins of nested routes through their context.
+type builder struct {
+	changes Changes
+	// prepended has the new directives of each server.
+	prepended      map[string][]prepended
+	pluginMatchers []string
+}
+
+type builderKey struct{}
+
+func (b *builder) build(source *load.Source) (*Config, error) {
+	config := &Config{Source: source, positions: map[*route.Step]int{}, hasPrepended: len(b.prepended) > 0}
+	if err := b.addServers(config); err != nil {
+		return nil, fmt.Errorf("%s: %w", source.Name, err)
+	}
+	slices.Sort(b.pluginMatchers)
+	config.PluginMatchers = slices.Compact(b.pluginMatchers)
+	config.findObvious()
+	return config, nil
+}
+
+func (b *builder) addServers(config *Config) error {
+	registerStandIn()
+	app, err := httpAppIn(config.Source.JSON)
+	if err != nil {
+		return err
+	}
+	ctx, err := load.QuietContext()
+	if err != nil {
+		return err
+	}
+	// The guard keeps a server in memory until its context ends. Routing needs that no longer than this.
+	ctx, end := caddy.NewContext(ctx)
+	defer end()
+	ctx.Context = context.WithValue(ctx.Context, builderKey{}, b)
+	for _, name := range slices.Sorted(maps.Keys(app.Servers)) {
+		if err := b.disarm(topLevelRoutes(app.Servers[name])...); err != nil {
+			return fmt.Errorf("server %s: %w", name, err)
+		}
+		changed := prepend(app.Servers[name], b.prepended[name])
+		s, err := newServer(ctx, app, name)
+		if err != nil {
+			return fmt.Errorf("server %s: %w", name, err)
+		}
+		config.servers = append(config.servers, s)
+		config.Sites = append(config.Sites, s.findSites()...)
+		config.listOwnSteps(s, changed)
+	}
+	return nil
+}
+
+func httpAppIn(raw []byte) (*caddyhttp.App, error) {
+	var whole caddy.Config
+	if err := caddy.StrictUnmarshalJSON(caddy.RemoveMetaFields(raw), &whole); err != nil {
+		return nil, err
+	}
+	app := new(caddyhttp.App)
+	if whole.AppsRaw["http"] != nil {
+		if err := caddy.StrictUnmarshalJSON(whole.AppsRaw["http"], app); err != nil {
+			return nil, err
+		}
+	}
+	if len(app.Servers) == 0 {
+		return nil, errors.New("the config has no HTTP site")
+	}
+	return app, nil
+}

@@ -1,0 +1,140 @@
+package offline
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/options"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
+)
+
+// disarm replaces the modules that could listen, dial or write, in routes that
+// are not yet provisioned. Those of nested routes follow when their stand-in is.
+func (b *builder) disarm(routes ...caddyhttp.Route) error {
+	for _, r := range routes {
+		if err := b.disarmMatchers(r.MatcherSetsRaw); err != nil {
+			return err
+		}
+		for i, raw := range r.HandlersRaw {
+			disarmed, err := b.disarmHandler(raw)
+			if err != nil {
+				return err
+			}
+			r.HandlersRaw[i] = disarmed
+		}
+	}
+	return nil
+}
+
+func (b *builder) disarmHandler(raw json.RawMessage) (json.RawMessage, error) {
+	name, config, err := load.CutName(raw, "handler")
+	if err != nil {
+		return nil, err
+	}
+	handler, err := decodeHandler(name, config)
+	if err != nil {
+		return nil, err
+	}
+	switch route.Describe(handler).Kind {
+	case route.Sets, route.Rewrites:
+		return raw, nil
+	case route.Normalizes:
+		return b.changeDirective(options.Of(handler))
+	default:
+		return caddyconfig.JSONModuleObject(&standIn{Name: name, Config: config}, "handler", standInName, nil), nil
+	}
+}
+
+// doesNothing keeps the place of a directive that is removed, so that steps still correspond.
+var doesNothing = json.RawMessage(`{"handler": "vars"}`)
+
+func (b *builder) changeDirective(o *options.Options) (json.RawMessage, error) {
+	if b.changes.Remove {
+		return doesNothing, nil
+	}
+	if b.changes.Adjust != nil {
+		b.changes.Adjust(o)
+	}
+	err := b.disarmMatchers(o.PreserveRaw)
+	return directiveAsJSON(o), err
+}
+
+func decodeHandler(name string, config json.RawMessage) (caddyhttp.MiddlewareHandler, error) {
+	id := "http.handlers." + name
+	if !load.HasModule(id) {
+		return absentHandler(id), nil
+	}
+	module, err := load.Decode(id, config)
+	if err != nil {
+		return nil, err
+	}
+	handler, ok := module.(caddyhttp.MiddlewareHandler)
+	if !ok {
+		return nil, fmt.Errorf("module %s is no handler", name)
+	}
+	return handler, nil
+}
+
+// An absentHandler is a plugin's that the binary lacks. It has the plugin's ID, by which the route table knows what it does.
+type absentHandler caddy.ModuleID
+
+func (h absentHandler) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{ID: caddy.ModuleID(h), New: func() caddy.Module { return h }}
+}
+
+func (absentHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	return next.ServeHTTP(w, r)
+}
+
+// disarmMatchers puts one load.UnknownMatcher in the place of each set's plugins.
+func (b *builder) disarmMatchers(sets caddyhttp.RawMatcherSets) error {
+	for _, set := range sets {
+		var unknown load.UnknownMatcher
+		for _, name := range slices.Sorted(maps.Keys(set)) {
+			var err error
+			switch {
+			case name == "not":
+				set[name], err = b.disarmNot(set[name])
+			case name == load.MatcherName:
+				var names []string
+				err = json.Unmarshal(set[name], &names)
+				unknown = append(unknown, names...)
+			case !isCaddysOwn("http.matchers." + name):
+				delete(set, name)
+				unknown = append(unknown, name)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if unknown != nil {
+			set[load.MatcherName] = caddyconfig.JSON(unknown, nil)
+			b.pluginMatchers = append(b.pluginMatchers, unknown...)
+		}
+	}
+	return nil
+}
+
+func (b *builder) disarmNot(raw json.RawMessage) (json.RawMessage, error) {
+	var sets caddyhttp.RawMatcherSets
+	if err := json.Unmarshal(raw, &sets); err != nil {
+		return nil, err
+	}
+	err := b.disarmMatchers(sets)
+	return caddyconfig.JSON(sets, nil), err
+}
+
+func isCaddysOwn(id string) bool {
+	info, err := caddy.GetModule(id)
+	return err == nil && strings.HasPrefix(reflect.Indirect(reflect.ValueOf(info.New())).Type().PkgPath(), "github.com/caddyserver/caddy/v2/")
+}

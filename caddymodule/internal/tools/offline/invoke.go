@@ -1,0 +1,95 @@
+package offline
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
+)
+
+// checkInvocations refuses a named route that invokes itself. Caddy loads one, and a request then overflows its stack.
+func checkInvocations(table *route.Table) error {
+	search := cycleSearch{isDone: map[*route.List]bool{}}
+	for _, r := range table.All {
+		if err := search.inRoute(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type cycleSearch struct {
+	// open are the named routes that lead to the current one.
+	open   []string
+	isDone map[*route.List]bool
+}
+
+func (c cycleSearch) inRoute(r *route.Route) error {
+	for _, step := range r.Steps {
+		inner := c
+		if step.Invokes != "" {
+			inner.open = append(slices.Clip(c.open), step.Invokes)
+			if i := slices.Index(c.open, step.Invokes); i >= 0 {
+				return fmt.Errorf("the named route %s invokes itself: %s", step.Invokes, strings.Join(inner.open[i:], ", then "))
+			}
+		}
+		for _, list := range append([]*route.List{step.Inner}, step.Branches...) {
+			if err := inner.inList(list); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c cycleSearch) inList(list *route.List) error {
+	if list == nil || c.isDone[list] {
+		return nil
+	}
+	for _, r := range list.Routes {
+		if err := c.inRoute(r); err != nil {
+			return err
+		}
+	}
+	c.isDone[list] = true
+	return nil
+}
+
+// A visit is a request's to a named route.
+type visit struct {
+	name string
+	// request tells a twin from the real one.
+	request      *caddy.Replacer
+	inErrorRoute bool
+	state        string
+}
+
+// maxVisits is more than one, since a visit does not show all: a map or a directive may have run since the last.
+const maxVisits = 16
+
+// isRepeat reports whether a named route has often handed this request on, just as it is now.
+// It is taken to do so again, or routes that each invoke the next twice would take exponential time.
+func (t *trace) isRepeat(name string, r *http.Request) bool {
+	vars := maps.Clone(r.Context().Value(caddyhttp.VarsCtxKey).(map[string]any))
+	// No config sets the others, which are Caddy's and the guard's own records.
+	maps.DeleteFunc(vars, func(_ string, value any) bool {
+		switch value.(type) {
+		case string, float64, bool:
+			return false
+		}
+		return true
+	})
+	v := visit{name, target.Replacer(r), isInErrorRoute(r), fmt.Sprintln(r.Method, r.Host, target.Of(r.URL), r.Header, vars)}
+	if t.visits == nil {
+		t.visits = map[visit]int{}
+	}
+	t.visits[v]++
+	return t.visits[v] > maxVisits
+}
