@@ -73,7 +73,7 @@ func (h *Handler) Provision(ctx caddy.Context) error {
 		return err
 	}
 	h.guard = guard.Directive{
-		Handler: h, Off: h.Guard.Disabled, Literal: h.Habits().Lacks, Patterns: h.Guard.Patterns,
+		Handler: h, Off: h.Guard.Disabled, Habits: h.Habits(), Patterns: h.Guard.Patterns,
 		Recorder: &outcome.Recorder{OnlyReports: h.Mode == options.ModeReport, Logger: ctx.Logger(), Metrics: metrics},
 	}
 	return h.guard.Attach(ctx)

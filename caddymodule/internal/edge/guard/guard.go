@@ -1,15 +1,7 @@
-// Package guard keeps every spelling of a URL from getting round a path rule.
-//
-// It predicts nothing. It stands in the matcher slots of the server's routes, and
-// when Caddy asks a route about the real request, it asks the same matchers about
-// each other reading. If the answers differ where that matters, it refuses the
-// request. If an alias of the path matches a route that protects, it makes the
-// request pass that route's checks too.
 package guard
 
 import (
 	"errors"
-	"net/http"
 	"sync"
 
 	"github.com/caddyserver/caddy/v2"
@@ -27,8 +19,8 @@ type Directive struct {
 	Recorder *outcome.Recorder
 	// Off leaves only the promise that a refused request reaches no back end.
 	Off bool
-	// Literal are the readings and aliases that the back end lacks.
-	Literal reading.Names
+	// Habits are the readings and aliases that the back end has.
+	Habits reading.Habits
 	// Patterns are path patterns that are enforced where the guard cannot see them.
 	Patterns []string
 
@@ -47,16 +39,16 @@ type server struct {
 	config     *caddyhttp.Server
 	directives map[caddyhttp.MiddlewareHandler]*Directive
 	slots      map[*caddyhttp.Route]*slot
-	// ensureInstalled fills in the fields below. See slots.go.
+	// ensureInstalled fills in the fields below. See install.go.
 	ensureInstalled func()
 
 	table *route.Table
 	// hasHiddenDirective means that any route may be followed by a directive.
 	hasHiddenDirective bool
-	// unslottedSteps may follow a directive, in top-level routes that could not get a slot.
-	unslottedSteps []*route.Step
-	// usesErrorRoutes is false if there are none, or if one could proxy without asking a slot.
-	usesErrorRoutes bool
+	// unslotted are the top-level routes that every request enters, and that could not get a slot.
+	unslotted []*route.Route
+	// hasUnslottedErrorBackEnd means that an error route could proxy without asking a slot.
+	hasUnslottedErrorBackEnd bool
 }
 
 var servers = caddy.NewUsagePool()
@@ -72,25 +64,30 @@ func (d *Directive) Attach(ctx caddy.Context) (err error) {
 	if !slotsTakeEffect() {
 		return errors.New("this version of Caddy does not let the route guard stand in its matchers; build with the version that the README names")
 	}
-	if literal := d.Literal.AsLiteral(); literal != (normalize.Literal{}) {
-		if d.dotFinder, err = normalize.New(normalize.Policy{Literal: literal}); err != nil {
+	if literal := d.Habits.Lacks.AsLiteral(); literal != (normalize.Literal{}) {
+		d.dotFinder, err = normalize.New(normalize.Policy{Literal: literal})
+		if err != nil {
 			return err
 		}
 	}
 	for _, pattern := range d.Patterns {
 		d.patterns = append(d.patterns, route.ForPattern(pattern))
 	}
-	shared, _, err := servers.LoadOrNew(config, func() (caddy.Destructor, error) {
-		s := &server{config: config, directives: map[caddyhttp.MiddlewareHandler]*Directive{}, slots: map[*caddyhttp.Route]*slot{}}
-		s.ensureInstalled = sync.OnceFunc(s.install)
-		s.reserveGates()
-		return s, nil
-	})
-	if err == nil {
-		d.server, d.alone = shared.(*server), []*Directive{d}
-		d.server.directives[d.Handler] = d
+	shared, _, err := servers.LoadOrNew(config, func() (caddy.Destructor, error) { return newServer(config), nil })
+	if err != nil {
+		return err
 	}
-	return err
+	d.alone = []*Directive{d}
+	d.server = shared.(*server)
+	d.server.directives[d.Handler] = d
+	return nil
+}
+
+func newServer(config *caddyhttp.Server) *server {
+	s := &server{config: config, directives: map[caddyhttp.MiddlewareHandler]*Directive{}, slots: map[*caddyhttp.Route]*slot{}}
+	s.ensureInstalled = sync.OnceFunc(s.install)
+	s.reserveGates()
+	return s
 }
 
 // Detach is for Cleanup. Requests that are under way stay guarded.
@@ -104,55 +101,19 @@ func (d *Directive) Detach() error {
 
 // HeadersMayChange reports whether a handler behind d may change those of the request.
 func (d *Directive) HeadersMayChange() bool {
-	return d.step == nil || d.step.Route.Entering.Has(route.Change)
+	return d.ahead().Has(route.Change)
 }
 
-// install runs once, at the first request, when all routes are provisioned.
-func (s *server) install() {
-	s.table = route.Compile(s.config, s.matchersOf)
-	s.usesErrorRoutes = len(s.table.Errors.Routes) > 0 || s.table.ResumesAfterErrors
-	found := 0
-	for _, r := range s.table.All {
-		for _, step := range r.Steps {
-			if step.Kind == route.Normalizes && s.directives[step.Handler] != nil {
-				s.directives[step.Handler].step = step
-				found++
-			}
-		}
-		s.fillSlot(r)
+// ahead is what a request may meet from d on.
+func (d *Directive) ahead() route.Reach {
+	if d.step == nil {
+		return ^route.Reach(0)
 	}
-	s.hasHiddenDirective = found < len(s.directives)
-
-	for _, r := range s.table.Main.Routes {
-		if s.slots[r.Source] == nil && len(r.Matchers) == 0 && r.HidesRewrite(r.Steps) {
-			s.unslottedSteps = append(s.unslottedSteps, r.Steps...)
-		}
-	}
-	for _, r := range s.table.Errors.Routes {
-		if s.slots[r.Source] == nil && r.RunsBackEnd() {
-			s.usesErrorRoutes = false
-		}
-	}
-}
-
-var errUnguarded = errors.New("normalize_url: the route guard was not asked about this request, so it is not served; this version of Caddy is not supported")
-
-// Meet returns the guard's record of r, or an error if the guard is not in place.
-func (d *Directive) Meet(r *http.Request) (*Request, error) {
-	d.server.ensureInstalled()
-	q := requestOf(r)
-	switch {
-	case q != nil:
-		return q, nil
-	case d.step == nil:
-		return newRequest(r, d.server), nil
-	}
-	// The slot of the directive's own route would have made the record.
-	return nil, caddyhttp.Error(http.StatusInternalServerError, errUnguarded)
+	return d.step.Route.Entering
 }
 
 // TableOf returns the route table of a provisioned server, with or without the directive.
-func TableOf(config *caddyhttp.Server) (table *route.Table) {
+func TableOf(config *caddyhttp.Server) *route.Table {
 	shared, _ := servers.LoadOrStore(config, (*server)(nil))
 	defer func() { _, _ = servers.Delete(config) }()
 	if s := shared.(*server); s != nil {

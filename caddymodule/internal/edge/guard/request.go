@@ -1,14 +1,17 @@
 package guard
 
 import (
+	"context"
+	"iter"
 	"net/http"
+	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
 )
 
 // A Request is the guard's record of one request.
@@ -17,118 +20,131 @@ type Request struct {
 	Outcome *outcome.Outcome
 
 	server *server
+	// first is the request as the server made it. Placeholders, logs and error
+	// routes keep to that one, whatever copy a plugin has handed on since.
+	first *http.Request
+	// way is the routes that the request has entered.
+	way  []*route.Route
+	path pathText
+	// earlier are the routes that Caddy has asked on the way to a directive, which will judge them.
+	earlier []visit
 	// watches has one for the directives that enforce, and one for those that report.
-	// Here and below, an array saves most requests an allocation.
-	watches    []watch
-	firstWatch [1]watch
-	// directivesRunning counts those that have yet to return.
-	directivesRunning int
-
-	// notes are the routes that Caddy has asked on the way to a directive.
-	notes []note
-	// stepsAfter will run, with no matcher before them, once the nested routes at hand are done.
-	stepsAfter []*route.Step
+	watches []watch
 	// spent is what asking about readings has cost. See budget.
 	spent int
+	// mayHideRewrite means that a route of the way does. See [route.Route.HidesRewrite].
+	mayHideRewrite bool
 
-	// passed are the aliases whose checks the request has passed, and shadow is what those did.
-	passed []hit
-	shadow *shadow
-	// isChecking is true while such checks run, and denial is the answer of one that failed.
-	isChecking bool
-	denial     *denial
-	// deniedWith is the error of a failed check, once that is on its way to the error routes.
-	deniedWith error
-	// deferred are the steps that will change the headers of the response, outermost first.
-	deferred      []*route.Step
-	firstDeferred [2]*route.Step
+	// writer is that of the first directive, and directivesRunning counts those that have yet to return.
+	writer            http.ResponseWriter
+	directivesRunning int
+	// waitsAt is the directive that is judging the request, whose later steps have yet to run.
+	waitsAt *route.Step
+	// answer is that of a check which a twin has failed.
+	answer *answer
+	// isTwin marks the record of a twin, which is not judged.
+	isTwin bool
+
+	// These save most requests an allocation.
+	roomForWay     [4]*route.Route
+	roomForWatches [1]watch
 }
 
 // A placeholder cannot name a var with a dot, so this one stays private.
 const requestVar = "normalize_url.guard"
 
-func requestOf(r *http.Request) *Request {
+// requestKey finds the record in the context, once a plugin has given the request new vars.
+type requestKey struct{}
+
+// recordOf returns nil for a request that has passed no route which a directive must know of.
+func (s *server) recordOf(r *http.Request) *Request {
 	q, _ := caddyhttp.GetVar(r.Context(), requestVar).(*Request)
+	if q == nil && s.table.HasPlugins {
+		q, _ = r.Context().Value(requestKey{}).(*Request)
+	}
 	return q
 }
 
-func newRequest(r *http.Request, s *server) *Request {
-	q := &Request{server: s, stepsAfter: s.unslottedSteps}
-	q.watches, q.deferred = q.firstWatch[:0], q.firstDeferred[:0]
+func (s *server) newRecord(r *http.Request) *Request {
+	q := &Request{server: s, first: r}
+	q.watches = q.roomForWatches[:0]
+	q.way = q.roomForWay[:0]
+	for _, rt := range s.unslotted {
+		q.enter(rt)
+	}
 	caddyhttp.SetVar(r.Context(), requestVar, q)
+	if s.table.HasPlugins {
+		// In place, since placeholders are bound to r itself.
+		*r = *r.WithContext(context.WithValue(r.Context(), requestKey{}, q))
+	}
 	return q
 }
 
-// match answers Caddy in place of the matchers of rt. Its answer is theirs, or an error.
-func (s *server) match(r *http.Request, rt *route.Route) (bool, error) {
-	q := requestOf(r)
-	if q != nil && q.IsExempt() {
-		return q.matchExempt(r, rt)
+// forgetRecord is for a request that starts at the top of the server. One that is sent
+// there from inside another has that one's context, and must not share its record.
+func (s *server) forgetRecord(r *http.Request) {
+	if s.table.HasPlugins && r.Context().Value(requestKey{}) != nil {
+		*r = *r.WithContext(WithoutRecord(r.Context()))
 	}
-	if q != nil && len(q.watches) > 0 {
-		return q.matchWatched(r, rt)
-	}
-	matches, err := rt.Matchers.AnyMatchWithError(r)
-	if err == nil && s.leadsToDirective(rt, matches) && (matches || rt.Reads.Has(route.URL)) {
-		if q == nil {
-			q = newRequest(r, s)
-		}
-		q.remember(r, rt, matches)
-	}
-	return matches, err
 }
 
-func (s *server) leadsToDirective(rt *route.Route, matches bool) bool {
-	return s.hasHiddenDirective || matches && rt.Entering.Has(route.Directive) || !matches && rt.Skipping.Has(route.Directive)
+// WithoutRecord returns a context for a new request that is made from inside another.
+func WithoutRecord(ctx context.Context) context.Context {
+	return context.WithValue(ctx, requestKey{}, nil)
 }
 
-func (q *Request) matchWatched(r *http.Request, rt *route.Route) (matches bool, err error) {
-	if err := q.follow(r, rt.Entering|rt.Skipping); err != nil {
-		return false, err
-	}
-	// Most routes have a word in their pattern that the path lacks. Not asking those pays for the guard.
-	mayMatch := !rt.Reads.Has(route.Path) || rt.MayMatch(q.watches[0].view.lowerPath())
-	if mayMatch {
-		if matches, err = rt.Matchers.AnyMatchWithError(r); err != nil {
-			return false, err
-		}
-	}
-	for i := range q.watches {
-		if w := &q.watches[i]; rt.Reads.Has(route.URL) && (mayMatch || w.view.readingMayMatch(rt)) {
-			if err := q.judge(r, w, &question{request: r, route: rt, enters: matches, view: &w.view}); err != nil {
-				return false, err
+func (q *Request) enter(rt *route.Route) {
+	q.way = append(q.way, rt)
+	q.mayHideRewrite = q.mayHideRewrite || rt.HidesRewrite()
+}
+
+// hasMet reports whether s is in a route that the request has entered.
+func (q *Request) hasMet(s *route.Step) bool {
+	return slices.Contains(q.way, s.Route)
+}
+
+// stepsBefore yields those of the way's routes, up to last if that is among them.
+func (q *Request) stepsBefore(last *route.Step) iter.Seq[*route.Step] {
+	return func(yield func(*route.Step) bool) {
+		for _, rt := range q.way {
+			for _, s := range rt.Steps {
+				if s == last || !yield(s) {
+					return
+				}
 			}
 		}
 	}
-	if q.remember(r, rt, matches); matches {
-		err = q.enter(r, rt, rt.Steps)
-	}
-	return matches && err == nil, err
 }
 
-// enter is for the steps of rt that are about to run.
-func (q *Request) enter(r *http.Request, rt *route.Route, steps []*route.Step) error {
-	for _, s := range steps {
-		if s.Kind == route.Normalizes { // which enters the rest itself
-			break
-		}
-		if s.DefersHeaders {
-			q.deferred = append(q.deferred, s)
+// IsFirst reports whether no handler has run before d.
+func (q *Request) IsFirst(d *Directive) bool {
+	for s := range q.stepsBefore(d.step) {
+		if s.Kind != route.Nests {
+			return false
 		}
 	}
-	return q.foresee(r, rt, steps)
+	return true
 }
 
-// remember keeps what a later directive, or a later slot, must know about rt.
-func (q *Request) remember(r *http.Request, rt *route.Route, matches bool) {
-	if rt.Reads.Has(route.URL) && q.server.leadsToDirective(rt, matches) {
-		needsAll := rt.Reads.Has(route.Request|route.Variables) || rt.Does.Has(route.Check) && rt.MayMatch(strings.ToLower(r.URL.Path))
-		q.notes = append(q.notes, note{r, rt, matches, takeSnapshot(r, needsAll)})
+// WasJudgedBefore reports whether a plugin or an auth service has seen the URL on its way to d.
+func (q *Request) WasJudgedBefore(d *Directive) bool {
+	for s := range q.stepsBefore(d.step) {
+		if s.JudgesURL() {
+			return true
+		}
 	}
-	if !matches {
-		return
+	return false
+}
+
+// Replace gives both URLs of r a new target, and the URL that placeholders read too.
+func (q *Request) Replace(r *http.Request, targets target.Pair) {
+	if q.isCopy(r.URL) && target.Same(r.URL, q.first.URL) {
+		target.Replace(q.first, targets)
 	}
-	if i := slices.IndexFunc(rt.Steps, (*route.Step).HasRoutes); i >= 0 && rt.HidesRewrite(rt.Steps[i+1:]) {
-		q.stepsAfter = slices.Concat(rt.Steps[i+1:], q.stepsAfter)
-	}
+	target.Replace(r, targets)
+}
+
+// isCopy reports whether a plugin has cloned the request, so that placeholders do not read u.
+func (q *Request) isCopy(u *url.URL) bool {
+	return u != q.first.URL
 }

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
@@ -12,67 +13,64 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
-// follow notices that a rewrite has changed the URL since the last slot.
-func (q *Request) follow(r *http.Request, ahead route.Reach) error {
+// noticeRewrite judges the URL if it has changed since the last slot. The request is about to ask rt.
+func (q *Request) noticeRewrite(r *http.Request, rt *route.Route) error {
 	for i := range q.watches {
-		if w := &q.watches[i]; !w.view.shows(r.URL) {
-			w.view = w.lens.view(r.URL)
-			if err := q.conclude(r, w, q.judgeRewritten(r, w, &w.view, ahead)); err != nil {
+		w := &q.watches[i]
+		if w.view.shows(r.URL) {
+			continue
+		}
+		w.view = w.view.of(r.URL)
+		if rt.Ahead().Has(route.BackEnd) {
+			if err := q.refuse(r, w, w.findDotSegment(&w.view)); err != nil {
 				return err
 			}
 		}
-	}
-	return nil
-}
-
-// foresee judges the rewrites among steps that no slot will see in time, by applying them to a copy.
-func (q *Request) foresee(r *http.Request, rt *route.Route, steps []*route.Step) error {
-	if len(q.stepsAfter) == 0 && !rt.HidesRewrite(steps) {
-		return nil
-	}
-	steps = append(slices.Clip(steps), q.stepsAfter...)
-	for i := range q.watches {
-		if err := q.conclude(r, &q.watches[i], q.tryRewrites(r, &q.watches[i], steps, rt.Entering)); err != nil {
+		from := route.Before(rt)
+		if service := rt.ServiceJustAsked(); service != nil { // it has seen the new URL, with no slot between
+			from = route.At(service)
+		}
+		if err := q.judgePatterns(r, w, from); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (q *Request) tryRewrites(r *http.Request, w *watch, steps []*route.Step, ahead route.Reach) *outcome.Verdict {
-	now := takeSnapshot(r, slices.ContainsFunc(steps, func(s *route.Step) bool { return s.Kind == route.Sets }))
-	defer now.restore(r)
-	trial := trialOf(r)
+// foreseeRewrites judges those among steps, which no slot will see before a back end
+// does, by applying them to a copy. It returns the path that comes out.
+func (q *Request) foreseeRewrites(r *http.Request, w *watch, steps []*route.Step) (path string, refusal *outcome.Verdict) {
+	rewrites := slices.ContainsFunc(steps, func(s *route.Step) bool { return s.Rewrite != nil && !s.AsksService() })
+	if !rewrites || !slices.ContainsFunc(steps, (*route.Step).IsBackEnd) {
+		return r.URL.Path, nil
+	}
+	c := q.snapshot(r).copyWith(*r.URL)
 	for _, s := range steps {
-		if apply(s, trial) {
-			v := w.lens.view(trial.URL)
-			if verdict := q.judgeRewritten(trial, w, &v, ahead); verdict != nil {
-				return verdict
-			}
+		if !c.apply(s) {
+			continue
 		}
-		if s.Ends() || s.Kind == route.Normalizes { // which foresees the rest itself
+		v := w.view.of(c.request.URL)
+		if refusal = cmp.Or(w.findDotSegment(&v), q.compareAtPatterns(c.request, w, &v)); refusal != nil {
 			break
 		}
 	}
-	return nil
+	return c.request.URL.Path, refusal
 }
 
-func (q *Request) judgeRewritten(r *http.Request, w *watch, v *view, ahead route.Reach) *outcome.Verdict {
-	if ahead.Has(route.BackEnd) {
-		baseline := v.baseline()
-		path := target.Path(&baseline)
-		if reading.Climbs(reading.ForMatchers(path, 0).Path) {
-			return madeDotSegment(path)
-		}
-		for _, d := range w.directives {
-			if _, err := d.dotFinder.Normalize(path); err != nil {
-				verdict := outcome.Refusal(nil, "", err)
-				verdict.Conflict = &outcome.Conflict{Other: path}
-				return &verdict
-			}
+// findDotSegment refuses a path in which a rewrite has made one, as `rewrite /static/{re.1}` does of /pub../admin.
+func (w *watch) findDotSegment(v *view) *outcome.Verdict {
+	path := v.own().escapedPath()
+	if reading.Climbs(reading.ForMatchers(path, 0).Path) {
+		return madeDotSegment(path)
+	}
+	for _, d := range w.directives {
+		if _, err := d.dotFinder.Normalize(path); err != nil {
+			verdict := outcome.Refusal(nil, "", err)
+			verdict.Conflict = &outcome.Conflict{Other: path}
+			return &verdict
 		}
 	}
-	return q.judgePatterns(r, w, v)
+	return nil
 }
 
 func madeDotSegment(path string) *outcome.Verdict {
@@ -81,12 +79,8 @@ func madeDotSegment(path string) *outcome.Verdict {
 
 // judgeEarlierRewrite is for a rewrite that ran before the directive.
 func judgeEarlierRewrite(a *Arrival) *outcome.Verdict {
-	pathOf := func(spelled string) string {
-		var u url.URL
-		target.Set(&u, spelled)
-		return u.Path
-	}
-	sent, rewritten := pathOf(a.Before.Original), pathOf(a.Before.Current)
+	sent := decodedPath(a.Before.Original)
+	rewritten := decodedPath(a.Before.Current)
 	// Resolving it would climb out of wherever the rewrite has put the path.
 	if rewritten != sent && reading.Climbs(rewritten) {
 		return madeDotSegment(a.Before.Current)
@@ -96,9 +90,14 @@ func judgeEarlierRewrite(a *Arrival) *outcome.Verdict {
 	}
 	// The rules behind it see the dots resolved as Caddy does, and FastCGI gets them resolved as we do.
 	ours, _ := a.Canonical.Normalize(a.Before.Original)
-	if cleaned(sent) == cleaned(pathOf(ours.Target)) {
+	if cleaned(sent) == cleaned(decodedPath(ours.Target)) {
 		return nil
 	}
-	conflict := &outcome.Conflict{Matcher: "rewrite", Names: reading.Canonical, Matching: cleaned(sent), Other: ours.Target}
-	return new(outcome.By(normalize.RuleAmbiguousRoute, outcome.Refused, conflict))
+	return ambiguous(&outcome.Conflict{Matcher: "rewrite", Names: reading.Canonical, Matching: cleaned(sent), Other: ours.Target})
+}
+
+func decodedPath(spelled string) string {
+	var u url.URL
+	target.Set(&u, spelled)
+	return u.Path
 }

@@ -1,7 +1,12 @@
 package guard
 
+// A matcher has no response writer. So a slot stops a request with an error, and the
+// directive, further up the stack, answers. From then on the request reaches no back end.
+
 import (
+	"cmp"
 	"errors"
+	"io"
 	"net/http"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -12,99 +17,190 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
-// IsExempt reports whether the request is past judging: it has been stopped
-// and is on its way out, or it is the copy on which checks run.
+var errStopped error = caddyhttp.HandlerError{StatusCode: http.StatusBadRequest, Err: errors.New("normalize_url has stopped the request")}
+
+// IsExempt reports whether the request is past judging: it has been stopped and is on its way out, or it is a twin.
 func (q *Request) IsExempt() bool {
-	return q.isChecking || q.denial != nil || q.deniedWith != nil || q.Outcome.IsRefused()
+	return q.isTwin || q.isStopped()
 }
 
-var (
-	errStopped         error = caddyhttp.HandlerError{StatusCode: http.StatusBadRequest, Err: errors.New("normalize_url has stopped the request")}
-	errKeptFromBackEnd       = errors.New("the checks for an alias lead to a back end")
-)
-
-// matchExempt keeps an exempt request from every back end.
-func (q *Request) matchExempt(r *http.Request, rt *route.Route) (bool, error) {
-	switch {
-	case q.denial != nil:
-		return false, errStopped
-	case !q.isChecking && q.server.table.ResumesAfterErrors && (rt.Entering | rt.Skipping).Has(route.BackEnd):
-		// From a subroute's error routes, the way to a back end may pass no other slot.
-		if q.deniedWith != nil {
-			return false, q.deniedWith
-		}
-		return false, q.refusal()
-	case !q.isChecking && rt.RunsBackEnd():
-		return false, nil
-	}
-	matches, err := rt.Matchers.AnyMatchWithError(r)
-	if matches && rt.RunsBackEnd() {
-		return false, errKeptFromBackEnd
-	}
-	return matches, err
+func (q *Request) isStopped() bool {
+	return q.answer != nil || q.Outcome.IsRefused()
 }
 
 // Record records a verdict of d. The error, if any, ends the request.
 func (q *Request) Record(r *http.Request, d *Directive, v outcome.Verdict) error {
 	if v.Before == "" {
-		_, _, original := target.Original(r)
+		_, _, original := target.Original(q.first)
 		v.Before = target.Of(original)
 	}
-	q.Outcome = d.Recorder.Record(r.Context(), v)
+	q.Outcome = d.Recorder.Record(q.first.Context(), v)
 	if q.directivesRunning == 0 { // in an error route, so no directive will count it
 		d.Recorder.Metrics.Count(q.Outcome)
 	}
 	if !q.Outcome.IsRefused() {
 		return nil
 	}
-	if !q.server.usesErrorRoutes {
+	if q.server.hasErrorRoutes() {
+		// An error page must not serve or show what was refused.
+		root := target.Pair{Current: "/", Original: "/"}
+		target.Replace(q.first, root)
+		target.Replace(r, root)
+		return q.stopError()
+	}
+	return errStopped
+}
+
+// refuse records the refusal that a watch has come to, if any.
+func (q *Request) refuse(r *http.Request, w *watch, v *outcome.Verdict) error {
+	if v == nil || w.hasRefused {
+		return nil
+	}
+	w.hasRefused = true
+	return q.Record(r, w.directives[0], *v)
+}
+
+// deny stops the request with the answer of a check.
+func (q *Request) deny(failure *answer) error {
+	q.answer = failure
+	if q.directivesRunning > 0 {
 		return errStopped
 	}
-	// An error page must not serve or show what was refused.
-	target.Replace(r, target.Pair{Current: "/", Original: "/"})
-	return q.refusal()
+	// In an error route the directive has returned, and Caddy would send the status of the first error.
+	w := q.serversWriter()
+	if err := failure.writeTo(w, nil); err != nil {
+		writeStatusOf(w, err)
+	}
+	failure.err = nil
+	return errStopped
 }
 
-func (q *Request) refusal() error {
-	return caddyhttp.HandlerError{StatusCode: http.StatusBadRequest, Err: &normalize.Refusal{Rule: q.Outcome.Cause.Rules.First()}}
-}
-
-// Serve runs the work of d and all behind it. If the guard stops the request
-// there, Serve answers, since a matcher cannot.
-func (q *Request) Serve(w http.ResponseWriter, r *http.Request, d *Directive, serve func() error) error {
-	q.directivesRunning++
-	defer func() {
-		// Counted on the way out, when every route and directive has had its say.
-		if q.directivesRunning--; q.directivesRunning == 0 && q.Outcome != nil {
-			d.Recorder.Metrics.Count(q.Outcome)
+// serversWriter is the writer that Caddy gives to error routes. Those that handlers have wrapped around it are closed by then.
+func (q *Request) serversWriter() http.ResponseWriter {
+	var logged http.ResponseWriter
+	w := q.writer
+	for {
+		if _, isRecorder := w.(caddyhttp.ResponseRecorder); isRecorder && q.server.config.Logs != nil {
+			logged = w
 		}
-	}()
-	outside := len(q.deferred) // those that wrap w already
+		wrapper, isWrapper := w.(interface{ Unwrap() http.ResponseWriter })
+		if !isWrapper {
+			return cmp.Or(logged, w)
+		}
+		w = wrapper.Unwrap()
+	}
+}
+
+func writeStatusOf(w http.ResponseWriter, err error) {
+	w.WriteHeader(caddyhttp.Error(http.StatusInternalServerError, err).StatusCode)
+}
+
+// stopError is what the error routes get for a stopped request.
+func (q *Request) stopError() error {
+	if q.answer == nil {
+		return caddyhttp.HandlerError{StatusCode: http.StatusBadRequest, Err: q.refusal()}
+	}
+	if q.answer.isWritten && q.answer.err != nil {
+		return q.answer.err
+	}
+	return errStopped
+}
+
+func (q *Request) refusal() *normalize.Refusal {
+	return &normalize.Refusal{Rule: q.Outcome.Cause.Rules.First()}
+}
+
+// matchStopped answers for the error routes of a stopped request, and skips each back end.
+func (q *Request) matchStopped(r *http.Request, rt *route.Route) (bool, error) {
+	needsErrorPage := q.answer == nil || q.answer.isWritten && q.answer.err != nil
+	// From a subroute's error routes, the way to a back end may pass no other slot.
+	mayResume := q.server.table.ResumesAfterErrors && rt.Ahead().Has(route.BackEnd)
+	switch {
+	case !needsErrorPage, mayResume:
+		return false, q.stopError()
+	case rt.RunsBackEnd():
+		return false, nil
+	}
+	return rt.Matchers.AnyMatchWithError(r)
+}
+
+// hasErrorRoutes reports whether there are any that a stopped request may go to.
+func (s *server) hasErrorRoutes() bool {
+	hasAny := len(s.table.Errors.Routes) > 0 || s.table.ResumesAfterErrors
+	return hasAny && !s.hasUnslottedErrorBackEnd
+}
+
+// Serve runs the work of d and all behind it, and answers if the guard stops the request there.
+func (q *Request) Serve(w http.ResponseWriter, r *http.Request, d *Directive, serve func() error) error {
+	if q.writer == nil {
+		q.writer = w
+	}
+	q.directivesRunning++
+	defer q.countOnReturn(d)
+
 	err := serve()
-	if err == nil || !q.IsExempt() {
+	if err == nil || !q.isStopped() {
 		return err
 	}
 	// Behind intercept, this is the length of a body that will not be sent.
 	delete(w.Header(), "Content-Length")
-	if denial := q.denial; denial != nil {
-		q.denial = nil
-		q.deniedWith = denial.writeTo(w, r, q.deferred[outside:])
-	} else if q.deniedWith == nil {
-		return q.refuse(w)
+	if q.answer != nil {
+		return q.writeAnswer(w, d)
 	}
-	if q.deniedWith == nil || q.server.usesErrorRoutes || len(q.server.table.Errors.Routes) == 0 {
-		return q.deniedWith
+	return q.writeRefusal(w, r)
+}
+
+// A request is counted on the way out, when every route and directive has had its say.
+func (q *Request) countOnReturn(d *Directive) {
+	q.directivesRunning--
+	if q.directivesRunning == 0 && q.Outcome != nil {
+		d.Recorder.Metrics.Count(q.Outcome)
 	}
-	// An error route could proxy without asking a slot.
-	w.WriteHeader(caddyhttp.Error(http.StatusInternalServerError, q.deniedWith).StatusCode)
+}
+
+func (q *Request) writeAnswer(w http.ResponseWriter, d *Directive) error {
+	if !q.answer.isWritten {
+		q.answer.err = q.answer.writeTo(w, d.step)
+	}
+	if q.answer.err != nil && q.server.hasUnslottedErrorBackEnd {
+		writeStatusOf(w, q.answer.err)
+		q.answer.err = nil
+	}
+	return q.answer.err
+}
+
+func (q *Request) writeRefusal(w http.ResponseWriter, r *http.Request) error {
+	refusal := q.refusal()
+	header := w.Header()
+	header["Proxy-Status"] = []string{`caddy; error=http_request_error; details="` + refusal.Rule.String() + `"`}
+	if q.server.hasErrorRoutes() && q.hasErrorPage(r) {
+		return caddyhttp.Error(http.StatusBadRequest, q.stopError())
+	}
+	header["Content-Type"] = []string{"text/plain; charset=utf-8"}
+	delete(header, "Content-Encoding")
+	w.WriteHeader(http.StatusBadRequest)
+	_, _ = io.WriteString(w, refusal.Error()+"\n") // only fails if the client has gone
 	return nil
 }
 
-func (q *Request) refuse(w http.ResponseWriter) error {
-	w.Header()["Proxy-Status"] = []string{`caddy; error=http_request_error; details="` + q.Outcome.Cause.Rules.String() + `"`}
-	if q.server.usesErrorRoutes {
-		return caddyhttp.Error(http.StatusBadRequest, q.refusal())
+// hasErrorPage reports whether an error route would answer the refusal. If none did, Caddy would send an empty 400.
+func (q *Request) hasErrorPage(r *http.Request) (answers bool) {
+	if isInErrorRoutes(r) { // Caddy sends the status of the first error
+		return true
 	}
-	w.WriteHeader(http.StatusBadRequest)
-	return nil
+	c := q.snapshot(r).copyWith(*r.URL)
+	c.request = q.server.config.Errors.WithError(c.request, q.stopError())
+	walk := route.Walk{
+		Enters: func(rt *route.Route) bool {
+			matches, _ := c.enters(rt)
+			return matches && !rt.RunsBackEnd()
+		},
+		Passes: func(s *route.Step) bool {
+			c.apply(s)
+			answers = s.Ends() || s.Serves()
+			return !answers
+		},
+	}
+	walk.Along(q.server.table.Errors.Routes)
+	return answers || q.server.table.ResumesAfterErrors
 }

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -12,213 +13,237 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
-// A lens says which targets a URL stands for.
-type lens struct {
-	literal reading.Names
+// An outlook says which other URLs a back end may take a URL for.
+type outlook struct {
+	habits reading.Habits
 	// reshapedBy are the aliases that trailing_slash and letter_case have made of this
-	// request. They count whatever lies ahead, or those options would open a rule.
+	// request. They count whatever the habits, or those options would open a rule.
 	reshapedBy reading.Names
 	// asSent means that a back end may get the URL as it is. With canonical, it
 	// may get, or make for itself, the canonical form.
-	asSent bool
-	// pretends is for mode report, which judges the canonical form as if that were the URL.
-	pretends  bool
+	asSent    bool
 	canonical *normalize.Normalizer
+	// pretends is for mode report, which judges the canonical form as if that were the URL.
+	pretends bool
 }
 
-// A view is one URL that matchers see, with its readings, which are made when first needed.
+// after returns the outlook of a second directive, which adds to that of the first.
+func (o outlook) after(first outlook) outlook {
+	o.habits = o.habits.Or(first.habits)
+	o.reshapedBy |= first.reshapedBy
+	if o.canonical == nil && !first.pretends {
+		o.canonical = first.canonical
+	}
+	return o
+}
+
+// A view is one URL that matchers see, with its readings and aliases, which are made when first needed.
 type view struct {
-	lens
+	outlook
 	path, rawPath, query string
-	lowercased           string
-	// hasOtherWords means that a reading may hold a word that the path lacks.
-	hasOtherWords bool
-	// reshaped is the path before trailing_slash or letter_case changed it or,
+	// formerPath is the path before trailing_slash or letter_case changed it or,
 	// for a route that stands before the directive, after.
-	reshaped *reading.Alias
+	formerPath *reading.Alias
+	// isStale makes the next slot take the URL for a new one.
+	isStale bool
 
-	cleanPath, cleanLowerPath string
-	paths, queries            *variants
+	sent    *form
+	paths   *pathReadings
+	queries *queryReadings
+	aliases []alias
 }
 
-// variants are the readings of a path or a query that matchers would not see by themselves.
-type variants struct {
-	all              []variant
-	tooMany, tooDeep bool
-}
-
-type variant struct {
+// A form is one URL to put to matchers: the request's own, a reading or an alias.
+type form struct {
+	path, rawPath, query string
+	// clean is the path as the filters of the route table take it.
+	clean string
+	// text is the escaped path of a reading, without the stand-ins that path may have.
 	text  string
 	names reading.Names
 	// asWritten means that names are what the reading keeps as data, not what it does.
 	asWritten bool
 	// onlyKeepsData means that it differs from Caddy's by taking %2F or // for data, and has no dots.
 	onlyKeepsData bool
-	// For a path: as matchers must be given it.
-	path, rawPath, lowerPath string
 }
 
-func (l lens) view(u *url.URL) view {
-	return view{
-		lens: l, path: u.Path, rawPath: u.RawPath, query: u.RawQuery,
-		hasOtherWords: l.canonical != nil || reading.MakesWords(u.Path),
-	}
+func (f form) withPath(u url.URL) form {
+	f.path = u.Path
+	f.rawPath = u.RawPath
+	f.clean = caddyhttp.CleanPath(strings.ToLower(u.Path), true)
+	return f
 }
 
-func (v *view) lowerPath() string {
-	if v.lowercased == "" {
-		v.lowercased = strings.ToLower(v.path)
-	}
-	return v.lowercased
+func (f *form) url() url.URL {
+	return url.URL{Path: f.path, RawPath: f.rawPath, RawQuery: f.query}
 }
 
-// mayMatch is false if neither the path nor a reading of it holds a word of rt.
-func (v *view) mayMatch(rt *route.Route) bool {
-	return rt.MayMatch(v.lowerPath()) || v.readingMayMatch(rt)
+// escapedPath is the path as a person would write it.
+func (f *form) escapedPath() string {
+	if f.text != "" {
+		return f.text
+	}
+	return target.Path(new(f.url()))
 }
 
-// readingMayMatch is false if no reading holds a word of rt that the path itself lacks.
-func (v *view) readingMayMatch(rt *route.Route) bool {
-	if !v.hasOtherWords {
-		return false
-	}
-	paths := v.pathVariants()
-	for i := range paths.all {
-		if rt.MayMatch(paths.all[i].lowerPath) {
-			return true
-		}
-	}
-	return paths.tooMany || paths.tooDeep || v.pretends
+func (o outlook) of(u *url.URL) view {
+	return view{outlook: o, path: u.Path, rawPath: u.RawPath, query: u.RawQuery}
 }
 
 func (v *view) shows(u *url.URL) bool {
-	return v.path == u.Path && v.rawPath == u.RawPath && v.query == u.RawQuery
+	return !v.isStale && v.path == u.Path && v.rawPath == u.RawPath && v.query == u.RawQuery
 }
 
-// baseline is the URL with whose answers those of the readings are compared.
-func (v *view) baseline() url.URL {
+// own is the URL with whose answers those of the others are compared.
+func (v *view) own() *form {
+	if v.sent != nil {
+		return v.sent
+	}
 	u := url.URL{Path: v.path, RawPath: v.rawPath, RawQuery: v.query}
 	if v.pretends {
 		if result, err := v.canonical.Normalize(target.Of(&u)); err == nil {
 			target.Set(&u, result.Target)
 		}
 	}
-	return u
+	v.sent = new(form{query: u.RawQuery}.withPath(u))
+	return v.sent
 }
 
-func reshapedBy(rules normalize.Rules) (names reading.Names) {
-	if rules.Has(normalize.RuleTrailingSlash) {
-		names |= reading.TrailingSlash
-	}
-	if rules.Has(normalize.RuleLetterCase) {
-		names |= reading.LetterCase
-	}
-	return names
+// pathReadings are those that matchers would not see by themselves.
+type pathReadings struct {
+	all              []form
+	tooMany, tooDeep bool
 }
 
-// addReshaped makes what n makes of spelled an alias, if rules gave the request another path.
-func (v *view) addReshaped(n *normalize.Normalizer, spelled string, rules normalize.Rules) {
-	if names := reshapedBy(rules); names != 0 {
-		result, _ := n.Normalize(spelled)
-		path, _, _ := strings.Cut(result.Target, "?")
-		v.reshaped = &reading.Alias{Path: cleaned(reading.Decode(path)), Names: names}
-	}
-}
+var noPathReadings = new(pathReadings)
 
-// cleanPaths returns the path of the baseline as Caddy's matchers take it, and that in lower case.
-func (v *view) cleanPaths() (path, lowerPath string) {
-	if v.cleanPath == "" {
-		v.cleanPath = cleaned(v.baseline().Path)
-		v.cleanLowerPath = strings.ToLower(v.cleanPath)
-	}
-	return v.cleanPath, v.cleanLowerPath
-}
-
-// cleaned returns a decoded path as Caddy's matchers take it.
-func cleaned(path string) string {
-	if !strings.HasPrefix(path, "/") {
-		path = "/" + path
-	}
-	return caddyhttp.CleanPath(path, true)
-}
-
-var noVariants = new(variants)
-
-func (v *view) pathVariants() *variants {
+func (v *view) pathReadings() *pathReadings {
 	if v.paths != nil {
 		return v.paths
 	}
-	baseline := v.baseline()
-	spelled := target.Path(&baseline)
-	var roots []string
-	if v.asSent || v.pretends {
-		roots = append(roots, spelled)
-	}
-	if v.canonical != nil && !v.pretends {
-		if result, err := v.canonical.Normalize(spelled); err == nil && (result.Target != spelled || !v.asSent) {
-			roots = append(roots, result.Target)
+	own := v.own()
+	spelled := own.escapedPath()
+	v.paths = noPathReadings
+	for _, root := range v.roots(spelled) {
+		if root == spelled && own.rawPath == "" && reading.Signs(root) == 0 {
+			continue
 		}
-	}
-	v.paths = noVariants
-	for _, root := range roots {
-		if root != spelled || baseline.RawPath != "" || reading.Signs(root) != 0 {
-			if v.paths == noVariants {
-				v.paths = new(variants)
-			}
-			v.paths.addPath(root, spelled, baseline.Path, v.literal)
+		if v.paths == noPathReadings {
+			v.paths = new(pathReadings)
 		}
+		v.paths.add(root, spelled, own.path, v.habits.Lacks)
 	}
 	return v.paths
 }
 
-// addPath adds the readings of root, for a request whose own path is spelled and decoded as given.
-func (vs *variants) addPath(root, spelled, decoded string, literal reading.Names) {
+// roots are the spellings of the path that a back end may get.
+func (v *view) roots(spelled string) (roots []string) {
+	if v.asSent || v.pretends {
+		roots = append(roots, spelled)
+	}
+	if v.canonical == nil || v.pretends {
+		return roots
+	}
+	result, err := v.canonical.Normalize(spelled)
+	if err != nil || slices.Contains(roots, result.Target) {
+		return roots
+	}
+	return append(roots, result.Target)
+}
+
+// add adds the readings of root, for a request whose own path is spelled and decoded as given.
+func (p *pathReadings) add(root, spelled, decoded string, lacked reading.Names) {
 	const data = reading.EncodedSlash | reading.DoubleSlash
-	readings := reading.OfPath(root, literal)
-	vs.tooMany, vs.tooDeep = vs.tooMany || readings.TooMany, vs.tooDeep || readings.TooDeep
-	isOtherPath, hasDots := root != spelled && reading.Decode(root) != decoded, reading.HasDots(decoded)
+	readings := reading.OfPath(root, lacked)
+	p.tooMany = p.tooMany || readings.TooMany
+	p.tooDeep = p.tooDeep || readings.TooDeep
+	isOtherPath := root != spelled && reading.Decode(root) != decoded
+	mayOnlyKeepData := !isOtherPath && !reading.HasDots(decoded)
 	for _, r := range readings.All {
 		kept := reading.Signs(r.Text) & (data | reading.DotSegment)
-		next := variant{text: r.Text, names: r.Names, onlyKeepsData: kept != 0 && r.Names&^data == 0 && !isOtherPath && !hasDots}
+		next := form{text: r.Text, names: r.Names, onlyKeepsData: mayOnlyKeepData && kept != 0 && r.Names&^data == 0}
 		switch {
 		case isOtherPath:
 			next.names |= reading.Canonical
 		case r.Names != 0:
 		case kept != 0:
-			next.names, next.asWritten = kept, true
+			next.names = kept
+			next.asWritten = true
 		case r.Text != spelled:
 			next.names = reading.Canonical
 		default:
 			continue
 		}
-		u := reading.ForMatchers(r.Text, 0)
-		next.path, next.rawPath, next.lowerPath = u.Path, u.RawPath, strings.ToLower(u.Path)
-		vs.all = append(vs.all, next)
+		p.all = append(p.all, next.withPath(reading.ForMatchers(r.Text, 0)))
 	}
 }
 
-func (v *view) queryVariants() *variants {
+// queryReadings are those that differ from what Caddy makes of the query.
+type queryReadings struct {
+	all     []queryReading
+	tooMany bool
+	// replacesOwn means that no back end reads the query as Caddy does.
+	replacesOwn bool
+}
+
+type queryReading struct {
+	reading.Query
+	asWritten bool
+	index     *route.QueryIndex
+}
+
+var noQueryReadings = new(queryReadings)
+
+func (v *view) queryReadings() *queryReadings {
 	if v.queries != nil {
 		return v.queries
 	}
-	query := v.baseline().RawQuery
-	if v.queries = noVariants; query == "" {
+	v.queries = noQueryReadings
+	query := v.own().query
+	if query == "" {
 		return v.queries
 	}
-	readings := reading.OfQuery(query, v.literal)
-	v.queries = &variants{tooMany: readings.TooMany}
-	for _, r := range readings.All {
-		next := variant{text: r.Text, names: r.Names}
+	readings, tooMany := reading.OfQuery(query, v.habits.Lacks)
+	v.queries = &queryReadings{tooMany: tooMany}
+	for _, r := range readings {
+		next := queryReading{Query: r}
 		switch {
 		case r.Text == query:
 			continue
 		case r.Names != 0:
 		case strings.Contains(query, ";"):
-			next.names, next.asWritten = reading.QuerySemicolon, true
+			next.Names = reading.QuerySemicolon
+			next.asWritten = true
+			v.queries.replacesOwn = true
 		default:
-			next.names = reading.Canonical
+			next.Names = reading.Canonical
+			v.queries.replacesOwn = true
 		}
 		v.queries.all = append(v.queries.all, next)
 	}
 	return v.queries
+}
+
+// shortenedFor saves each route the time to parse a long query.
+func (r *queryReading) shortenedFor(rt *route.Route) string {
+	const longQuery = 256
+	if len(r.Text) < longQuery {
+		return r.Text
+	}
+	if r.index == nil {
+		r.index = route.IndexQuery(r.Text)
+	}
+	return r.index.ShortenedFor(&rt.Condition)
+}
+
+// with returns f with a reading of the query.
+func (f form) with(query *queryReading) form {
+	f.query = query.Text
+	isOwnPath := f.names == 0
+	if isOwnPath || !query.asWritten && query.Names != reading.Canonical {
+		f.names |= query.Names
+		f.asWritten = query.asWritten
+		f.onlyKeepsData = false
+	}
+	return f
 }

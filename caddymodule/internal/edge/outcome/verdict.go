@@ -41,6 +41,9 @@ type Verdict struct {
 	by *Recorder
 }
 
+// AuthService is the Matcher of a Conflict about a reading that is put to an auth service.
+const AuthService = "forward_auth"
+
 // A Conflict is why the guard refused or widened a request.
 type Conflict struct {
 	// Matcher is as in a Caddyfile: "path /admin/*". It is empty if a rewrite

@@ -88,9 +88,9 @@ func firstSegment(path string, isStart func(rest string) bool) int {
 	}
 }
 
-// frontControllers are the scripts that route by what follows them, even without a slash. Other
-// scripts have paths of their own: GLPI's /apirest.php/Config/1 is not its /Config/1.
-var frontControllers = []string{IndexScript, "wp-blog-header.php"}
+// frontControllers are the scripts that route by what follows them, even without a slash: an index, and
+// those with which WordPress serves any page. Other scripts have paths of their own: GLPI's /apirest.php/Config/1 is not its /Config/1.
+var frontControllers = []string{IndexScript, "wp-blog-header.php", "wp-activate.php", "wp-signup.php", "wp-trackback.php"}
 
 func cutFrontController(segments string) (rest string, found bool) {
 	for _, script := range frontControllers {
@@ -153,12 +153,10 @@ func pageOfData(a Alias, _ Habits) []string {
 	if !hasPage {
 		return nil
 	}
-	base := path[:start]
-	// Next.js names the file of its root page index.json, and takes that name off any other.
-	if first, rest, _ := strings.Cut(page, "/"); first == "index" {
-		return []string{base + rest, base + page}
+	if page == "index" { // the root page
+		page = ""
 	}
-	return []string{base + page}
+	return []string{path[:start] + page}
 }
 
 func withSlashToggled(a Alias, _ Habits) []string {

@@ -49,8 +49,8 @@ func TestEachAliasAlone(t *testing.T) {
 		},
 		reading.PathInfo: {"/a.php": "", "/a.phpx/b": "", "/d/a.PHP/b.php/c": "/d/a.PHP"},
 		reading.PageData: {
-			"/_next/data/B1/a/b.json": "/a/b", "/base/_next/data/B1/a.json": "/base/a", "/_next/data/B1/index/a.json": "/a /index/a",
-			"/_next/data/B1/index.json": "/ /index", "/_next/data/B1.json": "", "/_next/data/B1/a.js": "",
+			"/_next/data/B1/a/b.json": "/a/b", "/base/_next/data/B1/a.json": "/base/a",
+			"/_next/data/B1/index.json": "/", "/_next/data/B1.json": "", "/_next/data/B1/a.js": "",
 			"/a/__data.json": "/a /a/", "/_payload.json": "/", "/a/my_payload.json": "",
 		},
 		reading.DirectoryIndex: {"/": "", "/d": "", "/d/": "/d/index.php"},

@@ -1,15 +1,12 @@
 package route
 
 import (
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp/fileserver"
-	maphandler "github.com/caddyserver/caddy/v2/modules/caddyhttp/map"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 )
 
 // Inputs is a set of things on which the answer of a matcher may depend.
@@ -39,6 +36,11 @@ func (in Inputs) Has(other Inputs) bool {
 	return in&other != 0
 }
 
+// IsOpaque reports whether the inputs are those of a placeholder, an expression or a plugin.
+func (in Inputs) IsOpaque() bool {
+	return in&Anything == Anything
+}
+
 // A Condition is the matchers of a route. It holds if any of its sets does, or if it has none.
 type Condition struct {
 	Matchers caddyhttp.MatcherSets
@@ -51,58 +53,93 @@ type Condition struct {
 	Hosts []string
 	// Patterns are all that match the path, those under `not` too.
 	Patterns []Pattern
+	// PathMatchers has the same patterns by matcher, but for those beside a `file` matcher.
+	PathMatchers []PathMatcher
+	// Spells are the readings whose sign some pattern holds itself.
+	Spells reading.Names
 	// Name shows the matchers that read the URL, as a Caddyfile would: "path /admin/*".
 	Name string
 
 	// A path that holds none of the words cannot match. They are nil if there is no such list.
-	Words    []string
-	bySuffix bool
+	Words []string
+
+	query          queryUse
+	bySuffix       bool
+	exemptsClients bool
 }
 
 // A Set is matchers that must all match.
 type Set struct {
 	Matchers caddyhttp.MatcherSet
-	// Patterns has the alternatives of each path, path_regexp and url_pattern
-	// matcher that is not under `not`. Others are all other matchers.
+	// Patterns has the alternatives of each path, path_regexp and url_pattern matcher that is not under `not`.
 	Patterns [][]Pattern
-	Others   caddyhttp.MatcherSet
 	Reads    Inputs
+}
+
+// A PathMatcher is one path, path_regexp or url_pattern matcher. It matches if any of its patterns does.
+type PathMatcher struct {
+	Patterns []Pattern
+	// IsNegated means that it stands under `not`.
+	IsNegated bool
 }
 
 // NewCondition describes provisioned matchers.
 func NewCondition(matchers caddyhttp.MatcherSets) Condition {
 	c := Condition{Matchers: matchers, bySuffix: len(matchers) > 0}
 	var names []string
-	allHaveWords, allHaveHosts := true, true
 	for _, matcherSet := range matchers {
-		set, name := c.describeSet(matcherSet)
-		if set.Reads.Has(Disk) {
-			// The disk decides here, not a back end. php_fastcgi hides `not path */` in such a set.
-			set.Reads, set.Patterns = set.Reads&^URL, nil
-		} else if name != "" {
-			names = append(names, name)
+		described := describeSet(matcherSet)
+		c.addSet(matcherSet, described)
+		if described.name != "" && !described.reads.Has(Disk) {
+			names = append(names, described.name)
 		}
-		words, hosts := set.words(), HostsIn(matcherSet)
-		c.Sets, c.Reads, c.Words = append(c.Sets, set), c.Reads|set.Reads, append(c.Words, words...)
-		for _, matcher := range hosts {
-			c.Hosts = append(c.Hosts, *matcher.(*caddyhttp.MatchHost)...)
-		}
-		allHaveWords, allHaveHosts = allHaveWords && words != nil, allHaveHosts && hosts != nil
-		c.bySuffix = c.bySuffix && slices.ContainsFunc(set.Patterns, areSuffixes)
-	}
-	if !allHaveWords {
-		c.Words = nil
-	}
-	if !allHaveHosts {
-		c.Hosts = nil
 	}
 	c.Name = strings.Join(names, " or ")
+	c.Words = ofEverySet(c.Sets, Set.words)
+	c.Hosts = ofEverySet(c.Sets, Set.hosts)
+	for _, p := range c.Patterns {
+		c.Spells |= p.Spells
+	}
 	return c
 }
 
-// ForPattern returns a route that has one `path` pattern, and is in no table.
-func ForPattern(pattern string) *Route {
-	return &Route{Condition: NewCondition(caddyhttp.MatcherSets{{provisioned(&caddyhttp.MatchPath{pattern})}})}
+func (c *Condition) addSet(matchers caddyhttp.MatcherSet, described description) {
+	set := Set{Matchers: matchers, Patterns: described.required, Reads: described.reads}
+	for _, m := range described.pathMatchers {
+		c.Patterns = append(c.Patterns, m.Patterns...)
+	}
+	if set.Reads.Has(Disk) {
+		// The disk decides here, not a back end. php_fastcgi hides `not path */` in such a set.
+		set.Reads &^= URL
+		set.Patterns = nil
+	} else {
+		c.PathMatchers = append(c.PathMatchers, described.pathMatchers...)
+	}
+	c.Sets = append(c.Sets, set)
+	c.Reads |= set.Reads
+	c.Captures = c.Captures || described.captures
+	c.bySuffix = c.bySuffix && slices.ContainsFunc(set.Patterns, areSuffixes)
+	c.exemptsClients = c.exemptsClients || described.exemptsClients
+	c.query.add(described.query)
+}
+
+// ofEverySet joins the lists of all sets, and is nil if one has none.
+func ofEverySet(sets []Set, listOf func(Set) []string) (all []string) {
+	for _, set := range sets {
+		list := listOf(set)
+		if list == nil {
+			return nil
+		}
+		all = append(all, list...)
+	}
+	return all
+}
+
+func (s Set) hosts() (hosts []string) {
+	for _, matcher := range HostsIn(s.Matchers) {
+		hosts = append(hosts, *matcher.(*caddyhttp.MatchHost)...)
+	}
+	return hosts
 }
 
 // HostsIn returns the host matchers of a set.
@@ -115,151 +152,17 @@ func HostsIn(set caddyhttp.MatcherSet) (hosts caddyhttp.MatcherSet) {
 	return hosts
 }
 
-// HasPatterns reports whether some set matches paths by a pattern that is not under `not`.
-func (c *Condition) HasPatterns() bool {
-	return slices.ContainsFunc(c.Sets, func(set Set) bool { return len(set.Patterns) > 0 })
-}
-
-// MayMatch is false if the condition fails for a decoded, lowercased path, and
-// for any path that is cut from it. It costs far less than the matchers.
-func (c *Condition) MayMatch(lowerPath string) bool {
-	for _, word := range c.Words {
-		if strings.Contains(lowerPath, word) {
-			return true
-		}
-	}
-	return c.Words == nil
-}
-
-func (c *Condition) describeSet(matchers caddyhttp.MatcherSet) (set Set, name string) {
-	set.Matchers = matchers
-	var names []string
-	for i := range matchers {
-		m := c.describe(matchers[i : i+1])
-		if set.Reads |= m.reads; m.reads.Has(URL) {
-			names = append(names, m.name)
-		}
-		if c.Patterns = append(c.Patterns, m.patterns...); m.patterns != nil {
-			set.Patterns = append(set.Patterns, m.patterns)
-		} else {
-			set.Others = append(set.Others, matchers[i])
-		}
-	}
-	slices.Sort(names) // Caddy keeps a set in no fixed order
-	return set, strings.Join(names, " and ")
-}
-
-type matcher struct {
-	name     string
-	reads    Inputs
-	patterns []Pattern
-}
-
-var callsFile = regexp.MustCompile(`\bfile\s*\(`)
-
-// describe takes a set of one, since Caddy has no type for a matcher.
-func (c *Condition) describe(one caddyhttp.MatcherSet) matcher {
-	name := caddy.GetModuleName(one[0])
-	withArgs := func(reads Inputs, args ...string) matcher {
-		text := strings.Join(args, " ")
-		if strings.Contains(text, "{") {
-			reads |= Anything | readsOriginal(text)
-		}
-		return matcher{name: strings.TrimSpace(name + " " + text), reads: reads}
-	}
-	switch m := one[0].(type) {
-	case *caddyhttp.MatchPath:
-		described := withArgs(Path, *m...)
-		described.patterns = globs(*m)
-		return described
-	case *caddyhttp.MatchPathRE:
-		c.Captures = true
-		return matcher{name + " " + m.Pattern, Path, []Pattern{regexpPattern(m)}}
-	case *caddyhttp.MatchURLPattern:
-		c.Captures = true
-		return matcher{name + " " + m.Pattern, Path | Query | Request, []Pattern{urlPattern(m)}}
-	case *caddyhttp.MatchQuery:
-		return withArgs(Query, pairs(*m, "=")...)
-	case *caddyhttp.MatchHost:
-		return withArgs(Request, *m...)
-	case *caddyhttp.MatchHeader:
-		return withArgs(Request, pairs(*m, " ")...)
-	case *caddyhttp.VarsMatcher:
-		return withArgs(Variables, pairs(*m, " ")...)
-	case *caddyhttp.MatchVarsRE:
-		c.Captures = true
-		described := withArgs(Variables, slices.Sorted(maps.Keys(*m))...)
-		for _, key := range slices.Sorted(maps.Keys(*m)) {
-			described.name += " " + (*m)[key].Pattern
-		}
-		return described
-	case *caddyhttp.MatchHeaderRE:
-		c.Captures = true
-		return withArgs(Request)
-	case *caddyhttp.MatchMethod, *caddyhttp.MatchProtocol, caddyhttp.MatchProtocol, caddyhttp.MatchHost,
-		*caddyhttp.MatchTLS, *caddyhttp.MatchRemoteIP, *caddyhttp.MatchClientIP:
-		return withArgs(Request)
-	case *fileserver.MatchFile:
-		c.Captures = true
-		return withArgs(Disk | Variables)
-	case *caddyhttp.MatchNot:
-		return c.describeNot(m)
-	case *caddyhttp.MatchExpression:
-		c.Captures = true
-		if callsFile.MatchString(m.Expr) {
-			return withArgs(Anything|Disk, m.Expr)
-		}
-		return withArgs(Anything, m.Expr)
-	}
-	c.Captures = true
-	return matcher{name: name, reads: Anything}
-}
-
-func (c *Condition) describeNot(not *caddyhttp.MatchNot) (described matcher) {
-	var names []string
-	for _, matchers := range not.MatcherSets {
-		set, name := c.describeSet(matchers)
-		if described.reads |= set.Reads; name != "" {
-			names = append(names, "not "+name)
-		}
-	}
-	described.name = strings.Join(names, " and ")
-	return described
-}
-
-func pairs(fields map[string][]string, separator string) (all []string) {
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		all = append(all, name+separator+strings.Join(fields[name], ","))
-	}
-	return all
-}
-
-func readsOriginal(text string) Inputs {
-	if strings.Contains(text, "http.request.orig_uri") {
-		return Original
-	}
-	return 0
-}
-
-func mapReadsOriginal(handler caddyhttp.MiddlewareHandler) bool {
-	m, ok := handler.(*maphandler.Handler)
-	return ok && readsOriginal(m.Source) != 0
-}
-
-// A map is evaluated when its placeholder is, so any placeholder may read what a map does.
-func (c *Condition) readsThroughMaps(mapsReadOriginal bool) Inputs {
-	if mapsReadOriginal && c.Reads&Anything == Anything {
-		return Original
-	}
-	return 0
-}
-
 // AsksOnlyForHost reports whether the condition has no matchers but those for the host.
 func (c *Condition) AsksOnlyForHost() bool {
 	return !slices.ContainsFunc(c.Sets, func(set Set) bool { return len(HostsIn(set.Matchers)) != len(set.Matchers) })
 }
 
-// PatternsOf returns those of a path, path_regexp or url_pattern matcher, which it takes as a set of one.
-func PatternsOf(one caddyhttp.MatcherSet) []Pattern {
-	return new(Condition).describe(one).patterns
+// HasPatterns reports whether some set matches paths by a pattern that is not under `not`.
+func (c *Condition) HasPatterns() bool {
+	return slices.ContainsFunc(c.Sets, func(set Set) bool { return len(set.Patterns) > 0 })
+}
+
+// mindsCase reports whether a path can fail the matchers for its letter case.
+func (c *Condition) mindsCase() bool {
+	return c.Reads.IsOpaque() || slices.ContainsFunc(c.Patterns, func(p Pattern) bool { return p.MindsCase })
 }

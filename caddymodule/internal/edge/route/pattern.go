@@ -5,8 +5,6 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -35,29 +33,27 @@ type Pattern struct {
 	IsAboutSlash bool
 	// IsSuffix means that it picks paths by their end alone, as *.css does.
 	IsSuffix bool
+	// MindsCase means that a path can fail for its letter case.
+	MindsCase bool
 
-	// One of words is in every path that matches. They are nil if there is no such list.
-	words []string
-	// mindsCase means that a path can fail for its letter case.
-	mindsCase bool
-	// hasCapitalClass means that it may need capitals that it does not spell, as [A-Z] does.
-	hasCapitalClass bool
-	// Lowercased is the matcher for a lowercased path, if the pattern spells capitals.
-	Lowercased caddyhttp.RequestMatcherWithError
+	filter
+	// capitals is nil unless the pattern minds letter case and spells some.
+	capitals *capitals
 }
 
 func globs(matcher caddyhttp.MatchPath) (patterns []Pattern) {
 	for _, text := range matcher {
 		p := Pattern{
-			Syntax: Glob, Text: text, Matcher: caddyhttp.MatchPath{text}, Spells: reading.SpelledBy(text),
+			Syntax:       Glob,
+			Text:         text,
+			Matcher:      caddyhttp.MatchPath{text},
+			Spells:       reading.SpelledBy(text),
 			IsAboutSlash: strings.HasSuffix(text, "*/"),
 			IsSuffix:     strings.HasPrefix(text, "*") && !strings.ContainsAny(text[1:], "*/"),
+			filter:       globFilter(text),
 		}
 		if strings.Contains(text, "%*") { // the wildcard for a segment in which %2F is data
 			p.Spells |= reading.EncodedSlash
-		}
-		if !strings.ContainsAny(text, `{%[\`) {
-			p.words = longestWord(text, "*?")
 		}
 		patterns = append(patterns, p)
 	}
@@ -67,158 +63,84 @@ func globs(matcher caddyhttp.MatchPath) (patterns []Pattern) {
 func regexpPattern(matcher *caddyhttp.MatchPathRE) Pattern {
 	text := matcher.Pattern
 	p := Pattern{
-		Syntax: Regexp, Text: text, Matcher: matcher, mindsCase: true,
+		Syntax:       Regexp,
+		Text:         text,
+		Matcher:      matcher,
 		IsAboutSlash: strings.HasSuffix(text, "/$"),
 		IsSuffix:     strings.HasSuffix(text, "$") && !strings.Contains(text, "/"),
+		MindsCase:    true,
 	}
-	if parsed, err := syntax.Parse(text, syntax.Perl); err == nil {
-		p.words = requiredWords(parsed)
-		if p.lowercase(parsed) {
-			p.Lowercased = provisioned(&caddyhttp.MatchPathRE{MatchRegexp: caddyhttp.MatchRegexp{Pattern: parsed.String()}})
-		}
+	parsed, err := syntax.Parse(text, syntax.Perl)
+	if err != nil {
+		return p
 	}
+	p.filter = regexpFilter(parsed)
+	eachLiteral(parsed, func(literal *syntax.Regexp) { p.Spells |= reading.SpelledBy(string(literal.Rune)) })
+	p.capitals = capitalsOf(parsed)
 	return p
 }
 
-// lowercase changes the literals of re, notes what they spell, and reports whether any had a capital.
-func (p *Pattern) lowercase(re *syntax.Regexp) (changed bool) {
-	switch re.Op {
-	case syntax.OpLiteral:
-		text := string(re.Rune)
-		p.Spells, re.Rune = p.Spells|reading.SpelledBy(text), []rune(strings.ToLower(text))
-		changed = re.Flags&syntax.FoldCase == 0 && text != string(re.Rune)
-	case syntax.OpCharClass:
-		for capital := 'A'; capital <= 'Z'; capital++ {
-			p.hasCapitalClass = p.hasCapitalClass || holds(re.Rune, capital) && !holds(re.Rune, unicode.ToLower(capital))
-		}
-	default:
-	}
+func eachLiteral(re *syntax.Regexp, visit func(*syntax.Regexp)) {
 	for _, sub := range re.Sub {
-		changed = p.lowercase(sub) || changed
+		eachLiteral(sub, visit)
 	}
-	return changed
-}
-
-// holds takes a class as the first and last rune of each of its ranges.
-func holds(class []rune, r rune) bool {
-	i, isBound := slices.BinarySearch(class, r)
-	return isBound || i%2 == 1
-}
-
-// provisioned returns nil for a matcher that does not load.
-func provisioned[M interface {
-	caddy.Provisioner
-	caddyhttp.RequestMatcherWithError
-}](matcher M) caddyhttp.RequestMatcherWithError {
-	if matcher.Provision(caddy.Context{}) != nil {
-		return nil
+	if re.Op == syntax.OpLiteral {
+		visit(re)
 	}
-	return matcher
 }
 
-var urlPatternOrigin, urlPatternLiteral = regexp.MustCompile(`^[^/]*://[^/]*`), regexp.MustCompile(`[/;%][\w.;%-]*`)
+var (
+	urlPatternOrigin  = regexp.MustCompile(`^[^/]*://[^/]*`)
+	urlPatternLiteral = regexp.MustCompile(`[/;%][\w.;%-]*`)
+)
 
 func urlPattern(matcher *caddyhttp.MatchURLPattern) Pattern {
-	p := Pattern{Syntax: URLPattern, Text: matcher.Pattern, Matcher: matcher, mindsCase: !matcher.IgnoreCase, hasCapitalClass: true}
-	for _, literal := range urlPatternLiteral.FindAllString(urlPatternOrigin.ReplaceAllString(p.Text, ""), -1) {
+	p := Pattern{Syntax: URLPattern, Text: matcher.Pattern, Matcher: matcher, MindsCase: !matcher.IgnoreCase}
+	literals := urlPatternLiteral.FindAllString(urlPatternOrigin.ReplaceAllString(p.Text, ""), -1)
+	for _, literal := range literals {
 		p.Spells |= reading.SpelledBy(literal)
-		if p.mindsCase && p.Lowercased == nil && literal != strings.ToLower(literal) {
-			p.Lowercased = provisioned(&caddyhttp.MatchURLPattern{Pattern: matcher.Pattern, BaseURL: matcher.BaseURL, IgnoreCase: true})
-		}
+	}
+	if p.MindsCase {
+		p.capitals = capitalsIn(inOrder(literals))
 	}
 	return p
 }
 
-// requiredWords returns words of which every match holds one, or nil.
-func requiredWords(re *syntax.Regexp) (words []string) {
-	switch re.Op {
-	case syntax.OpLiteral:
-		if re.Flags&syntax.FoldCase != 0 {
-			// Under (?i), s also matches ſ, which is no s in lower case.
-			return longestWord(string(re.Rune), "s")
-		}
-		return longestWord(string(re.Rune), "")
-	case syntax.OpCapture, syntax.OpPlus:
-		return requiredWords(re.Sub[0])
-	case syntax.OpConcat:
-		for _, sub := range re.Sub {
-			words = Rarer(words, requiredWords(sub))
-		}
-	case syntax.OpAlternate:
-		for _, sub := range re.Sub {
-			alternatives := requiredWords(sub)
-			if alternatives == nil {
-				return nil
-			}
-			words = append(words, alternatives...)
-		}
-	default:
+// inOrder returns a regexp for the paths that hold the escaped texts, with anything between them.
+func inOrder(texts []string) string {
+	var quoted []string
+	for _, text := range texts {
+		quoted = append(quoted, regexp.QuoteMeta(strings.ToValidUTF8(reading.Decode(text), "\uFFFD")))
 	}
-	return words
+	return "(?s)^" + strings.Join(quoted, ".*?")
 }
 
-// longestWord returns the longest run of ASCII in text that has no slash and none of
-// breaks, in lower case. Merging slashes and resolving dots cannot make such a run.
-func longestWord(text, breaks string) (words []string) {
-	isBreak := func(r rune) bool { return r == '/' || r >= utf8.RuneSelf || strings.ContainsRune(breaks, r) }
-	for word := range strings.FieldsFuncSeq(strings.ToLower(text), isBreak) {
-		words = Rarer(words, []string{word})
-	}
-	return words
-}
+var globWildcard = regexp.MustCompile(`%?\*|\?|\[[^\]]*\]|\{[^}]*\}|\\|//+`)
 
-// Rarer returns the list that fewer paths should hold a word of.
-func Rarer(a, b []string) []string {
-	shortest := func(words []string) int {
-		if words == nil {
-			return 0
-		}
-		return len(slices.MinFunc(words, func(x, y string) int { return len(x) - len(y) }))
+// ForPattern returns a route that has one `path` pattern, and is in no table. Its Matchers are
+// Caddy's. Its PathMatchers mind letter case as well, since the program that enforces the pattern may.
+func ForPattern(glob string) *Route {
+	literals := inOrder(globWildcard.Split(glob, -1))
+	if !globWildcard.MatchString(glob[len(glob)-1:]) && !strings.ContainsAny(glob[len(glob)-1:], "]}/") {
+		literals += "$"
 	}
-	if shortest(b) > shortest(a) {
-		return b
-	}
-	return a
-}
+	ignoringCase := &caddyhttp.MatchPath{glob}
+	mindingCase := &caddyhttp.MatchPathRE{MatchRegexp: caddyhttp.MatchRegexp{Pattern: literals}}
+	// Neither can fail: a glob is only lowercased, and the regexp is all quoted.
+	_ = ignoringCase.Provision(caddy.Context{})
+	_ = mindingCase.Provision(caddy.Context{})
 
-func (s *Set) words() (best []string) {
-	for _, alternatives := range s.Patterns {
-		if slices.ContainsFunc(alternatives, func(p Pattern) bool { return p.words == nil }) {
-			continue
-		}
-		var words []string
-		for _, p := range alternatives {
-			words = append(words, p.words...)
-		}
-		best = Rarer(best, words)
-	}
-	return best
+	r := &Route{Condition: NewCondition(caddyhttp.MatcherSets{{ignoringCase}})}
+	r.Name = "path " + glob
+	r.Captures = true
+	p := r.Patterns[0]
+	p.Matcher = caddyhttp.MatcherSet{ignoringCase, mindingCase}
+	p.MindsCase = true
+	p.capitals = capitalsIn(literals)
+	r.PathMatchers = []PathMatcher{{Patterns: []Pattern{p}}}
+	return r
 }
 
 func areSuffixes(alternatives []Pattern) bool {
 	return !slices.ContainsFunc(alternatives, func(p Pattern) bool { return !p.IsSuffix })
-}
-
-// MindsCase reports whether a path can fail the patterns for its letter case.
-func (c *Condition) MindsCase() bool {
-	return slices.ContainsFunc(c.Patterns, func(p Pattern) bool { return p.mindsCase })
-}
-
-// SpellsCapitals reports whether some pattern has a Lowercased matcher.
-func (c *Condition) SpellsCapitals() bool {
-	return slices.ContainsFunc(c.Patterns, func(p Pattern) bool { return p.Lowercased != nil })
-}
-
-// NeedsCapitals reports whether a path that matches may fail once it is lowercased.
-func (c *Condition) NeedsCapitals() bool {
-	return slices.ContainsFunc(c.Patterns, func(p Pattern) bool { return p.hasCapitalClass }) ||
-		slices.ContainsFunc(c.Sets, func(set Set) bool { return len(set.Others) > 0 })
-}
-
-// Spells returns the readings whose sign some pattern holds itself.
-func (c *Condition) Spells() (names reading.Names) {
-	for i := range c.Patterns {
-		names |= c.Patterns[i].Spells
-	}
-	return names
 }

@@ -1,14 +1,12 @@
 package route
 
 // A Reach is a set of things that a request may meet.
-type Reach uint16
+type Reach uint32
 
 // What a request may meet.
 const (
 	// BackEnd is a proxy that answers, or a handler that we do not know.
 	BackEnd Reach = 1 << iota
-	// Router is a BackEnd that is a proxy, and speaks HTTP rather than FastCGI.
-	Router
 	// Files is a file server.
 	Files
 	// Content is an answer of Caddy's own that is neither a denial nor a redirect.
@@ -24,7 +22,18 @@ const (
 	// Change is a step that may set the headers or vars of the request.
 	Change
 
-	// effect is anything that is neither cosmetic, a check, nor the directive.
+	// Watched is all that the guard must see: a matcher of the URL, a rewrite, an auth service or a plugin.
+	Watched
+	// MindsCase is a matcher that tells /Admin from /admin.
+	MindsCase
+
+	// limit bounds the size of the body, or time.
+	limit
+	// redirect is redir.
+	redirect
+	// proxyRewrite is a back end that changes the URL for itself.
+	proxyRewrite
+	// effect is anything that is neither cosmetic, a limit, a check, nor the directive.
 	effect
 	// failure leads to the error routes.
 	failure
@@ -34,6 +43,9 @@ const (
 
 // Serving is all that gives a client something of the site's.
 const Serving = BackEnd | Files | Content
+
+// asking is what only tells about the questions that are put to a request.
+const asking = Watched | MindsCase
 
 // Has reports whether the two sets share a member.
 func (r Reach) Has(other Reach) bool {
@@ -49,17 +61,19 @@ func (r Reach) then(next Reach) Reach {
 }
 
 var reachOfKind = [...]Reach{
-	Unknown:       BackEnd | Plugin | Change | effect | failure | Onward,
+	Unknown:       BackEnd | Plugin | Watched | Change | effect | failure | Onward,
 	Cosmetic:      Onward,
+	Limits:        limit | failure | Onward,
 	Passes:        effect | failure | Onward,
 	Sets:          Change | effect | Onward,
 	Rewrites:      Rewrite | effect | Onward,
 	Nests:         0,
 	Intercepts:    effect | Onward,
 	Normalizes:    Directive | Onward,
+	Inspects:      Check | Watched | failure | Onward,
 	Denies:        Check | failure,
 	Authenticates: Check | Change | failure | Onward,
-	Redirects:     effect,
+	Redirects:     redirect | effect,
 	Answers:       Content | effect,
 	ServesFiles:   Files | effect | failure,
 	Proxies:       BackEnd | effect | failure,
@@ -70,8 +84,11 @@ func (s *Step) sumUp() {
 	if s.HandsOn {
 		s.does |= Onward
 	}
-	if s.Kind == Proxies && !s.FastCGI {
-		s.does |= Router
+	if s.Rewrite != nil {
+		s.does |= Watched
+	}
+	if s.Kind == Proxies && s.Rewrite != nil {
+		s.does |= proxyRewrite
 	}
 	if s.Inner != nil {
 		s.does |= s.Inner.does
@@ -81,7 +98,7 @@ func (s *Step) sumUp() {
 		case s.Kind != Authenticates:
 			s.does |= branch.does
 		case branch == s.onSuccess: // copying the user's headers is part of the check
-			s.does |= branch.does & (BackEnd | Router | Plugin | Files | Directive | Rewrite)
+			s.does |= branch.does & (BackEnd | Plugin | Files | Directive | Rewrite | asking)
 		default: // and so is a login page, however it is served
 			s.does |= branch.does & Directive
 		}
@@ -102,14 +119,18 @@ func (l *List) sumUp() {
 	restWithout := map[string]Reach{} // for a request that has claimed a group
 	for i := len(l.Routes) - 1; i >= 0; i-- {
 		r := l.Routes[i]
-		r.Does, r.whenSkipped, r.whenDone = reachOf(r.Steps), rest, rest
+		r.Does = reachOf(r.Steps)
+		r.whenSkipped = rest
+		r.whenDone = rest
 		if without, hasRivals := restWithout[r.group]; hasRivals {
-			r.whenDone, r.shutsOut = without, true
+			r.whenDone = without
+			r.shutsOut = true
 		} else if r.group != "" {
 			restWithout[r.group] = rest
 		}
 		if r.terminal {
-			r.whenDone, r.shutsOut = 0, true
+			r.whenDone = 0
+			r.shutsOut = true
 		}
 		for group, without := range restWithout {
 			if group != r.group {
@@ -123,10 +144,21 @@ func (l *List) sumUp() {
 
 // before returns the reach of r and what follows it. Any route of a group may be skipped.
 func (r *Route) before(whenDone, whenSkipped Reach) Reach {
+	reach := r.asks() | r.ifSkippable(whenSkipped)
 	if r.terminal {
-		return r.Does.then(0) | effect | r.ifSkippable(whenSkipped)
+		return reach | r.Does.then(0) | effect
 	}
-	return r.Does.then(whenDone) | r.ifSkippable(whenSkipped)
+	return reach | r.Does.then(whenDone)
+}
+
+func (r *Route) asks() (reach Reach) {
+	if r.Reads.Has(URL) {
+		reach |= Watched
+	}
+	if r.mindsCase() {
+		reach |= MindsCase
+	}
+	return reach
 }
 
 func (r *Route) ifSkippable(whenSkipped Reach) Reach {
@@ -156,8 +188,10 @@ func (r *Route) place(in surroundings) {
 	if r.placed && in == r.in {
 		return
 	}
-	r.in, r.placed = in, true
-	r.Entering, r.Skipping = in.ahead(r.Does.then(r.whenDone)), in.ahead(r.whenSkipped)
+	r.in = in
+	r.placed = true
+	r.Entering = in.ahead(r.Does.then(r.whenDone))
+	r.Skipping = in.ahead(r.whenSkipped)
 	for _, s := range r.Steps {
 		inside := surroundings{reachOf(s.Rest()).then(r.whenDone).then(in.after), in.onError}
 		for _, branch := range s.Branches {

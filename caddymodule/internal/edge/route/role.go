@@ -1,23 +1,53 @@
 package route
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
+
+// doesOnly reports whether the route does nothing but allowed, and shuts out no other.
+func (r *Route) doesOnly(allowed Reach) bool {
+	return !r.shutsOut && r.Does&^(allowed|asking|Onward) == 0
+}
 
 // IsCosmetic reports whether the route only sets response headers, compresses or affects logs.
 func (r *Route) IsCosmetic() bool {
-	return !r.shutsOut && r.Does == Onward
+	return r.doesOnly(0)
+}
+
+// OnlySetsLimits reports whether the route is cosmetic but for limits on the size of a body or on time.
+func (r *Route) OnlySetsLimits() bool {
+	return r.doesOnly(limit | failure)
 }
 
 // OnlyProtects reports whether entering the route can stop a request, but not help it on.
 func (r *Route) OnlyProtects() bool {
-	return !r.shutsOut && r.Does&^(Check|Change|Directive|failure|Onward) == 0
+	return r.doesOnly(Check | Change | Directive | failure)
 }
 
 // MayProtect reports whether the route denies or authenticates, or has a plugin that may.
 func (r *Route) MayProtect() bool {
 	return r.Does.Has(Check | Plugin)
+}
+
+// HasCheck reports whether the route denies, authenticates or redirects outsiders.
+func (r *Route) HasCheck() bool {
+	return r.Does.Has(Check) || r.RedirectsOutsiders()
+}
+
+// RedirectsOutsiders reports whether the route is like a `redir` under `not remote_ip`.
+func (r *Route) RedirectsOutsiders() bool {
+	return r.exemptsClients && r.Does.Has(redirect) && !r.Does.Has(Serving|Onward)
+}
+
+// NamesAliases reports whether an alias that the route's patterns match could meet a check, here or further on.
+func (r *Route) NamesAliases() bool {
+	if len(r.PathMatchers) == 0 || r.OnlySetsLimits() {
+		return false
+	}
+	return r.Ahead().Has(Check) || r.RedirectsOutsiders()
+}
+
+// Ahead is what may follow once the route is asked, whatever the answer.
+func (r *Route) Ahead() Reach {
+	return r.Entering | r.Skipping
 }
 
 // ServesFilesBySuffix reports whether the route is like `handle *.css { file_server }`.
@@ -31,165 +61,77 @@ func (r *Route) RunsBackEnd() bool {
 	return slices.ContainsFunc(r.Steps, func(s *Step) bool { return s.IsBackEnd() && s.Upstreams != nil })
 }
 
+// HidesRewrite reports whether a back end of the route may get the result of a rewrite before Caddy asks another matcher.
+func (r *Route) HidesRewrite() bool {
+	if !r.Does.Has(Rewrite | proxyRewrite) {
+		return false
+	}
+	return slices.ContainsFunc(r.Steps, (*Step).IsBackEnd)
+}
+
 // IsTopLevel reports whether the route is in no other.
 func (r *Route) IsTopLevel() bool {
 	return len(r.List.Callers) == 0
 }
 
-// HidesRewrite reports whether steps, the last ones of r, hold a rewrite whose
-// result a back end may get before Caddy asks another matcher.
-func (r *Route) HidesRewrite(steps []*Step) bool {
-	first := slices.IndexFunc(steps, func(s *Step) bool { return s.Rewrite != nil && s.Kind != Authenticates })
-	if first < 0 {
+// OnlyPicksSite reports whether the route is like that of a Caddyfile's site, or Caddy's
+// own redirect to HTTPS: its matchers ignore the URL, and it only nests or redirects.
+func (r *Route) OnlyPicksSite() bool {
+	if r.Reads.Has(URL) || len(r.Steps) > 1 {
 		return false
 	}
-	matcherFollows := !r.terminal && !r.IsTopLevel() && r.List.hasUngroupedAfter(r.Index)
-	return !matcherFollows || reachOf(steps[first:]).Has(BackEnd)
+	return !slices.ContainsFunc(r.Steps, func(s *Step) bool {
+		isSubroute := s.Kind == Nests && s.Invokes == ""
+		return !isSubroute && s.Kind != Redirects
+	})
 }
 
-// Caddy does not ask the matchers of a route whose group is claimed.
-func (l *List) hasUngroupedAfter(index int) bool {
-	for i := len(l.Routes) - 1; i > index; i-- {
-		if l.Routes[i].group == "" {
-			return true
-		}
-	}
-	return false
-}
-
-// PreparesChecks reports whether the route only sets headers or vars for some paths, which a later check may read.
-func (r *Route) PreparesChecks() bool {
-	return r.Does == Change|effect|Onward && r.Skipping.Has(Check) && r.Skipping.Has(BackEnd) && r.HasPatterns()
-}
-
-// Rivals yields the routes that protect paths, and that a request which enters r is never asked about.
-func (r *Route) Rivals(yield func(*Route) bool) {
-	if r.group == "" || !r.shutsOut || !r.Entering.Has(BackEnd) {
+// ShutOut yields the later routes of r's group, which Caddy does not ask about a request that enters r.
+func (r *Route) ShutOut(yield func(*Route) bool) {
+	if r.group == "" || !r.shutsOut {
 		return
 	}
-	for _, rival := range r.List.Routes[r.Index+1:] {
-		if rival.group == r.group && rival.Does.Has(Check) && (rival.CoversAliases || !rival.Does.Has(Serving)) && !yield(rival) {
+	for _, sibling := range r.List.Routes[r.Index+1:] {
+		if sibling.group == r.group && !yield(sibling) {
 			return
 		}
 	}
 }
 
-func (r *Route) coversAliases(errorRoutes *List) bool {
-	if !r.Does.Has(Check) || !r.HasPatterns() || !r.Skipping.Has(BackEnd) {
-		return false
+// ServiceJustAsked returns the auth service whose answer r is the first route to handle, or nil.
+func (r *Route) ServiceJustAsked() *Step {
+	if caller := r.List.caller(); r.Index == 0 && caller != nil && caller.AsksService() {
+		return caller
 	}
-	if !r.Does.Has(Serving) {
+	return nil
+}
+
+// KeepsRequests reports whether a request that enters the route can reach no back end behind it.
+func (r *Route) KeepsRequests() bool {
+	return !r.whenDone.then(r.in.after).Has(BackEnd) || r.answersAll(0)
+}
+
+// answersAll is false where in doubt. Unlike Does, it knows that the last `handle` of a group takes all that are left.
+func (r *Route) answersAll(depth int) bool {
+	if !r.Does.Has(Onward) {
 		return true
 	}
-	// A route with an application of its own says nothing about the paths of another.
-	var upstreams []string
-	newSearch(func(s *Step) bool {
-		if s.IsBackEnd() {
-			upstreams = append(upstreams, s.Upstreams...)
-		}
-		return false
-	}).steps(r.Steps)
-	sameUpstream := newSearch(func(s *Step) bool {
-		return s.IsBackEnd() && slices.ContainsFunc(s.Upstreams, func(upstream string) bool { return slices.Contains(upstreams, upstream) })
-	})
-	return len(upstreams) > 0 && (sameUpstream.after(r) || r.in.onError.Has(BackEnd) && sameUpstream.list(errorRoutes))
-}
-
-// A search looks at every step that a request might meet, whatever the matchers say.
-type search struct {
-	isWanted      func(*Step) bool
-	entered, left map[*List]bool
-}
-
-func newSearch(isWanted func(*Step) bool) search {
-	return search{isWanted, map[*List]bool{}, map[*List]bool{}}
-}
-
-func (f search) steps(steps []*Step) bool {
-	return slices.ContainsFunc(steps, func(s *Step) bool {
-		return f.isWanted(s) || s.Inner != nil && f.list(s.Inner) || slices.ContainsFunc(s.Branches, f.list)
+	const deepest = 4
+	return depth < deepest && slices.ContainsFunc(r.Steps, func(s *Step) bool {
+		return s.Inner != nil && s.Inner.answersAll(depth+1)
 	})
 }
 
-func (f search) list(l *List) bool {
-	if f.entered[l] {
-		return false
-	}
-	f.entered[l] = true
-	return f.routes(l.Routes)
-}
-
-func (f search) routes(routes []*Route) bool {
-	return slices.ContainsFunc(routes, func(r *Route) bool { return f.steps(r.Steps) })
-}
-
-func (f search) after(r *Route) bool {
-	if f.routes(r.List.Routes[r.Index+1:]) {
-		return true
-	}
-	if f.left[r.List] || !r.whenSkipped.Has(Onward) {
-		return false
-	}
-	f.left[r.List] = true
-	return slices.ContainsFunc(r.List.Callers, func(s *Step) bool {
-		return f.steps(s.Rest()) || !s.Route.terminal && f.after(s.Route)
-	})
-}
-
-// TellsApart reports whether the operator serves a path, beside r, under an exact
-// pattern of its own. Such a path is no alias of another.
-func (r *Route) TellsApart(lowerPath string) bool {
-	// The bound is for named routes that invoke each other in a circle.
-	for l, depth := r.List, 0; depth < maxDepth; depth++ {
-		if l.servedExactly[lowerPath] {
+func (l *List) answersAll(depth int) bool {
+	handsOn := map[string]bool{} // by group
+	for _, r := range l.Routes {
+		answers := r.answersAll(depth)
+		if answers && len(r.Sets) == 0 && !handsOn[r.group] {
 			return true
 		}
-		// Outside a list that rewrites, the same text may be another path.
-		if l.does.Has(Rewrite) || l.caller() == nil {
-			break
+		if !answers && r.group != "" {
+			handsOn[r.group] = true
 		}
-		l = l.caller().Route.List
 	}
 	return false
-}
-
-func (l *List) findExactPaths() {
-	add := func(path string) {
-		if l.servedExactly == nil {
-			l.servedExactly = map[string]bool{}
-		}
-		l.servedExactly[path] = true
-	}
-	for _, r := range l.Routes {
-		for _, set := range r.Sets {
-			if len(set.Matchers) != 1 || len(set.Patterns) != 1 || !r.Does.Has(Serving) {
-				continue
-			}
-			for _, p := range set.Patterns[0] {
-				if p.Syntax == Glob && !strings.ContainsAny(p.Text, "*?[{") {
-					add(p.Text)
-				}
-			}
-		}
-		for _, s := range r.Steps {
-			if len(r.Sets) == 0 && !r.terminal && s.Inner != nil && !s.Inner.does.Has(Rewrite) {
-				for path := range s.Inner.servedExactly {
-					add(path)
-				}
-			}
-		}
-	}
-}
-
-// OnlyPicksSite reports whether the route is like that of a Caddyfile's site: its
-// matchers ignore the URL, and its own steps neither change it nor hand it on.
-func (r *Route) OnlyPicksSite() bool {
-	return !r.Reads.Has(URL) && !slices.ContainsFunc(r.Steps, func(s *Step) bool {
-		return s.IsBackEnd() || s.Rewrite != nil || s.Kind == Normalizes
-	})
-}
-
-// AnyStep reports whether isWanted holds for one of steps, or for any step inside them.
-func AnyStep(steps []*Step, isWanted func(*Step) bool) bool {
-	return newSearch(isWanted).steps(steps)
 }

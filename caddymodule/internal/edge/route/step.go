@@ -1,20 +1,14 @@
 package route
 
 import (
-	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/caddyauth"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp/fileserver"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/headers"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp/intercept"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp/reverseproxy"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/rewrite"
-	"github.com/tidwall/gjson"
 )
 
 // A Kind is what a handler means for a request.
@@ -26,6 +20,8 @@ const (
 	Unknown Kind = iota
 	// Cosmetic sets response headers, compresses, or only affects logs.
 	Cosmetic
+	// Limits bounds the size of the body, or time.
+	Limits
 	// Passes does something else that matchers cannot see, and hands the request on.
 	Passes
 	// Sets changes vars, maps or request headers.
@@ -38,6 +34,8 @@ const (
 	Intercepts
 	// Normalizes is normalize_url.
 	Normalizes
+	// Inspects is a plugin that turns some requests away and hands the others on, as a firewall does.
+	Inspects
 	// Denies is respond with 400 or more, error, or abort.
 	Denies
 	// Authenticates is basic_auth, forward_auth, or any other provider.
@@ -48,18 +46,9 @@ const (
 	Answers
 	// ServesFiles is file_server.
 	ServesFiles
-	// Proxies is a reverse_proxy whose answer the client gets.
+	// Proxies is a reverse_proxy whose answer the client gets, or FrankenPHP.
 	Proxies
 )
-
-var kindsByName = map[string]Kind{
-	"encode": Cosmetic, "log_append": Cosmetic, "tracing": Cosmetic, "copy_response_headers": Cosmetic,
-	"request_body": Passes, "timeouts": Passes, "templates": Passes, "push": Passes,
-	"map": Sets, "normalize_url": Normalizes, "error": Denies, "authentication": Authenticates,
-	"metrics": Answers, "acme_server": Answers, "copy_response": Proxies,
-}
-
-var logVars = []string{caddyhttp.LogSkipVar, caddyhttp.LogLevelVar, caddyhttp.AccessLoggerNameVarKey}
 
 // A Step is one handler of a route.
 type Step struct {
@@ -67,14 +56,21 @@ type Step struct {
 	Handler caddyhttp.MiddlewareHandler
 	// Rewrite is the handler itself, or the one that a proxy applies to its own request.
 	Rewrite *rewrite.Rewrite
+	// RequestHeaders are the changes of request_header, or those of a proxy's header_up.
+	RequestHeaders *headers.HeaderOps
+	// MapsTo are the placeholders that a map defines.
+	MapsTo []string
 	// Upstreams name where a proxy or a plugin sends the request.
 	Upstreams []string
-	FastCGI   bool
+	// FastCGI means that the back end is PHP, which runs the script that the path names.
+	FastCGI bool
 	// HandsOn means that a ServesFiles or Answers step may also hand the request on.
 	HandsOn   bool
 	IsRespond bool
-	// DefersHeaders means that the handler changes the headers of the response as that is written.
-	DefersHeaders bool
+	// SetsResponseHeaders is true of header. DefersHeaders means that it does so as the response is written.
+	SetsResponseHeaders, DefersHeaders bool
+	// judgesClient means that an Inspects step goes by who asks, and not by the URL.
+	judgesClient bool
 
 	// Routes are a subroute's, Errors its error routes, and Responses those of each handle_response.
 	Routes, Errors caddyhttp.RouteList
@@ -94,106 +90,12 @@ type Step struct {
 	does      Reach
 }
 
-// A StandIn takes the place of a handler that must not run, and counts as that handler.
-type StandIn interface {
-	StandsFor() caddyhttp.MiddlewareHandler
-}
-
-// Describe says what a handler does. It need not be provisioned.
-func Describe(handler caddyhttp.MiddlewareHandler) Step {
-	if standIn, ok := handler.(StandIn); ok {
-		s := Describe(standIn.StandsFor())
-		s.Handler = handler
-		return s
+// RealHandler is the handler itself, or the one for which it stands in.
+func (s *Step) RealHandler() caddyhttp.MiddlewareHandler {
+	if standIn, ok := s.Handler.(StandIn); ok {
+		return standIn.StandsFor()
 	}
-	s := Step{Handler: handler}
-	switch h := handler.(type) {
-	case *caddyhttp.Subroute:
-		if s.Kind, s.Routes = Nests, h.Routes; h.Errors != nil {
-			if s.Errors = h.Errors.Routes; len(s.Errors) == 0 {
-				s.IgnoresErrors = h.Errors
-			}
-		}
-	case *caddyhttp.Invoke:
-		s.Kind, s.Invokes = Nests, h.Name
-	case *intercept.Intercept:
-		s.Kind, s.Responses = Intercepts, h.HandleResponse
-	case *rewrite.Rewrite:
-		s.Kind, s.Rewrite = Rewrites, h
-	case *headers.Handler:
-		if s.Kind = Cosmetic; h.Request != nil {
-			s.Kind = Sets
-		}
-		s.DefersHeaders = h.Response != nil && (h.Response.Deferred || h.Response.Require != nil)
-	case *caddyhttp.VarsMiddleware:
-		s.Kind = kindOfVars(*h)
-	case *caddyhttp.StaticResponse:
-		s.Kind, s.IsRespond = kindOfResponse(h), true
-	case caddyhttp.StaticResponse: // Caddy's own redirect to HTTPS
-		s.Kind, s.IsRespond = kindOfResponse(&h), true
-	case *fileserver.FileServer:
-		s.Kind, s.HandsOn = ServesFiles, h.PassThru
-	case *reverseproxy.Handler:
-		s.describeProxy(h)
-	default:
-		name := caddy.GetModuleName(handler)
-		s.Kind, s.HandsOn = kindsByName[name], name == "acme_server"
-		if s.Kind == Unknown {
-			s.Upstreams = []string{name}
-		}
-	}
-	return s
-}
-
-func kindOfVars(vars caddyhttp.VarsMiddleware) Kind {
-	for name := range vars {
-		if !slices.Contains(logVars, name) {
-			return Sets
-		}
-	}
-	return Cosmetic
-}
-
-func kindOfResponse(h *caddyhttp.StaticResponse) Kind {
-	status, err := strconv.Atoi(h.StatusCode.String())
-	isPlaceholder := err != nil && h.StatusCode != ""
-	switch {
-	case h.Abort || isPlaceholder || status >= http.StatusBadRequest:
-		return Denies
-	case status >= http.StatusMultipleChoices:
-		return Redirects
-	case status == http.StatusEarlyHints:
-		return Cosmetic
-	}
-	return Answers
-}
-
-func (s *Step) describeProxy(h *reverseproxy.Handler) {
-	s.Kind, s.Rewrite, s.Responses = Proxies, h.Rewrite, h.HandleResponse
-	// forward_auth asks with a GET, and goes on through routes if the answer is good.
-	if h.Rewrite != nil && h.Rewrite.Method == http.MethodGet && s.OnSuccess() != nil {
-		s.Kind = Authenticates
-	}
-	s.FastCGI = caddy.GetModuleName(h.Transport) == "fastcgi" || gjson.GetBytes(h.TransportRaw, "protocol").Str == "fastcgi"
-	for _, upstream := range h.Upstreams {
-		s.Upstreams = append(s.Upstreams, upstream.Dial)
-	}
-	if len(s.Upstreams) == 0 {
-		s.Upstreams = []string{"dynamic"}
-	}
-}
-
-// OnSuccess returns the routes that a proxy runs on a 200 from its upstream, if any.
-func (s *Step) OnSuccess() caddyhttp.RouteList {
-	for _, response := range s.Responses {
-		if response.Match == nil || response.Match.Match(http.StatusOK, nil) {
-			if len(response.Routes) == 0 { // it only replaces the status
-				return nil
-			}
-			return response.Routes
-		}
-	}
-	return nil
+	return s.Handler
 }
 
 // WasApproved reports whether the auth service that a request has last asked answered with success.
@@ -216,14 +118,19 @@ func (s *Step) IsBackEnd() bool {
 	return s.Kind == Proxies || s.Kind == Unknown
 }
 
-// IsCheck reports whether the step may turn the request away.
+// Serves reports whether the step may give a client something of the site's.
+func (s *Step) Serves() bool {
+	return reachOfKind[s.Kind].Has(Serving)
+}
+
+// IsCheck reports whether the step is a denial or a login.
 func (s *Step) IsCheck() bool {
 	return s.Kind == Denies || s.Kind == Authenticates
 }
 
 // Ends reports whether the step is where a request gets its response.
 func (s *Step) Ends() bool {
-	return s.Kind == Denies || s.Kind >= Redirects && !s.HandsOn
+	return !reachOfKind[s.Kind].Has(Onward) && s.Kind != Nests && !s.HandsOn
 }
 
 // Rest returns the steps that follow s in its route.
@@ -231,23 +138,14 @@ func (s *Step) Rest() []*Step {
 	return s.Route.Steps[s.Index+1:]
 }
 
-// HasRoutes reports whether routes may run inside the step, before it hands the request on.
-func (s *Step) HasRoutes() bool {
-	return s.Inner != nil || s.Kind == Authenticates && s.Branches != nil
-}
-
 // SetsVariables reports whether the step is vars, root or map.
 func (s *Step) SetsVariables() bool {
-	_, setsHeaders := s.Handler.(*headers.Handler)
-	return s.Kind == Sets && !setsHeaders
+	return s.Kind == Sets && s.RequestHeaders == nil
 }
 
-// RealHandler is the handler itself, or the one for which it stands in.
-func (s *Step) RealHandler() caddyhttp.MiddlewareHandler {
-	if standIn, ok := s.Handler.(StandIn); ok {
-		return standIn.StandsFor()
-	}
-	return s.Handler
+// SharesUpstream reports whether two steps may send a request to the same place.
+func (s *Step) SharesUpstream(other *Step) bool {
+	return s == other || slices.ContainsFunc(s.Upstreams, func(upstream string) bool { return slices.Contains(other.Upstreams, upstream) })
 }
 
 // AsksService reports whether the step is like forward_auth, which leaves the decision to another program.
@@ -267,5 +165,12 @@ func (s *Step) AsksForPassword() bool {
 
 // JudgesURL reports whether the step may let the request in for what its URL says, by rules that the table cannot see.
 func (s *Step) JudgesURL() bool {
-	return s.Kind == Unknown || s.Kind == Authenticates && !s.AsksForPassword()
+	switch s.Kind {
+	case Inspects:
+		return !s.judgesClient
+	case Authenticates:
+		return !s.AsksForPassword()
+	default:
+		return s.Kind == Unknown
+	}
 }

@@ -14,9 +14,13 @@
 //
 //	matcher    Does     Entering               Skipping
 //	/static/*           Check, Files, BackEnd  Check, Files, BackEnd  IsCosmetic
-//	/admin/*   Check    Check, Files, BackEnd  Files, BackEnd         OnlyProtects, CoversAliases
+//	/admin/*   Check    Check, Files, BackEnd  Files, BackEnd         OnlyProtects, NamesAliases
 //	/files/*   Files    Files                  BackEnd
 //	(none)     BackEnd  BackEnd
+//
+// A request for /admin skips the first three and enters the last. At the second, the guard
+// reads off that a back end lies ahead of it, and that a check lies ahead of its alias /admin/.
+// A [Walk] then follows that alias through the same table.
 package route
 
 import (
@@ -35,6 +39,10 @@ type Table struct {
 	All []*Route
 	// ResumesAfterErrors means that a subroute has error routes, which lead back to the others.
 	ResumesAfterErrors bool
+	// HasPlugins means that some step is of the kind Unknown or Inspects.
+	HasPlugins bool
+	// HasScripts means that some back end is PHP.
+	HasScripts bool
 }
 
 // A List is routes that are tried in turn.
@@ -43,8 +51,8 @@ type List struct {
 
 	Callers []*Step // one, but for a named route
 	does    Reach
-	// servedExactly are the paths that a route of the list serves under an exact pattern.
-	servedExactly map[string]bool
+	// exactPaths are those that a route of the list serves or exempts under an exact pattern.
+	exactPaths map[string]bool
 }
 
 // A Route is one of Caddy's routes.
@@ -57,9 +65,6 @@ type Route struct {
 	// Does is what the route's own steps may do. Entering adds what may follow them,
 	// and Skipping is what may follow if the route does not match. Both include error routes.
 	Does, Entering, Skipping Reach
-	// CoversAliases means that the route protects paths, and that a back end which
-	// serves their aliases can be reached past it.
-	CoversAliases bool
 
 	List               *List
 	Index              int
@@ -73,9 +78,10 @@ type Route struct {
 
 // Compile returns the table of a provisioned server. matchersOf returns the matchers of a route.
 func Compile(server *caddyhttp.Server, matchersOf func(*caddyhttp.Route) caddyhttp.MatcherSets) *Table {
-	c := compiler{table: new(Table), server: server, matchersOf: matchersOf, named: map[string]*List{}}
+	c := compiler{table: new(Table), server: server, matchersOf: matchersOf, named: map[string]*List{}, mapSources: map[string]bool{}}
 	t := c.table
-	t.Main, t.Errors = c.list(server.Routes), c.list(ErrorRoutes(server))
+	t.Main = c.list(server.Routes)
+	t.Errors = c.list(ErrorRoutes(server))
 	for _, name := range slices.Sorted(maps.Keys(server.NamedRoutes)) {
 		c.namedRoute(name)
 	}
@@ -85,9 +91,13 @@ func Compile(server *caddyhttp.Server, matchersOf func(*caddyhttp.Route) caddyht
 	for _, r := range t.Main.Routes {
 		r.place(surroundings{onError: errorRoutes.reachFor(r.Hosts)})
 	}
+	// A map is evaluated when its placeholder is, so any placeholder may read what a map does.
+	mapSources := strings.Join(slices.Sorted(maps.Keys(c.mapSources)), " ")
 	for _, r := range t.All {
-		r.CoversAliases = r.coversAliases(t.Errors)
-		r.Reads |= r.readsThroughMaps(c.mapsReadOriginal)
+		if r.Reads.IsOpaque() {
+			r.Reads |= readsOriginal(mapSources)
+		}
+		r.findQueryNames(mapSources)
 	}
 	return t
 }
@@ -101,11 +111,11 @@ func ErrorRoutes(server *caddyhttp.Server) caddyhttp.RouteList {
 }
 
 type compiler struct {
-	table            *Table
-	server           *caddyhttp.Server
-	matchersOf       func(*caddyhttp.Route) caddyhttp.MatcherSets
-	named            map[string]*List
-	mapsReadOriginal bool
+	table      *Table
+	server     *caddyhttp.Server
+	matchersOf func(*caddyhttp.Route) caddyhttp.MatcherSets
+	named      map[string]*List
+	mapSources map[string]bool
 }
 
 func (c *compiler) list(routes caddyhttp.RouteList) *List {
@@ -121,7 +131,7 @@ func (c *compiler) namedRoute(name string) *List {
 	l := c.named[name]
 	if l == nil {
 		// A route that invokes itself finds this guess, while it is being compiled.
-		l = &List{does: reachOfKind[Unknown] | Router | Directive}
+		l = &List{does: reachOfKind[Unknown] | Check | MindsCase | Directive}
 		c.named[name] = l
 		if source := c.server.NamedRoutes[name]; source != nil {
 			c.add(l, source)
@@ -136,14 +146,18 @@ func (c *compiler) add(l *List, source *caddyhttp.Route) {
 		Source: source, Condition: NewCondition(c.matchersOf(source)),
 		List: l, Index: len(l.Routes), group: source.Group, terminal: source.Terminal,
 	}
-	l.Routes, c.table.All = append(l.Routes, r), append(c.table.All, r)
+	l.Routes = append(l.Routes, r)
+	c.table.All = append(c.table.All, r)
 	for i, handler := range source.Handlers {
 		s := new(Describe(handler))
-		s.Route, s.Index = r, i
+		s.Route = r
+		s.Index = i
 		c.nest(s)
 		s.sumUp()
 		r.Steps = append(r.Steps, s)
-		c.mapsReadOriginal = c.mapsReadOriginal || mapReadsOriginal(handler)
+		c.mapSources[sourceOfMap(handler)] = true
+		c.table.HasScripts = c.table.HasScripts || s.FastCGI
+		c.table.HasPlugins = c.table.HasPlugins || s.Kind == Unknown || s.Kind == Inspects
 	}
 }
 
@@ -159,7 +173,8 @@ func (c *compiler) nest(s *Step) {
 		s.Inner = call(c.list(s.Routes))
 	}
 	if s.Errors != nil || s.IgnoresErrors != nil {
-		s.Branches, c.table.ResumesAfterErrors = []*List{call(c.list(s.Errors))}, true
+		s.Branches = []*List{call(c.list(s.Errors))}
+		c.table.ResumesAfterErrors = true
 	}
 	for _, response := range s.Responses {
 		if len(response.Routes) == 0 {

@@ -25,7 +25,7 @@ func TestTheExampleOfThePackageComment(t *testing.T) {
 		{backEnd, backEnd, 0},
 	} {
 		r, shown := routes[i], check|files|backEnd
-		if got := [3]route.Reach{r.Does & shown, r.Entering & shown, r.Skipping & shown}; got != want || r.IsCosmetic() != (i == 0) || r.CoversAliases != (i == 1) {
+		if got := [3]route.Reach{r.Does & shown, r.Entering & shown, r.Skipping & shown}; got != want || r.IsCosmetic() != (i == 0) || r.NamesAliases() != (i == 1) {
 			t.Errorf("route %d (%s): got %b, want %b", i, r.Name, got, want)
 		}
 	}

@@ -17,65 +17,169 @@ type Walk struct {
 	Enters func(*Route) bool
 	// Passes is called for each step that does not nest, and reports whether to go on.
 	Passes func(*Step) bool
+	// Way is the routes that the request has entered before the walk starts. They tell
+	// which `handle` groups are taken, and where a named route returns to.
+	Way []*Route
 
-	claimed []string
-	depth   int
+	claimed   []string
+	depth     int
+	isStopped bool
 }
 
-// Through walks the steps of r, and the routes inside them.
-func (w *Walk) Through(r *Route) bool {
-	return w.steps(r.Steps)
+// Stop ends the walk from inside Enters.
+func (w *Walk) Stop() {
+	w.isStopped = true
 }
-
-// Past walks what follows r for a request that skips it.
-func (w *Walk) Past(r *Route) bool {
-	if !w.routes(r.List.Routes[r.Index+1:]) {
-		return false
-	}
-	caller := r.List.caller()
-	return caller == nil || caller.Kind != Nests || w.After(caller)
-}
-
-// After walks what follows a step. It ends with a named route that has several callers.
-func (w *Walk) After(s *Step) bool {
-	w.claim(s.Route)
-	w.depth++
-	return w.depth < maxDepth && w.steps(s.Rest()) && !s.Route.terminal && w.Past(s.Route)
-}
-
-func (w *Walk) routes(routes []*Route) bool {
-	for _, r := range routes {
-		if slices.Contains(w.claimed, r.group) || !w.Enters(r) {
-			continue
-		}
-		if w.claim(r); !w.steps(r.Steps) || r.terminal {
-			return false
-		}
-	}
-	return true
-}
-
-func (w *Walk) claim(r *Route) {
-	if r.group != "" {
-		w.claimed = append(w.claimed, r.group)
-	}
-}
-
-func (w *Walk) steps(steps []*Step) bool {
-	w.depth++
-	defer func() { w.depth-- }()
-	for _, s := range steps {
-		if s.Inner == nil && !w.Passes(s) || s.Inner != nil && (w.depth >= maxDepth || !w.routes(s.Inner.Routes)) {
-			return false
-		}
-	}
-	return true
-}
-
-// GoNoFurther is the next handler for steps that are run on their own.
-var GoNoFurther = caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })
 
 // Along walks top-level routes, such as those of one site.
 func (w *Walk) Along(routes []*Route) bool {
 	return w.routes(routes)
 }
+
+// A Place is where a request stands in the table: before a route is asked, or before a step runs.
+type Place struct {
+	route *Route
+	// step counts the steps of the route that are behind the request, if isInside.
+	step      int
+	isInside  bool
+	isSkipped bool
+}
+
+// Before is the place at which r is about to be asked.
+func Before(r *Route) Place {
+	return Place{route: r}
+}
+
+// Asked is the place of a request that has just entered r, or skipped it.
+func Asked(r *Route, enters bool) Place {
+	return Place{route: r, isInside: enters, isSkipped: !enters}
+}
+
+// At is the place at which s is about to run.
+func At(s *Step) Place {
+	return Place{route: s.Route, step: s.Index, isInside: true}
+}
+
+// Behind is the place of a request that s has handed on.
+func Behind(s *Step) Place {
+	return Place{route: s.Route, step: s.Index + 1, isInside: true}
+}
+
+// From walks on from a place, out of the routes around it, to the end of the request.
+func (w *Walk) From(p Place) bool {
+	for _, entered := range w.Way {
+		w.claim(entered)
+	}
+	for range maxDepth {
+		if !w.restOfList(p) {
+			return false
+		}
+		caller := w.callerOf(p.route.List)
+		// The routes of intercept run once the request has come back.
+		if caller == nil || caller.Kind == Intercepts {
+			return true
+		}
+		p = Behind(caller)
+	}
+	return false
+}
+
+func (w *Walk) restOfList(p Place) bool {
+	r := p.route
+	later := r.List.Routes[r.Index+1:]
+	switch {
+	case p.isSkipped:
+		return w.routes(later)
+	case p.isInside:
+		return w.inside(r, p.step) && w.routes(later)
+	}
+	return w.routes(r.List.Routes[r.Index:])
+}
+
+// callerOf returns the step through which the request has come into l, or nil at the top level.
+func (w *Walk) callerOf(l *List) *Step {
+	if len(l.Callers) == 0 {
+		return nil
+	}
+	if len(l.Callers) == 1 {
+		return l.Callers[0]
+	}
+	for _, entered := range slices.Backward(w.Way) {
+		for _, s := range entered.Steps {
+			if s.Inner == l {
+				return s
+			}
+		}
+	}
+	return l.Callers[0]
+}
+
+func (w *Walk) routes(routes []*Route) bool {
+	for _, r := range routes {
+		if w.isClaimed(r) {
+			continue
+		}
+		enters := w.Enters(r)
+		if w.isStopped {
+			return false
+		}
+		if enters && !w.inside(r, 0) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *Walk) inside(r *Route, firstStep int) bool {
+	w.claim(r)
+	for _, s := range r.Steps[firstStep:] {
+		if !w.step(s) {
+			return false
+		}
+	}
+	return !r.terminal
+}
+
+func (w *Walk) step(s *Step) bool {
+	if s.Inner == nil {
+		return w.Passes(s)
+	}
+	if w.depth == maxDepth {
+		return false
+	}
+	w.depth++
+	comesOut := w.routes(s.Inner.Routes)
+	w.depth--
+	return comesOut
+}
+
+func (w *Walk) isClaimed(r *Route) bool {
+	return r.group != "" && slices.Contains(w.claimed, r.group)
+}
+
+func (w *Walk) claim(r *Route) {
+	if r.group != "" && !w.isClaimed(r) {
+		w.claimed = append(w.claimed, r.group)
+	}
+}
+
+// AnyStep reports whether isWanted holds for one of steps, or for any step inside them, whatever the matchers say.
+func AnyStep(steps []*Step, isWanted func(*Step) bool) bool {
+	return anyStep(steps, isWanted, map[*List]bool{})
+}
+
+func anyStep(steps []*Step, isWanted func(*Step) bool, seen map[*List]bool) bool {
+	inList := func(l *List) bool {
+		if l == nil || seen[l] {
+			return false
+		}
+		seen[l] = true
+		return slices.ContainsFunc(l.Routes, func(r *Route) bool { return anyStep(r.Steps, isWanted, seen) })
+	}
+	return slices.ContainsFunc(steps, func(s *Step) bool {
+		return isWanted(s) || inList(s.Inner) || slices.ContainsFunc(s.Branches, inList)
+	})
+}
+
+// GoNoFurther is the next handler for steps that are run on their own.
+var GoNoFurther = caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })

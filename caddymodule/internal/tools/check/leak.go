@@ -161,7 +161,7 @@ func (r *rule) describe(l leak) Finding {
 	isEnforced := slices.ContainsFunc(met, func(d directive) bool { return !d.onlyReports && !waives(d) })
 	reporter := slices.IndexFunc(met, func(d directive) bool { return d.onlyReports && !waives(d) })
 	switch {
-	case isEnforced || l.names.Has(reading.Aliased) && !r.isWidened(l.witness):
+	case isEnforced || l.names.Has(reading.Aliased) && !r.isWidened():
 		f.Advice = "normalize_url leaves this spelling to you: list it in the rule, or deny with `respond` under a `path` matcher"
 	case reporter >= 0:
 		f.Level, f.Fix = Error, "mode rewrite"
@@ -181,15 +181,14 @@ func (r *rule) describe(l leak) Finding {
 
 // isWidened reports whether the guard would make an alias pass the rule too. That takes
 // patterns, not an expression, and the matchers beside them must match as it is.
-func (r *rule) isWidened(alias request) (covers bool) {
+func (r *rule) isWidened() (covers bool) {
 	for _, rt := range r.Routes {
 		if len(rt.Sets) > 0 && !slices.ContainsFunc(rt.Sets, func(set route.Set) bool {
-			othersMatch, _ := set.Others.MatchWithError(r.site.prepare(alias))
-			return othersMatch && (len(set.Patterns) > 0 || !set.Reads.Has(route.Path))
+			return len(set.Patterns) > 0 || !set.Reads.Has(route.Path)
 		}) {
 			return false
 		}
-		covers = covers || rt.CoversAliases
+		covers = covers || rt.NamesAliases()
 	}
 	return covers && r.Step.IsCheck()
 }

@@ -26,21 +26,29 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
 
-// A slot is the matcher that stands in for all those of a route.
-type slot struct {
-	server *server
-	// matchers are the route's own, once hasMatchers is true.
-	matchers    caddyhttp.MatcherSets
-	hasMatchers bool
-	// route is nil in a gate that leaves the answer to the host matcher behind it.
-	route *route.Route
-}
-
-func (s *slot) MatchWithError(r *http.Request) (bool, error) {
-	if s.server.ensureInstalled(); s.route == nil {
-		return true, nil
+// install runs once, at the first request, when all routes are provisioned.
+func (s *server) install() {
+	s.table = route.Compile(s.config, s.matchersOf)
+	found := 0
+	for _, r := range s.table.All {
+		for _, step := range r.Steps {
+			if step.Kind == route.Normalizes && s.directives[step.Handler] != nil {
+				s.directives[step.Handler].step = step
+				found++
+			}
+		}
+		s.fillSlot(r)
 	}
-	return s.server.match(r, s.route)
+	s.hasHiddenDirective = found < len(s.directives)
+
+	for _, r := range s.table.Main.Routes {
+		if s.slots[r.Source] == nil && len(r.Sets) == 0 && !r.OnlyPicksSite() {
+			s.unslotted = append(s.unslotted, r)
+		}
+	}
+	s.hasUnslottedErrorBackEnd = slices.ContainsFunc(s.table.Errors.Routes, func(r *route.Route) bool {
+		return s.slots[r.Source] == nil && r.RunsBackEnd()
+	})
 }
 
 // A constant stands in a route's other sets, since their number cannot change.
@@ -53,17 +61,30 @@ func (c constant) MatchWithError(*http.Request) (bool, error) { return bool(c), 
 func (s *server) reserveGates() {
 	for _, routes := range []caddyhttp.RouteList{s.config.Routes, route.ErrorRoutes(s.config)} {
 		isCompiled := !slices.ContainsFunc(routes, func(r caddyhttp.Route) bool { return r.HandlersRaw != nil })
-		if !isCompiled {
+		if isCompiled {
+			s.reserveInCompiled(routes)
+		} else {
 			s.reserveIn(routes)
+		}
+	}
+	if len(s.config.Routes) == 0 {
+		return
+	}
+	if first := s.slots[&s.config.Routes[0]]; first != nil {
+		first.isFirst = true
+	}
+}
+
+func (s *server) reserveInCompiled(routes caddyhttp.RouteList) {
+	for i := range routes {
+		r := &routes[i]
+		if len(r.MatcherSets) == 0 {
+			s.reserveInside(r)
 			continue
 		}
-		for i := range routes {
-			r := &routes[i]
-			if len(r.MatcherSets) == 0 {
-				s.reserveInside(r)
-			} else if s.reserve(r); r.Group == "" { // Caddy does not ask a route whose group is claimed
-				break
-			}
+		s.reserve(r)
+		if r.Group == "" { // Caddy does not ask a route whose group is claimed
+			return
 		}
 	}
 }
@@ -98,7 +119,8 @@ func (s *server) reserve(r *caddyhttp.Route) {
 		r.MatcherSets = caddyhttp.MatcherSets{{gate}}
 		return
 	}
-	gate.matchers, gate.hasMatchers = slices.Clone(r.MatcherSets), true
+	gate.matchers = slices.Clone(r.MatcherSets)
+	gate.hasMatchers = true
 	replaceSets(r.MatcherSets, gate)
 }
 
@@ -112,42 +134,58 @@ func (s *server) matchersOf(r *caddyhttp.Route) caddyhttp.MatcherSets {
 	return slices.Clone(r.MatcherSets[1:])
 }
 
-// A barrier keeps a subroute that ignores errors from ignoring those of the guard.
-type barrier struct{}
+// A barrier is the slot of a subroute that ignores errors, and goes on with whatever follows it.
+// It keeps that from ignoring those of the guard.
+type barrier struct {
+	server   *server
+	subroute *route.Step
+}
 
-func (barrier) MatchWithError(r *http.Request) (bool, error) {
-	if q := requestOf(r); q != nil && q.IsExempt() && !q.isChecking {
+func (b barrier) MatchWithError(r *http.Request) (bool, error) {
+	q := b.server.recordOf(r)
+	switch {
+	case q == nil, q.isTwin:
+		return false, nil
+	case q.isStopped():
 		return false, errStopped
 	}
-	return false, nil
+	return false, q.approach(r, route.Behind(b.subroute))
 }
 
 func (s *server) fillSlot(r *route.Route) {
 	for _, step := range r.Steps {
 		if step.IgnoresErrors != nil {
-			step.IgnoresErrors.Routes = caddyhttp.RouteList{{MatcherSets: caddyhttp.MatcherSets{{barrier{}}}}}
+			step.IgnoresErrors.Routes = caddyhttp.RouteList{{MatcherSets: caddyhttp.MatcherSets{{barrier{s, step}}}}}
 		}
 	}
-	sets := r.Source.MatcherSets
 	if gate := s.slots[r.Source]; gate != nil {
-		hostDecides := gate.hasMatchers && r.OnlyPicksSite() && len(sets) == 1 && r.AsksOnlyForHost()
-		if !hostDecides || !r.IsTopLevel() {
-			gate.route = r
-		}
-		if !gate.hasMatchers && len(sets) > 1 {
-			replaceSets(sets[1:], constant(false))
-		}
+		fillGate(gate, r)
 		return
 	}
+	sets := r.Source.MatcherSets
+	isCompiledWithoutSets := r.IsTopLevel() && len(sets) == 0
 	// A server may have thousands of sites, which need no slot to tell them by their host.
-	if r.IsTopLevel() && (len(sets) == 0 || r.OnlyPicksSite()) {
+	isSite := r.IsTopLevel() && r.OnlyPicksSite()
+	if isCompiledWithoutSets || isSite {
 		return
 	}
 	filled := &slot{server: s, route: r}
-	if s.slots[r.Source] = filled; len(sets) == 0 {
+	s.slots[r.Source] = filled
+	if len(sets) == 0 {
 		r.Source.MatcherSets = caddyhttp.MatcherSets{{filled}}
 	} else {
 		replaceSets(sets, filled)
+	}
+}
+
+func fillGate(gate *slot, r *route.Route) {
+	sets := r.Source.MatcherSets
+	hostDecides := gate.hasMatchers && len(sets) == 1 && r.IsTopLevel() && r.OnlyPicksSite() && r.AsksOnlyForHost()
+	if !hostDecides {
+		gate.route = r
+	}
+	if !gate.hasMatchers && len(sets) > 1 {
+		replaceSets(sets[1:], constant(false))
 	}
 }
 

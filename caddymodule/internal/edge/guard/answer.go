@@ -1,0 +1,99 @@
+package guard
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+)
+
+// maxBody is the size past which an answer loses its body. A login page is far smaller.
+const maxBody = 1 << 20
+
+// An answer is the response of a check, held until a directive further up can write it.
+type answer struct {
+	header    http.Header
+	status    int
+	body      bytes.Buffer
+	isTooLong bool
+	// err is set instead where the check leaves its page to the error routes, as basic_auth does.
+	err error
+
+	// request is the twin that got the answer. From its fork on, headerSteps would have added to the headers.
+	request     *http.Request
+	fork        *fork
+	headerSteps []*route.Step
+	// isWritten means that all but err has gone to the client.
+	isWritten bool
+}
+
+func newAnswer() *answer {
+	return &answer{header: http.Header{}}
+}
+
+func (a *answer) Header() http.Header { return a.header }
+
+func (a *answer) WriteHeader(status int) {
+	if a.status < http.StatusOK {
+		a.status = status
+	}
+}
+
+// Write returns no error past maxBody, since a proxy would then close the client's connection.
+func (a *answer) Write(data []byte) (int, error) {
+	if a.isTooLong || a.body.Len()+len(data) > maxBody {
+		a.isTooLong = true
+		a.body = bytes.Buffer{}
+		return len(data), nil
+	}
+	return a.body.Write(data)
+}
+
+// Flush is for a proxy, which takes a writer that cannot flush for a failure.
+func (*answer) Flush() {}
+
+// writeTo gives the response the headers that it would have had by the twin's way, and
+// returns err. w comes from the handlers before directive, which is nil if there are none.
+func (a *answer) writeTo(w http.ResponseWriter, directive *route.Step) error {
+	a.isWritten = true
+	clear(w.Header())
+	maps.Copy(w.Header(), a.fork.responseHeader)
+
+	var steps []*route.Step
+	if i := slices.Index(a.fork.stepsRun, directive); i >= 0 {
+		// These have wrapped a writer that the error has climbed out of.
+		steps = slices.DeleteFunc(slices.Clone(a.fork.stepsRun[i:]), func(s *route.Step) bool { return !s.DefersHeaders })
+	}
+	for _, s := range a.headerSteps {
+		if !slices.Contains(a.fork.stepsRun, s) {
+			steps = append(steps, s)
+		}
+	}
+	return a.writeThrough(w, steps)
+}
+
+func (a *answer) writeThrough(w http.ResponseWriter, steps []*route.Step) error {
+	if len(steps) > 0 {
+		return steps[0].Handler.ServeHTTP(w, a.request, caddyhttp.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) error {
+			return a.writeThrough(w, steps[1:])
+		}))
+	}
+	for name, values := range a.header {
+		w.Header()[name] = values
+	}
+	if a.err != nil {
+		return a.err
+	}
+	if a.isTooLong {
+		w.Header().Del("Content-Length")
+		w.Header().Del("Content-Encoding")
+	}
+	w.WriteHeader(cmp.Or(a.status, http.StatusOK))
+	_, _ = a.body.WriteTo(w) // only fails if the client has gone
+	return nil
+}

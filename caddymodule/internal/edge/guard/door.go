@@ -1,0 +1,224 @@
+package guard
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+)
+
+// maxQuestions is how often auth services may be asked about the readings of one request.
+const maxQuestions = 16
+
+// A door is a step that is about to serve the request.
+type door struct {
+	step *route.Step
+	// path is the request's.
+	path         string
+	isErrorRoute bool
+}
+
+// approach is for a request that goes on from a place. If it comes to a back end before
+// it comes to another slot, this is the last chance to stop it.
+func (q *Request) approach(r *http.Request, from route.Place) error {
+	if len(q.watches) == 0 {
+		return nil
+	}
+	hasTwins := slices.ContainsFunc(q.watches, func(w watch) bool { return len(w.twins) > 0 })
+	if !hasTwins && !q.mayHideRewrite {
+		return nil
+	}
+	steps := q.stepsToNextSlot(from)
+	for i := range q.watches {
+		if err := q.passSteps(r, &q.watches[i], steps); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (q *Request) stepsToNextSlot(from route.Place) (steps []*route.Step) {
+	walk := route.Walk{Way: q.way}
+	walk.Enters = func(rt *route.Route) bool {
+		if !slices.Contains(q.server.unslotted, rt) {
+			walk.Stop()
+		}
+		return true
+	}
+	walk.Passes = func(s *route.Step) bool {
+		steps = append(steps, s)
+		// The routes on an auth service's answer have slots, and a directive approaches for itself.
+		return !s.Ends() && !s.AsksService() && s.Kind != route.Normalizes
+	}
+	walk.From(from)
+	return steps
+}
+
+func (q *Request) passSteps(r *http.Request, w *watch, steps []*route.Step) error {
+	if !slices.ContainsFunc(steps, (*route.Step).Serves) {
+		return nil
+	}
+	path, verdict := q.foreseeRewrites(r, w, steps)
+	if err := q.refuse(r, w, verdict); err != nil {
+		return err
+	}
+	for _, s := range steps {
+		if !s.Serves() || w.hasRefused {
+			continue
+		}
+		if err := q.passDoor(r, w, &door{step: s, path: path, isErrorRoute: isInErrorRoutes(r)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// passDoor asks of each twin whether the client would have got here by it.
+func (q *Request) passDoor(r *http.Request, w *watch, d *door) error {
+	counting, conflict := q.firstWalks(w, d)
+	if conflict != nil {
+		return q.refuse(r, w, ambiguous(conflict))
+	}
+	if len(counting) == 0 {
+		return nil
+	}
+	// This comes before the checks, since `abort` does not return.
+	if first := counting[0]; first.kind != aliasOfReading {
+		_ = q.Record(r, w.directives[0], first.widening()) // only a refusal gives an error
+	}
+	for _, t := range counting {
+		t.isDone = true
+		if w.onlyReports() || t.hasStandIns {
+			continue
+		}
+		second := q.walk(t, d, runsChecks)
+		if second.failure != nil {
+			return q.stopFor(r, w, t, second.failure)
+		}
+		q.dropHeaders(r, second.changedHeaders)
+	}
+	return nil
+}
+
+// firstWalks returns the twins that count at d, with aliases of readings last, or else why the request is refused.
+func (q *Request) firstWalks(w *watch, d *door) (counting []*twin, conflict *outcome.Conflict) {
+	var ofReadings []*twin
+	for _, t := range w.twins {
+		if t.isDone || !d.isFor(t, w.view.habits) {
+			continue
+		}
+		first := q.walk(t, d, runsNothing)
+		if len(first.checks) == 0 || first.goesElsewhere {
+			continue
+		}
+		t.checks = first.checks
+		if t.kind == aliasOfReading {
+			ofReadings = append(ofReadings, t)
+		} else {
+			counting = append(counting, t)
+		}
+	}
+	for _, t := range ofReadings {
+		if q.meetsOtherChecks(t, counting) {
+			return nil, t.conflict()
+		}
+	}
+	counting = append(counting, ofReadings...)
+	if questionsAboutReadings(w.twins) > maxQuestions {
+		return nil, tooManyQuestions(counting[0].fork.own)
+	}
+	return counting, nil
+}
+
+// isFor is false where the back end behind d cannot have the twin's alias.
+func (d *door) isFor(t *twin, habits reading.Habits) bool {
+	if t.kind == formerPath {
+		return true
+	}
+	if !d.step.IsBackEnd() {
+		return false
+	}
+	if t.names.Has(reading.DirectoryIndex) {
+		return d.step.FastCGI && d.runsScript(t.url.Path)
+	}
+	isRouter := d.step.Kind == route.Proxies && !d.step.FastCGI
+	return !t.names.Has(reading.FormatSuffix) || isRouter || habits.TakesAnyFormat
+}
+
+// runsScript reports whether PHP gets that index, and not the root's. A rewrite may have added or cut a prefix.
+func (d *door) runsScript(index string) bool {
+	index = strings.ToLower(index)
+	script := strings.ToLower(d.path)
+	return script != "/"+reading.IndexScript && (strings.HasSuffix(index, script) || strings.HasSuffix(script, index))
+}
+
+// meetsOtherChecks reports whether t meets a check that neither the request nor the other twins do.
+func (q *Request) meetsOtherChecks(t *twin, others []*twin) bool {
+	for _, check := range t.checks {
+		isShared := slices.ContainsFunc(others, func(other *twin) bool { return slices.Contains(other.checks, check) })
+		if !isShared && !q.isSharedLogin(check) {
+			return true
+		}
+	}
+	return false
+}
+
+func (q *Request) isSharedLogin(c check) bool {
+	return c.step != nil && !c.step.Ends() && q.hasMet(c.step)
+}
+
+func questionsAboutReadings(twins []*twin) (count int) {
+	for _, t := range twins {
+		isReading := t.kind == readingForService || t.kind == aliasOfReading && !t.hasStandIns
+		for _, c := range t.checks {
+			if isReading && c.step != nil && c.step.AsksService() {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+func tooManyQuestions(own *form) *outcome.Conflict {
+	return &outcome.Conflict{Matcher: outcome.AuthService, Names: reading.Signs(own.escapedPath()) & reading.Optional}
+}
+
+// stopFor ends a request whose twin has failed a check.
+func (q *Request) stopFor(r *http.Request, w *watch, t *twin, failure *answer) error {
+	if t.kind == aliasOfReading {
+		return q.refuse(r, w, ambiguous(t.conflict()))
+	}
+	verdict := t.widening()
+	verdict.HasFailed = true
+	_ = q.Record(r, w.directives[0], verdict) // only a refusal gives an error
+	return q.deny(failure)
+}
+
+// dropHeaders removes those of the named headers that are still the client's. By its alias, the
+// client could not have chosen them: they may be the identity that an auth service would have set.
+func (q *Request) dropHeaders(r *http.Request, names []string) {
+	for _, name := range names {
+		// The back end may need these for a login of its own, and verifies them itself.
+		isCredential := name == "Authorization" || name == "Cookie"
+		if !isCredential && !q.siteSets(name) {
+			delete(r.Header, name)
+		}
+	}
+}
+
+func (q *Request) siteSets(header string) bool {
+	for s := range q.stepsBefore(nil) {
+		if s.Kind != route.Sets || s.RequestHeaders == nil {
+			continue
+		}
+		for name := range s.RequestHeaders.Set {
+			if strings.EqualFold(name, header) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,278 @@
+package guard
+
+import (
+	"iter"
+	"net/http"
+	"net/url"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
+	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
+)
+
+// compareReadings returns the first reading that gets the other answer from a route, where that matters.
+func (q *Request) compareReadings(r *http.Request, v *view, at *visit) *outcome.Conflict {
+	rt := at.route
+	if !at.mayDiffer {
+		return nil
+	}
+	// Placeholders may read other URLs than matchers do, and those have readings of their own.
+	if rt.Reads.Has(route.Original) {
+		_, _, original := target.Original(q.first)
+		if conflict := q.compareOn(r, original, new(v.of(original)), at); conflict != nil {
+			return conflict
+		}
+	}
+	readsFirstURL := at.then == nil && q.isCopy(r.URL) && rt.Reads.IsOpaque()
+	if readsFirstURL && !target.Same(r.URL, q.first.URL) {
+		if conflict := q.compareOn(r, q.first.URL, new(v.of(q.first.URL)), at); conflict != nil {
+			return conflict
+		}
+	}
+
+	if !v.hasReadingsFor(rt) {
+		return nil
+	}
+	switch {
+	case at.then != nil:
+		r = at.then.copyWith(*at.then.request.URL).request
+	case readsFirstURL: // in a copy, placeholders and matchers read one URL again
+		r = q.snapshot(r).copyWith(*r.URL).request
+	}
+	if v.pretends || readsFirstURL {
+		a := q.askerFor(r, r.URL, rt, v)
+		at = &visit{route: rt, enters: a.ownEnters(), then: at.then}
+		a.restore()
+	}
+	return q.compareOn(r, r.URL, v, at)
+}
+
+// compareOn puts the readings of v into u.
+func (q *Request) compareOn(r *http.Request, u *url.URL, v *view, at *visit) *outcome.Conflict {
+	if neverMatters(at.route, at.enters) {
+		return nil
+	}
+	way := q.way
+	if at.then != nil {
+		way = at.then.way
+	}
+	a := q.askerFor(r, u, at.route, v)
+	defer a.restore()
+	return a.findDifference(at.enters, at.route.MayProtect(), func(f *form) bool {
+		if !f.onlyKeepsData {
+			return true
+		}
+		isHarmless := at.route.OnlySetsLimits() || at.enters && a.isServedAnyway(f, way)
+		return !isHarmless
+	})
+}
+
+// compareAtPatterns is for `guard <patterns>`. Nothing is known of what enforces them, so any difference matters.
+func (q *Request) compareAtPatterns(r *http.Request, w *watch, v *view) *outcome.Verdict {
+	for _, d := range w.directives {
+		for _, pattern := range d.patterns {
+			if !v.hasReadingsFor(pattern) {
+				continue
+			}
+			a := q.askerFor(r, r.URL, pattern, v)
+			conflict := a.findDifference(a.ownEnters(), true, func(*form) bool { return true })
+			a.restore()
+			if conflict != nil {
+				return ambiguous(conflict)
+			}
+		}
+	}
+	return nil
+}
+
+// neverMatters reports whether a back end gets nothing new, whatever a reading does at rt.
+func neverMatters(rt *route.Route, enters bool) bool {
+	if enters {
+		return !rt.Entering.Has(route.BackEnd) || rt.OnlyProtects()
+	}
+	return !rt.Skipping.Has(route.BackEnd) || rt.IsCosmetic() || rt.ServesFilesBySuffix()
+}
+
+// readingsFor returns those of the parts of the URL that rt reads.
+func (v *view) readingsFor(rt *route.Route) (*pathReadings, *queryReadings) {
+	paths := noPathReadings
+	if rt.Reads.Has(route.Path) {
+		paths = v.pathReadings()
+	}
+	queries := noQueryReadings
+	if rt.Reads.Has(route.Query) {
+		queries = v.queryReadings()
+	}
+	return paths, queries
+}
+
+func (v *view) hasReadingsFor(rt *route.Route) bool {
+	paths, queries := v.readingsFor(rt)
+	return len(paths.all)+len(queries.all) > 0 || paths.tooMany || paths.tooDeep || queries.tooMany
+}
+
+// findDifference returns the first reading that gets another answer than enters, and that matters.
+func (a *asker) findDifference(enters, protects bool, matters func(*form) bool) *outcome.Conflict {
+	paths, queries := a.view.readingsFor(a.route)
+	if paths.tooMany && !a.view.lacksWordsOf(a.route) || queries.tooMany {
+		return a.tooMany()
+	}
+	if paths.tooDeep && protects {
+		return a.tooMany()
+	}
+	chosen := a.chosenReadings()
+	for f := range a.combine(paths, queries) {
+		if chosen.Has(f.names) && !f.asWritten {
+			continue
+		}
+		differs := a.differs(&f, enters, chosen) && matters(&f)
+		if a.isExhausted {
+			return a.tooMany()
+		}
+		if differs {
+			return a.conflict(&f, enters)
+		}
+	}
+	return nil
+}
+
+// lacksWordsOf is true if no reading can match rt, however many there are.
+func (v *view) lacksWordsOf(rt *route.Route) bool {
+	text := newPathText(v.path, false)
+	return !text.concerns(rt)
+}
+
+// combine yields each reading of the path with each of the query.
+func (a *asker) combine(paths *pathReadings, queries *queryReadings) iter.Seq[form] {
+	own := a.view.own()
+	return func(yield func(form) bool) {
+		if !a.withEachQuery(*own, queries, yield) {
+			return
+		}
+		for _, f := range paths.all {
+			f.query = own.query
+			if !queries.replacesOwn && !yield(f) {
+				return
+			}
+			if !a.withEachQuery(f, queries, yield) {
+				return
+			}
+		}
+	}
+}
+
+func (a *asker) withEachQuery(f form, queries *queryReadings, yield func(form) bool) bool {
+	for i := range queries.all {
+		query := &queries.all[i]
+		// Dots in names are common, and matter only to a matcher that asks for the name without.
+		if query.Renamed != nil && !a.route.MentionsParameter(query.Renamed) {
+			continue
+		}
+		both := f.with(query)
+		both.query = query.shortenedFor(a.route)
+		if !yield(both) {
+			return false
+		}
+	}
+	return true
+}
+
+// chosenReadings returns those that the author of a pattern has settled, by
+// spelling their sign in a pattern that the real request matches.
+func (a *asker) chosenReadings() (chosen reading.Names) {
+	for i := range a.route.Patterns {
+		p := &a.route.Patterns[i]
+		if p.Spells != 0 && a.matches(p, a.view.own()) {
+			chosen |= p.Spells
+		}
+	}
+	return chosen
+}
+
+func (a *asker) differs(f *form, enters bool, chosen reading.Names) bool {
+	if !a.agrees(f.spelling(chosen), enters) {
+		return true
+	}
+	// The reading may match a pattern that spells its sign, where the request does not.
+	return !enters && a.route.Spells != chosen && !a.agrees(f.spelling(a.route.Spells), enters)
+}
+
+// spelling returns f with no stand-ins for the signs that a pattern spells itself.
+func (f *form) spelling(spelled reading.Names) *form {
+	if spelled == 0 || f.text == "" {
+		return f
+	}
+	return new(f.withPath(reading.ForMatchers(f.text, spelled)))
+}
+
+// agrees reports whether the route gives f the answer that it gave the real request.
+// A matcher's error is another answer, since Caddy would have ended the request.
+func (a *asker) agrees(f *form, enters bool) bool {
+	for i := range a.route.Sets {
+		set := &a.route.Sets[i]
+		switch {
+		case set.Reads.Has(route.Disk) && enters: // the disk has no readings, and keeps its real answer
+			a.put(a.view.own())
+		case set.Reads.Has(route.Disk), !set.Fits(f.clean):
+			continue
+		case !a.pay(f):
+			return false
+		default:
+			a.put(f)
+		}
+		matches, err := set.Matchers.MatchWithError(a.asked)
+		if matches || err != nil {
+			return enters && err == nil
+		}
+	}
+	return !enters
+}
+
+// isServedAnyway reports whether a route behind this one serves f, with no check on the way.
+// It works on a copy of a, which keeps the original off the heap.
+func (a asker) isServedAnyway(f *form, way []*route.Route) (isServed bool) {
+	scratch := withScratchPlaceholders(a.real, a.route)
+	hasChanged := false
+	walk := route.Walk{
+		Way: way,
+		Enters: func(rt *route.Route) bool {
+			if hasChanged && rt.MayProtect() { // we have not made the change, so cannot ask
+				return true
+			}
+			if !rt.Fits(f.clean) || len(rt.Sets) > 0 && !a.pay(f) {
+				return false
+			}
+			a.put(f)
+			matches, err := rt.Matchers.AnyMatchWithError(scratch)
+			return matches || err != nil && rt.MayProtect()
+		},
+		Passes: func(s *route.Step) bool {
+			isServed = s.Serves() && s.Kind != route.Unknown
+			hasChanged = hasChanged || s.Kind == route.Sets || s.Kind == route.Rewrites
+			mayStop := s.Ends() || s.IsCheck() || s.Kind == route.Unknown || s.Kind == route.Inspects
+			return !isServed && !mayStop
+		},
+	}
+	walk.From(route.Asked(a.route, false))
+	return isServed && !a.isExhausted
+}
+
+func (a *asker) conflict(f *form, enters bool) *outcome.Conflict {
+	show := func(f *form) string {
+		if f.query != "" && a.route.Reads.Has(route.Query) {
+			return f.escapedPath() + "?" + f.query
+		}
+		return f.escapedPath()
+	}
+	conflict := &outcome.Conflict{Matcher: a.route.Name, Names: f.names, AsWritten: f.asWritten, Matching: show(f), Other: show(a.view.own())}
+	if enters {
+		conflict.Matching, conflict.Other = conflict.Other, conflict.Matching
+	}
+	return conflict
+}
+
+func ambiguous(conflict *outcome.Conflict) *outcome.Verdict {
+	return new(outcome.By(normalize.RuleAmbiguousRoute, outcome.Refused, conflict))
+}

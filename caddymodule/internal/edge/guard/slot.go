@@ -1,0 +1,213 @@
+package guard
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+)
+
+// A slot is the matcher that stands in for all those of a route. It gives Caddy
+// their answer, or an error that ends the request.
+type slot struct {
+	server *server
+	// matchers are the route's own, once hasMatchers is true.
+	matchers    caddyhttp.MatcherSets
+	hasMatchers bool
+	// route is nil in a gate that leaves the answer to the host matcher behind it.
+	route *route.Route
+	// isFirst marks the slot of the server's first route.
+	isFirst bool
+}
+
+func (s *slot) MatchWithError(r *http.Request) (bool, error) {
+	s.server.ensureInstalled()
+	if s.isFirst {
+		s.server.forgetRecord(r)
+	}
+	if s.route == nil {
+		return true, nil
+	}
+
+	q := s.server.recordOf(r)
+	switch {
+	case q == nil && !s.server.needsRecord(s.route):
+		return s.route.Matchers.AnyMatchWithError(r)
+	case q == nil:
+		q = s.server.newRecord(r)
+	case q.isTwin:
+		return matchForTwin(r, s.route)
+	case q.isStopped():
+		return q.matchStopped(r, s.route)
+	}
+	return q.match(r, s.route)
+}
+
+// needsRecord reports whether a directive may follow rt that must know about it.
+func (s *server) needsRecord(rt *route.Route) bool {
+	if !s.mayLeadToDirective(rt.Ahead()) {
+		return false
+	}
+	if rt.Reads.Has(route.URL) || rt.Ahead().Has(route.Watched) || len(rt.Steps) == 0 {
+		return true
+	}
+	// With nothing to watch, all that matters is whether a handler runs first.
+	first := rt.Steps[0]
+	onlyNests := first.Kind == route.Nests && len(rt.Steps) == 1
+	return first.Kind != route.Normalizes && !onlyNests
+}
+
+func (s *server) mayLeadToDirective(ahead route.Reach) bool {
+	return s.hasHiddenDirective || ahead.Has(route.Directive)
+}
+
+// A visit is a route that Caddy has asked about a request, and the answer.
+type visit struct {
+	route  *route.Route
+	enters bool
+	// mayDiffer is false if the route would give every reading the same answer.
+	mayDiffer bool
+	// namers are the routes whose patterns may name an alias: this one, and those that it shuts out.
+	namers []*route.Route
+	// then is the request as it was, or nil if that is now.
+	then *snapshot
+}
+
+func (v *visit) ahead() route.Reach {
+	if v.enters {
+		return v.route.Entering
+	}
+	return v.route.Skipping
+}
+
+// match is one step of a request through the guard: readings, fork, door.
+func (q *Request) match(r *http.Request, rt *route.Route) (bool, error) {
+	if err := q.noticeRewrite(r, rt); err != nil {
+		return false, err
+	}
+	at, err := q.ask(r, rt)
+	if err != nil {
+		return false, err
+	}
+	if at.mayDiffer || at.namers != nil || rt.ServiceJustAsked() != nil {
+		if err := q.judgeVisit(r, at); err != nil {
+			return false, err
+		}
+	}
+	if at.enters {
+		q.enter(rt)
+	}
+	if err := q.approach(r, route.Asked(rt, at.enters)); err != nil {
+		return false, err
+	}
+	return at.enters, nil
+}
+
+// ask puts the real request to the real matchers.
+func (q *Request) ask(r *http.Request, rt *route.Route) (at visit, err error) {
+	at.route = rt
+	if !rt.Reads.Has(route.URL) {
+		at.enters, err = rt.Matchers.AnyMatchWithError(r)
+	} else if path := q.pathOf(r); path.concerns(rt) {
+		at.mayDiffer = true
+		if rt.Fits(path.clean()) {
+			at.enters, err = rt.Matchers.AnyMatchWithError(r)
+		}
+	}
+
+	if at.mayDiffer && rt.NamesAliases() {
+		at.namers = append(at.namers, rt)
+	}
+	if at.enters {
+		for sibling := range rt.ShutOut {
+			if q.pathOf(r).concerns(sibling) && sibling.NamesAliases() {
+				at.namers = append(at.namers, sibling)
+			}
+		}
+	}
+	return at, err
+}
+
+// judgeVisit does so for the directives that the request has met, and keeps the visit for those to come.
+func (q *Request) judgeVisit(r *http.Request, at visit) error {
+	for i := range q.watches {
+		w := &q.watches[i]
+		if err := q.judge(r, w, &w.view, &at); err != nil {
+			return err
+		}
+	}
+	if q.server.mayLeadToDirective(at.ahead()) {
+		at.then = q.snapshotFor(r, at.route)
+		at.namers = slices.Clone(at.namers)
+		q.earlier = append(q.earlier, at)
+	}
+	return nil
+}
+
+// snapshotFor takes the last one again if no handler has run since.
+func (q *Request) snapshotFor(r *http.Request, rt *route.Route) *snapshot {
+	if len(q.earlier) > 0 {
+		last := &q.earlier[len(q.earlier)-1]
+		if last.route.List == rt.List && len(last.then.way) == len(q.way) {
+			return last.then
+		}
+	}
+	return q.snapshot(r)
+}
+
+func (q *Request) judge(r *http.Request, w *watch, v *view, at *visit) error {
+	if w.hasRefused {
+		return nil
+	}
+	if conflict := q.compareReadings(r, v, at); conflict != nil {
+		return q.refuse(r, w, ambiguous(conflict))
+	}
+	if conflict := q.forkAt(r, w, v, at); conflict != nil {
+		return q.refuse(r, w, ambiguous(conflict))
+	}
+	return nil
+}
+
+// A pathText is a decoded path as the filters of the route table take it.
+type pathText struct {
+	path, lower string
+	// words holds every word of the path and of its aliases.
+	words string
+	// makesWords means that a reading may hold another.
+	makesWords bool
+	cleaned    string
+}
+
+func (q *Request) pathOf(r *http.Request) *pathText {
+	if q.path.path != r.URL.Path {
+		q.path = newPathText(r.URL.Path, q.server.table.HasScripts)
+	}
+	return &q.path
+}
+
+func newPathText(path string, mayHaveIndex bool) pathText {
+	lower := strings.ToLower(path)
+	text := pathText{path: path, lower: lower, words: lower, makesWords: reading.MakesWords(path)}
+	// A reading may end in a slash where the path does not.
+	if mayHaveIndex && (strings.HasSuffix(path, "/") || strings.ContainsAny(path, `;\`) || strings.HasSuffix(path, ".")) {
+		text.words += "/" + reading.IndexScript
+	}
+	return text
+}
+
+// concerns is false if neither the path, nor a reading or an alias of it, can match rt.
+// That is so for most routes, and not asking them pays for the guard.
+func (t *pathText) concerns(rt *route.Route) bool {
+	return t.makesWords || rt.MayMatch(t.words)
+}
+
+func (t *pathText) clean() string {
+	if t.cleaned == "" {
+		t.cleaned = caddyhttp.CleanPath(t.lower, true)
+	}
+	return t.cleaned
+}
