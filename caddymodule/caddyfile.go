@@ -20,7 +20,8 @@ func init() {
 // parseCaddyfile reads the directive, whose syntax is in docs/reference.md.
 func parseCaddyfile(helper httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, error) {
 	p := parser{Helper: helper, handler: new(Handler)}
-	h, q := p.handler, &p.handler.Query
+	h := p.handler
+	q := &h.Query
 	queryOptions := readers{
 		"plus":       choice(p, &q.Plus),
 		"semicolon":  choice(p, &q.Semicolon),
@@ -66,8 +67,12 @@ func (r readers) String() string {
 	return strings.Join(slices.Sorted(maps.Keys(r)), ", ")
 }
 
+// addingUp are the options that may stand on several lines, as in a snippet and the site that imports it.
+var addingUp = []string{"backend", "literal"}
+
 func (p parser) block(known readers) error {
-	if blockName := p.Val(); p.NextArg() {
+	blockName := p.Val()
+	if p.NextArg() {
 		return p.Errf("unexpected %q: the options of %s go in a block, and are %s", p.Val(), blockName, known)
 	}
 	seen := map[string]bool{}
@@ -77,7 +82,7 @@ func (p parser) block(known readers) error {
 		switch {
 		case !isKnown:
 			return p.Errf("unknown option %q; valid options are %s", name, known)
-		case seen[name]:
+		case seen[name] && !slices.Contains(addingUp, name):
 			return p.Errf("%s is given twice", name)
 		}
 		seen[name] = true
@@ -108,11 +113,12 @@ func choice[T ~string](p parser, value *T) func() error {
 func names[T ~string](p parser, list *[]T) func() error {
 	return func() error {
 		option := p.Val()
-		for _, name := range p.RemainingArgs() {
-			*list = append(*list, T(name))
-		}
-		if len(*list) == 0 {
+		args := p.RemainingArgs()
+		if len(args) == 0 {
 			return p.Errf("%s needs at least one name", option)
+		}
+		for _, name := range args {
+			*list = append(*list, T(name))
 		}
 		return nil
 	}
@@ -120,7 +126,8 @@ func names[T ~string](p parser, list *[]T) func() error {
 
 func (p parser) flag(on *bool) func() error {
 	return func() error {
-		if option := p.Val(); p.NextArg() {
+		option := p.Val()
+		if p.NextArg() {
 			return p.Errf("%s takes no value", option)
 		}
 		*on = true

@@ -28,7 +28,8 @@ const everyOption = `mode redirect
 	trailing_slash add
 	letter_case lower
 	signed rewrite
-	literal line_feed format_suffix
+	literal line_feed
+	literal format_suffix
 	preserve /signed/*
 	guard /admin/* *.key
 	query {

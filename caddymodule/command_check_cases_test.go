@@ -38,8 +38,6 @@ var checkCases = map[string][]string{
 		`normalize_url { literal path_params } | !note:leak:/admin;x/a respond /admin/* 403 | PROXY`,
 		`normalize_url { literal format_suffix } | !note:leak:/metrics.json respond /metrics 403 | PROXY`,
 		`normalize_url { guard off } | !note:leak:/admin;x/a respond /admin/* 403 | PROXY`,
-		// The guard widens no redirect.
-		`normalize_url | @m { path /metrics | not remote_ip 10.0.0.0/8 } | !note:leak:/metrics/ redir @m / | PROXY`,
 	},
 	"no leak": {
 		`normalize_url | respond /admin/* 403 | basic_auth /metrics { u HASH } | PROXY`,

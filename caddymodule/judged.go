@@ -22,6 +22,7 @@ func (h *Handler) keepWhatWasJudged(d *decision) {
 		return
 	}
 	if original.Target != d.After.Original {
+		d.KeepsLeadingSlashes = true
 		// The normalizer's steps would tell of slashes that were not merged after all.
 		d.adopt(nil, original, current)
 	}

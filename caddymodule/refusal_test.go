@@ -16,10 +16,16 @@ import (
 // The directive refuses the first, and the guard the second.
 var refusedRequests = list{"DELETE /docs/..%5Ca.txt", "DELETE /admin;x/y"}
 
+// ourLine stands for the body of a refusal that no error route answers.
+const ourLine = "URL refused"
+
 func expectRefusedWithoutBackEnd(t *testing.T, c *testbed.Caddy, config, body string) {
 	t.Helper()
 	for _, request := range refusedRequests {
-		if got := c.Send(t, request+"\nHost: a.test"); got.Status != http.StatusBadRequest || got.Body != body || c.Upstream.Requests.Load() > 0 {
+		got := c.Send(t, request+"\nHost: a.test")
+		isOurs := strings.HasPrefix(got.Body, "URL refused ("+got.Rule()+"): ")
+		isRightBody := got.Body == body || body == ourLine && isOurs
+		if got.Status != http.StatusBadRequest || !isRightBody || c.Upstream.Requests.Load() > 0 {
 			t.Fatalf("%s\n%q got %d %q, after %d requests to the upstream", config, request, got.Status, got.Body, c.Upstream.Requests.Load())
 		}
 	}
@@ -30,14 +36,14 @@ func TestARefusedRequestReachesNoBackEnd(t *testing.T) {
 	peers := c.NewPeers()
 	const site = "normalize_url | respond /admin/* 403 | reverse_proxy DOWN | "
 	for config, body := range (wants{
-		site + "handle_errors { reverse_proxy UP }":                                                                           "",
-		site + "handle_errors { rewrite * /error.html | reverse_proxy UP }":                                                   "",
-		site + "handle_errors { normalize_url { guard off } | reverse_proxy UP }":                                             "",
-		site + "handle_errors { bystander | respond plugin }":                                                                 "",
-		site + "handle_errors { invoke standby } || &(standby) { reverse_proxy UP }":                                          "",
+		site + "handle_errors { reverse_proxy UP }":                                                                           ourLine,
+		site + "handle_errors { rewrite * /error.html | reverse_proxy UP }":                                                   ourLine,
+		site + "handle_errors { normalize_url { guard off } | reverse_proxy UP }":                                             ourLine,
+		site + "handle_errors { bystander | respond plugin }":                                                                 ourLine,
+		site + "handle_errors { invoke standby } || &(standby) { reverse_proxy UP }":                                          ourLine,
 		site + "handle_errors 400 { respond page } | handle_errors 502 { reverse_proxy UP }":                                  "page",
-		site + "handle_errors { @gone `{err.status_code} > 0` | reverse_proxy @gone UP }":                                     "",
-		"invoke n | respond /admin/* 403 | reverse_proxy DOWN | handle_errors { reverse_proxy UP } || &(n) { normalize_url }": "",
+		site + "handle_errors { @gone `{err.status_code} > 0` | reverse_proxy @gone UP }":                                     ourLine,
+		"invoke n | respond /admin/* 403 | reverse_proxy DOWN | handle_errors { reverse_proxy UP } || &(n) { normalize_url }": ourLine,
 	}) {
 		c.Load(peers.Caddyfile(config))
 		expectRefusedWithoutBackEnd(t, c, config, body)
@@ -64,7 +70,11 @@ func TestARefusedRequestReachesNoBackEndInJSON(t *testing.T) {
 		`"routes": [{"handle": [{"handler": "subroute", "routes": [{"handle": [OURS]}, DENY], "errors": {}}, PROXY]}]`,
 	} {
 		c.LoadJSON(`{"apps": {"http": {"servers": {"srv0": {"listen":[":PORT"], ` + pieces.Replace(server) + `}}}}}`)
-		expectRefusedWithoutBackEnd(t, c, server, "")
+		body := ourLine
+		if strings.Contains(server, "subroute") { // its error routes get the refusal, and answer nothing
+			body = ""
+		}
+		expectRefusedWithoutBackEnd(t, c, server, body)
 	}
 }
 

@@ -61,38 +61,51 @@ func TestSitesThroughExplain(t *testing.T) {
 	peers := c.NewPeers()
 	for _, row := range testbed.SiteCases(t) {
 		e := explainRequest(t, c.WriteFile("Caddyfile", c.Expand(peers.Caddyfile(row.Site))), row.Request+"\nHost: a.test")
-		got := "passes"
-		switch {
-		case e.Get("refused").Exists():
-			got = "400"
-		case e.Get("denied").Exists():
-			got = e.Get("denied").Raw
-		case e.Get("action").Str == "redirected":
-			got = "308"
-		case e.Get("needs_login").Bool() && !strings.Contains(row.Request, testbed.Login):
-			got = "401"
-		}
-		want, output := row.Want, e.Get("output").Str
-		_, target := testbed.TargetOf(row.Request)
-		switch {
-		case strings.Contains(row.Site, "DOWN") && want != "400", strings.Contains(row.Site, "LOWER"):
-			// These turn on what an upstream does, and explain asks none.
-			want = "passes"
-		case want == "stopped" && got != "passes":
-			want = got
-		case want == "same" && output == target, want == output:
-			want = "passes"
-		case want == "302", want == "file", want == "page", strings.HasPrefix(want, "/") && strings.Contains(row.Site, "rewrite "):
-			// The site's own answer, or its own rewrite of a target that the directive leaves.
-			if output == target {
-				want = "passes"
-			}
-		}
-		if got != want {
+		if !explanationFits(e, row) {
 			t.Errorf("%s\n%q: explain says %s, want %s", row.Site, row.Request, e.Raw, row.Want)
 		}
 	}
 	if n := c.Upstream.Requests.Load(); n > 0 {
 		t.Errorf("explain sent %d requests", n)
 	}
+}
+
+// statusIn returns the status with which explain says that the request is stopped, or "".
+func statusIn(e gjson.Result, row testbed.SiteCase) string {
+	lacksPassword := strings.Contains(row.Site, "basic_auth") && !strings.Contains(row.Request, testbed.Login)
+	switch {
+	case e.Get("refused").Exists():
+		return "400"
+	case e.Get("denied").Exists():
+		return e.Get("denied").Raw
+	case e.Get("action").Str == "redirected":
+		return "308"
+	case e.Get("needs_login").Bool() && lacksPassword:
+		return "401"
+	}
+	return ""
+}
+
+func explanationFits(e gjson.Result, row testbed.SiteCase) bool {
+	status := statusIn(e, row)
+	_, target := testbed.TargetOf(row.Request)
+	output := e.Get("output").Str
+	isSitesOwnAnswer := row.Want == "file" || row.Want == "page" || strings.HasPrefix(row.Want, "user=")
+	isSitesOwnRewrite := strings.HasPrefix(row.Want, "/") && strings.Contains(row.Site, "rewrite ")
+	switch {
+	// These three turn on what a peer does, and explain asks none.
+	case strings.Contains(row.Site, "DOWN") && row.Want != "400", strings.Contains(row.Site, "LOWER"):
+		return status == ""
+	case strings.Contains(row.Site, "RULES") && row.Want == "401":
+		return status == "" && e.Get("action").Str == "widened" && e.Get("needs_login").Bool()
+	case row.Want == "stopped":
+		return status != ""
+	case row.Want == "302" && e.Get("action").Str == "unchanged":
+		return status == ""
+	case row.Want == "same", isSitesOwnAnswer, isSitesOwnRewrite:
+		return status == "" && output == target
+	case strings.HasPrefix(row.Want, "/"):
+		return status == "" && output == row.Want
+	}
+	return status == row.Want
 }

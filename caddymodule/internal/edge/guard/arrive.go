@@ -20,6 +20,8 @@ type Arrival struct {
 	Rules normalize.Rules
 	// IsPreserved means that the request goes on as sent, although it may not be canonical.
 	IsPreserved bool
+	// KeepsLeadingSlashes means that a plugin has judged the path with them, so they go on too.
+	KeepsLeadingSlashes bool
 	// Canonical applies the policy without trailing_slash and letter_case, which
 	// give another path, not another spelling. Full applies all of it.
 	Canonical, Full *normalize.Normalizer
@@ -131,6 +133,9 @@ func (q *Request) watchFor(d *Directive, a *Arrival) *watch {
 // earlierView is of the URL that a route before the directive saw, with the canonical form as one more reading.
 func earlierView(at *visit, habits reading.Habits, a *Arrival) *view {
 	then := at.then.request.URL
+	if a.KeepsLeadingSlashes { // and all else but spelling
+		return new(outlook{habits: habits, asSent: true}.of(then))
+	}
 	v := outlook{habits: habits, canonical: a.Canonical, asSent: a.IsPreserved}.of(then)
 	if a.Full != a.Canonical {
 		result, _ := a.Full.Normalize(target.Path(then))

@@ -266,7 +266,7 @@ func (a *asker) conflict(f *form, enters bool) *outcome.Conflict {
 		}
 		return f.escapedPath()
 	}
-	conflict := &outcome.Conflict{Matcher: a.route.Name, Names: f.names, AsWritten: f.asWritten, Matching: show(f), Other: show(a.view.own())}
+	conflict := &outcome.Conflict{Matcher: a.route.Name, Names: f.names, AsWritten: f.asWritten, Enters: enters, Matching: show(f), Other: show(a.view.own())}
 	if enters {
 		conflict.Matching, conflict.Other = conflict.Other, conflict.Matching
 	}

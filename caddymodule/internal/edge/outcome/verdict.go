@@ -53,6 +53,8 @@ type Conflict struct {
 	Names reading.Names
 	// AsWritten means that the reading keeps what Names stand for as data.
 	AsWritten bool
+	// Enters means that the matcher accepts the request itself, and not the reading.
+	Enters bool
 	// Matching is a target that the matcher accepts, and Other one that it does
 	// not. Both are empty if there are too many readings to compare.
 	Matching, Other string

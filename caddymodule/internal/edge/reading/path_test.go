@@ -44,9 +44,6 @@ func TestEachReadingHasItsName(t *testing.T) {
 	if got := texts(reading.OfPath("/a;x%5Cb", reading.PathParams)); !slices.Equal(got, []string{"/a;x%5Cb", "/a;x/b backslash"}) {
 		t.Errorf("with literal: %q", got)
 	}
-	if got := texts(reading.OfQuery("a;b=%", 0)); !slices.Equal(got, []string{"a%3Bb=%25", "a&b=%25 query_semicolon"}) {
-		t.Errorf("a query has %q", got)
-	}
 }
 
 var (

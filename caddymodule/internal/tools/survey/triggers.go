@@ -43,7 +43,7 @@ func (t *Triggers) addRoutes(routes []*route.Route, around []string) {
 
 func (t *Triggers) addStep(s *route.Step, words []string) {
 	switch {
-	case s.IsCheck(), s.Rewrite != nil, s.Invokes != "": // named routes may invoke each other in a circle
+	case s.IsCheck(), s.Kind == route.Inspects, s.Route.RedirectsOutsiders(), s.Rewrite != nil, s.Invokes != "": // named routes may invoke each other in a circle
 		t.add(words)
 	case s.Kind == route.Normalizes:
 		t.Directives = append(t.Directives, s)
