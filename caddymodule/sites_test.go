@@ -91,7 +91,7 @@ func explanationFits(e gjson.Result, row testbed.SiteCase) bool {
 	_, target := testbed.TargetOf(row.Request)
 	output := e.Get("output").Str
 	isSitesOwnAnswer := row.Want == "file" || row.Want == "page" || strings.HasPrefix(row.Want, "user=")
-	isSitesOwnRewrite := strings.HasPrefix(row.Want, "/") && strings.Contains(row.Site, "rewrite ")
+	isSitesOwnRewrite := strings.HasPrefix(row.Want, "/") && strings.Contains(row.Site, "rewrite ") && output == target
 	switch {
 	// These three turn on what a peer does, and explain asks none.
 	case strings.Contains(row.Site, "DOWN") && row.Want != "400", strings.Contains(row.Site, "LOWER"):

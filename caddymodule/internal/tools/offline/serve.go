@@ -74,6 +74,10 @@ func (s *Site) serveThrough(req *Request, routes chains) Result {
 	t.Status = s.server.serve(w, r, routes)
 	if o := outcome.Of(r.Context()); o != nil {
 		t.Verdicts = o.Verdicts
+		// A twin may be stopped by a redirect or by a matcher's error, which are no denials.
+		if o.Cause != nil && o.Cause.HasFailed && t.DenialStatus == 0 {
+			t.DenialStatus = t.Status
+		}
 	}
 	return t.Result
 }

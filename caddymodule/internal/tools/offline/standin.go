@@ -7,6 +7,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp/fileserver"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
@@ -23,6 +24,8 @@ type standIn struct {
 
 	real caddyhttp.MiddlewareHandler
 	step route.Step
+	// file finds what a file server would serve.
+	file *fileserver.MatchFile
 }
 
 const standInName = "normalize_url_stand_in"
@@ -53,6 +56,10 @@ func (s *standIn) Provision(ctx caddy.Context) (err error) {
 			return err
 		}
 	}
+	if files, ok := s.real.(*fileserver.FileServer); ok {
+		s.file = &fileserver.MatchFile{Root: files.Root, TryFiles: []string{"{http.request.uri.path}", "{http.request.uri.path}/"}}
+		return s.file.Provision(ctx)
+	}
 	if s.step.Rewrite != nil {
 		return s.step.Rewrite.Provision(ctx)
 	}
@@ -75,7 +82,7 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 			return err
 		}
 		return s.step.OnSuccess().Compile(route.GoNoFurther).ServeHTTP(w, r)
-	case route.Cosmetic, route.Passes:
+	case route.Cosmetic, route.Limits, route.Passes, route.Inspects:
 		return next.ServeHTTP(w, r)
 	default:
 		return s.serve(w, r, next, t)
@@ -100,6 +107,8 @@ func (s *standIn) serve(w http.ResponseWriter, r *http.Request, next caddyhttp.H
 			t.Denial, t.DenialStatus = t.End, status
 		}
 		return err
+	case s.lacksFile(r, t.End):
+		return caddyhttp.Error(http.StatusNotFound, nil)
 	case !s.step.Ends():
 		return next.ServeHTTP(w, r)
 	case s.step.OnSuccess() != nil:
@@ -110,6 +119,15 @@ func (s *standIn) serve(w http.ResponseWriter, r *http.Request, next caddyhttp.H
 
 func isInErrorRoute(r *http.Request) bool {
 	return r.Context().Value(caddyhttp.ErrorCtxKey) != nil
+}
+
+// lacksFile reports whether a file server would leave the request to a back end in the error routes.
+func (s *standIn) lacksFile(r *http.Request, step *route.Step) bool {
+	if s.file == nil || !step.Ends() || !step.Route.Entering.Has(route.BackEnd) {
+		return false
+	}
+	exists, _ := s.file.MatchWithError(r)
+	return !exists
 }
 
 // statusAborted is nginx's code for a connection that is closed with no response.
