@@ -2,6 +2,7 @@ package caddymodule_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"reflect"
 	"regexp"
@@ -28,7 +29,10 @@ func expectEqualShortcuts(t *testing.T, caddyfile string, config *offline.Config
 	if direct := site.ServeDirectly(req); !reflect.DeepEqual(direct, full) {
 		t.Fatalf("%s\n%+v\nin full: %+v\ndirectly: %+v", caddyfile, req, full, direct)
 	}
-	if sieve.Passes(req.Target) && (full.Verdicts != nil || full.Logins != nil || full.Denial != nil) || !site.Normalizes && full.Verdicts != nil {
+	isIdle := full.Verdicts == nil && full.Logins == nil && full.Denial == nil
+	passesWrongly := sieve.Passes(req.Target) && !isIdle
+	hasUnknownDirective := !site.Normalizes && full.Verdicts != nil
+	if passesWrongly || hasUnknownDirective {
 		t.Fatalf("%s\n%+v passes the sieve, or its site %s is taken to lack the directive, but gets %+v", caddyfile, req, site, full)
 	}
 	return sieve.Passes(req.Target)
@@ -54,8 +58,54 @@ func TestShortcutsEqualTheFullRouteOnGeneratedSites(t *testing.T) {
 		testbed.Must(t, err)
 		for range 3 * requestsPerSite {
 			req := inMemory(t, g.Request())
-			if req.Host = hosts[g.IntN(len(hosts))]; expectEqualShortcuts(t, caddyfile.String(), config, req) {
+			req.Host = hosts[g.IntN(len(hosts))]
+			if expectEqualShortcuts(t, caddyfile.String(), config, req) {
 				passed++
+			}
+		}
+	}
+	if passed < 500 {
+		t.Errorf("only %d requests passed the sieve", passed)
+	}
+}
+
+// The generated sites have no files, and few matchers of the query.
+func TestTheSieveEqualsTheFullRouteOnSitesWithFiles(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, name := range []string{"index.php", "a/index.php", "a/b.php", "a/b.css", "b/index.html", "...", "a?b;c", "a#b", "{uri}", ".a.php"} {
+		testbed.WriteFile(t, ".", name, "")
+	}
+	const php = "php_fastcgi app:9000"
+	serving := []string{
+		php, php + " | file_server", php + " { try_files {path} {path}.php =404 }", php + " { try_files {path} /a;b/index.php }",
+		php + " { try_files {path} /index.php?{query} }", "try_files {path} {path}/ /index.php | " + php, "route { " + php + " | RULE }",
+		"try_files {path} {path}/ /index.php?{query} | " + php, "try_files {path}.php {path}/index.html | " + php,
+		"route { try_files {path} /a/index.php | rewrite /a/* /x..{uri} | uri strip_prefix /x | reverse_proxy app:80 }",
+		"route { try_files {path} /a/index.php | RULE | reverse_proxy app:80 }", "route { try_files {path} | reverse_proxy app:80 }",
+		"file_server | handle_errors 404 { respond /a/* 403 | reverse_proxy app:80 }",
+		"route { try_files {path} /a/*.php | normalize_url { letter_case lower } | reverse_proxy app:80 }",
+	}
+	rules := []string{
+		"", "", "respond /a/* 403", "respond /b 403", "respond */b.php 403", "respond */index.html 403", "@m path *.php | respond @m 403", "@m path_regexp ^/a/.*\\.php$ | respond @m 403",
+		"@m query a_b=1 | reverse_proxy @m other:80", "@m { path /b/* | not remote_ip 10.0.0.1 } | redir @m /", "handle_errors { respond /b* 403 }",
+	}
+	random, passed := rand.New(rand.NewPCG(1, 0)), 0
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	for _, serves := range serving {
+		for _, rule := range rules {
+			site := serves + " | " + rule
+			if strings.Contains(serves, "RULE") && !strings.HasPrefix(rule, "handle_errors") {
+				site = strings.Replace(serves, "RULE", rule, 1)
+			}
+			caddyfile := testbed.Lines(":80 { normalize_url | " + pick("", "root * .") + " | " + strings.Replace(site, "RULE", "", 1) + " }")
+			config, err := offline.Load(testbed.WriteFile(t, ".", "Caddyfile", caddyfile))
+			testbed.Must(t, err)
+			for range 100 {
+				target := pick("", "", "/index.php", "/a", "/x") + pick("/", "/a", "/b", "/b.php", "/b.css", "/...", "/a%3Fb%3Bc", "/a%23b", "/%7Buri%7D", "/.a.php", "/%C3%A9") +
+					pick("", "", "/", "/x") + pick("", "", "?a.b=1", "?a_b=1", "?x;a_b=1", "?+a_b=1")
+				if expectEqualShortcuts(t, caddyfile, config, &offline.Request{Target: target}) {
+					passed++
+				}
 			}
 		}
 	}

@@ -93,13 +93,17 @@ func (s *Site) IsProxy(address string) bool {
 	return slices.ContainsFunc(s.server.proxies, func(p netip.Prefix) bool { return p.Contains(ip.WithZone("")) })
 }
 
+func (s *server) clientIPHeaders() []string {
+	if s.config.ClientIPHeaders == nil {
+		return []string{"X-Forwarded-For"}
+	}
+	return s.config.ClientIPHeaders
+}
+
 // clientBehind returns the client whom a trusted proxy names, or else the proxy.
 func (s *Site) clientBehind(proxy string, header http.Header) string {
-	names, isStrict := s.server.config.ClientIPHeaders, s.server.config.TrustedProxiesStrict > 0
-	if names == nil {
-		names = []string{"X-Forwarded-For"}
-	}
-	for _, name := range names {
+	isStrict := s.server.config.TrustedProxiesStrict > 0
+	for _, name := range s.server.clientIPHeaders() {
 		hops := strings.Split(strings.Join(header.Values(name), ","), ",")
 		if isStrict {
 			slices.Reverse(hops)

@@ -27,10 +27,10 @@ type server struct {
 	// full asks every route, as Caddy does, and direct only those of the request's host.
 	full, direct chains
 
-	table       *route.Table
-	directory   *survey.Directory
-	steps       map[caddyhttp.MiddlewareHandler]*route.Step
-	normalizers map[*route.Step]*normalize.Normalizer
+	table                     *route.Table
+	directory, errorDirectory *survey.Directory
+	steps                     map[caddyhttp.MiddlewareHandler]*route.Step
+	normalizers               map[*route.Step]*normalize.Normalizer
 
 	siteOf map[*route.Route]*Site
 	// sharedSite is the routes for any host, where they are a site of their own.
@@ -58,7 +58,8 @@ func newServer(ctx caddy.Context, app *caddyhttp.App, name string) (*server, err
 	}
 	s.directory = survey.NewDirectory(s.table.Main)
 	s.scheme = s.schemeIn(app)
-	s.direct = chains{routesByHost(s.directory, route.GoNoFurther), routesByHost(survey.NewDirectory(s.table.Errors), leaveUnhandled)}
+	s.errorDirectory = survey.NewDirectory(s.table.Errors)
+	s.direct = chains{routesByHost(s.directory, route.GoNoFurther), routesByHost(s.errorDirectory, leaveUnhandled)}
 	known := policies{}
 	for _, r := range s.table.All {
 		for _, step := range r.Steps {

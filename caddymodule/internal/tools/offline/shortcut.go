@@ -1,18 +1,18 @@
 package offline
 
-// Two shortcuts for those who have millions of requests. Tests hold both equal to Serve.
+// Three shortcuts for those who have millions of requests. Tests hold each equal to Serve.
 
 import (
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/options"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
@@ -35,66 +35,92 @@ func routesByHost(directory *survey.Directory, last caddyhttp.Handler) caddyhttp
 // A Sieve tells, without routing, the requests for one host to which nothing happens.
 type Sieve struct {
 	triggers    survey.Triggers
-	normalizers []*normalize.Normalizer
+	normalizers normalizers
 }
 
 // SieveFor takes one of the site's hosts.
 func (s *Site) SieveFor(host string) Sieve {
-	// The guard's readings start from the default spelling, whatever the directive's options.
-	sieve := Sieve{survey.TriggersOf(s.RoutesFor(host)), []*normalize.Normalizer{normalize.Default}}
-	for _, directive := range sieve.triggers.Directives {
-		if n := s.server.normalizers[directive]; n == nil {
-			sieve.triggers.Always = true
-		} else if !slices.Contains(sieve.normalizers, n) {
-			sieve.normalizers = append(sieve.normalizers, n)
-		}
-	}
-	return sieve
+	triggers := survey.TriggersOf(s.RoutesFor(host))
+	return Sieve{triggers, s.server.normalizersOf(triggers.Directives)}
 }
 
-// Size is a measure of the sieve's memory.
+// Size is about how many bytes the sieve holds of its own.
 func (s *Sieve) Size() int {
-	return len(s.triggers.Words) + len(s.triggers.Directives)
+	const perItem = 16
+	return perItem * (cap(s.triggers.Words) + len(s.triggers.Directives))
 }
 
 // Passes is true only if Serve would give no verdict, login or denial to any request for target.
 func (s *Sieve) Passes(target string) bool {
 	path, query, _ := strings.Cut(target, "?")
-	if !strings.HasPrefix(path, "/") || reading.Signs(path) != 0 || strings.Contains(query, ";") {
+	if !strings.HasPrefix(path, "/") || s.triggers.MayFire(path) || reading.Signs(path) != 0 {
 		return false
 	}
-	for _, n := range s.normalizers {
-		if result, err := n.Normalize(target); err != nil || result.Rules != 0 {
+	if s.triggers.ReadsQuery && reading.SignsOfQuery(query) != 0 {
+		return false
+	}
+	return s.normalizers.leaveAlone(target)
+}
+
+// A Likeness tells which requests for one host get the same result, so that one can stand for all.
+type Likeness struct {
+	// Inputs are what they must share, beside their method, scheme, host and target.
+	Inputs      survey.Inputs
+	normalizers normalizers
+}
+
+// LikenessFor takes one of the site's hosts.
+func (s *Site) LikenessFor(host string) *Likeness {
+	inputs := survey.InputsOf(slices.Concat(s.RoutesFor(host), s.server.errorDirectory.Routes(host)))
+	if inputs.Address && len(s.server.proxies) > 0 {
+		inputs.Headers = append(inputs.Headers, s.server.clientIPHeaders()...)
+	}
+	return &Likeness{inputs, s.server.normalizersOf(inputs.Directives)}
+}
+
+// Covers is true only if Serve gives the same result to all requests for target that share the inputs.
+func (l *Likeness) Covers(target string) bool {
+	return !l.Inputs.AreOpen && strings.HasPrefix(target, "/") && l.normalizers.leaveAlone(target)
+}
+
+// normalizers act on at least the targets on which some directives do.
+type normalizers []*normalize.Normalizer
+
+func (s *server) normalizersOf(directives []*route.Step) normalizers {
+	// The guard's readings start from the default spelling, whatever the directive's options.
+	all := normalizers{normalize.Default}
+	for _, directive := range directives {
+		if n := s.normalizers[directive]; !slices.Contains(all, n) {
+			all = append(all, n)
+		}
+	}
+	return all
+}
+
+func (all normalizers) leaveAlone(target string) bool {
+	for _, n := range all {
+		result, err := n.Normalize(target)
+		if err != nil || result.Rules != 0 {
 			return false
 		}
 	}
-	return !s.triggers.MayFire(strings.ToLower(reading.Decode(path)))
+	return true
 }
 
-// policies holds a normalizer for each set of options, since thousands of sites may share one.
+// policies holds a normalizer for each policy, since thousands of sites may share one.
 type policies map[string]*normalize.Normalizer
 
-// normalizerOf returns one that acts on at least the targets on which a directive does. It
-// is nil if the directive has a placeholder, or an option that is neither a policy's nor named here.
+// normalizerOf takes a provisioned directive, which has accepted its options.
 func (known policies) normalizerOf(directive caddyhttp.MiddlewareHandler) *normalize.Normalizer {
-	var options map[string]json.RawMessage
-	if json.Unmarshal(caddyconfig.JSON(directive, nil), &options) != nil {
-		return nil
-	}
-	for _, name := range []string{"mode", "preserve", "signed", "guard", "literal"} {
-		delete(options, name)
-	}
-	if len(options) == 0 {
+	o := options.Of(directive)
+	key := string(caddyconfig.JSON(options.Options{Policy: o.Policy, CharsetName: o.CharsetName}, nil))
+	if key == "{}" {
 		return normalize.Default
 	}
-	raw := caddyconfig.JSON(options, nil)
-	if _, isKnown := known[string(raw)]; !isKnown {
-		var policy normalize.Policy
-		err := caddy.StrictUnmarshalJSON(raw, &policy)
-		if names := strings.Join(slices.Concat(policy.Query.Drop, policy.Query.Allow), ""); err != nil || strings.ContainsAny(names, "{}") {
-			return nil
-		}
-		known[string(raw)], _ = normalize.New(policy) // the directive has accepted it
+	if known[key] == nil {
+		policy, _ := o.WholePolicy()
+		policy.Literal = normalize.Literal{} // it only spares targets
+		known[key], _ = normalize.New(policy)
 	}
-	return known[string(raw)]
+	return known[key]
 }
