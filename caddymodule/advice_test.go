@@ -2,64 +2,133 @@ package caddymodule_test
 
 import (
 	"cmp"
-	"regexp"
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
 )
 
 const allowPublic = "handle /public/a/* { reverse_proxy UPSTREAM } | handle { respond 403 }"
 
-var namedPath = regexp.MustCompile(`whose only matcher is (\S+)`)
+// A remedy is named by its fix, or by the first line of its edit.
+func remedyName(remedy gjson.Result) string {
+	first, _, _ := strings.Cut(remedy.Get("edit.text").Str, "\n")
+	return cmp.Or(remedy.Get("fix").Str, strings.TrimSpace(first))
+}
 
-func TestEachPieceOfAdviceLetsTheRequestPass(t *testing.T) {
+// withRemedy returns a Caddyfile after an operator has followed a remedy.
+func withRemedy(caddyfile string, remedy gjson.Result) string {
+	edit := remedy.Get("edit")
+	if !edit.Exists() {
+		return strings.ReplaceAll(caddyfile, "normalize_url {\n", "normalize_url {\n"+remedy.Get("fix").Str+"\n")
+	}
+	first := int(edit.Get("line").Int()) - 1
+	lines := slices.Replace(strings.Split(caddyfile, "\n"), first, first+int(edit.Get("replaces").Int()), edit.Get("text").Str)
+	return strings.Join(lines, "\n")
+}
+
+func TestEachRemedyLetsTheRequestThrough(t *testing.T) {
+	const (
+		up      = " | reverse_proxy UP"
+		admin   = "respond /admin/* 403" + up
+		metrics = "respond /metrics 403" + up
+	)
 	c := testbed.New(t)
-	for _, test := range []struct{ options, rules, request, reading, fix string }{
-		{"", denyAdmin, "/admin;x/y", "path_params", "literal path_params"},
-		{"", "@m path *.log | respond @m 403", "/app.log%3B1", "path_params", "literal path_params"},
-		{"", denyAdmin, "/admin%5Cy", "backslash", "literal backslash"},
-		{"", denyAdmin, "/%2561dmin/y", "double_encoding", "literal double_encoding"},
-		{"", denyAdmin, "/x/%2525252541", "double_encoding", "literal double_encoding"},
-		{"", "respond /metrics 403", "/metrics%0A", "line_feed", "literal line_feed"},
-		{"", "respond /metrics 403", "/metrics/;x", "path_params,trailing_slash", "literal path_params trailing_slash"},
-		{"", "@m query debug=1 | respond @m 403", "/?a;debug=1", "query_semicolon", "literal query_semicolon"},
-		{"", "@m query ok=1 | reverse_proxy @m UPSTREAM", "/?ok=1&a;b", "query_semicolon", "query {\nsemicolon encode\n}"},
-		{"", allowPublic, "/public%2Fa/x", "encoded_slash", "encoded_slash decode"},
-		{"", allowPublic, "/public//a/x", "double_slash", "double_slash merge"},
-		{"", "", "/bundle/..%2Fa.js", "", "literal encoded_slash"},
-		{"", "", "/a/..%3B/b", "", "literal path_params"},
-		{"", "", "/a/%252e%252e/b/..%5Cc", "", "literal backslash double_encoding"},
-		{"", "uri strip_prefix /pub", "/pub..;/x", "", "literal path_params"},
-		{"", "respond /metrics 403", "/metrics/", "trailing_slash", "literal trailing_slash"},
-		{"", "respond /metrics 403", "/metrics.js", "format_suffix", "literal format_suffix"},
-		{"", denyAdmin, "/index.php/admin/x", "front_controller", "literal front_controller"},
-		{"", "respond /a.php 403", "/a.php/x", "path_info", "literal path_info"},
-		{"", "@m path_regexp ^/admin/ | respond @m 403", "/Admin/x", "letter_case", "literal letter_case"},
-		{"trailing_slash add", "respond /docs 403", "/docs", "trailing_slash", ""},
+	peers := c.NewPeers()
+	for _, test := range []struct{ options, site, request, want string }{
+		{"", admin, "/admin;x/y", "literal path_params"},
+		{"", "@m path *.log | respond @m 403" + up, "/app.log%3B1", "literal path_params"},
+		{"", admin, "/admin%5Cy", "literal backslash"},
+		{"", admin, "/%2561dmin/y", "literal double_encoding"},
+		{"", admin, "/x/%2525252541", "literal double_encoding"},
+		{"", metrics, "/metrics%0A", "literal line_feed"},
+		{"", "@m query debug=1 | respond @m 403" + up, "/?a;debug=1", "literal query_semicolon"},
+		{"", "@m query a_b=1 | respond @m 403" + up, "/?a.b=1", "literal query_names"},
+		{"", "@m query ok=1 | reverse_proxy @m UP" + up, "/?ok=1&a;b", "query {\nsemicolon encode\n}"},
+		{"", admin, "/bundle/..%2Fa.js", "literal encoded_slash"},
+		{"", admin, "/a/..%3B/b", "literal path_params"},
+		{"", "uri strip_prefix /pub" + up, "/pub..;/x", "literal path_params"},
+		{"", "forward_auth RULES { uri /check }" + up, "/admin;x/y", "literal path_params"},
+
+		// As few names as will do, and none that is there.
+		{"", metrics, "/metrics/;x", "literal path_params"},
+		{"", "respond /a.php 403" + up, "/index.php/a.php/x", "backend go, reverse_proxy /index.php/a.php/x UP"},
+		{"backend php", "respond /a.php 403" + up, "/index.php/a.php/x", "reverse_proxy /index.php/a.php/x UP, literal front_controller"},
+		{"", admin, "/a/%252e%252e/b/..%5Cc", "literal backslash double_encoding"},
+		{"literal backslash", admin, "/a/%252e%252e/b/..%5Cc", "literal double_encoding"},
+		{"literal format_suffix", "handle { normalize_url { mode rewrite } | " + metrics + " }", "/metrics;x", "literal path_params"},
+
+		// %2F stays as it is, since Gitea and npm need it.
+		{"", allowPublic, "/public%2Fa/x", "@paths5 path /public/a/* /public%2Fa/x"},
+		{"", "@npm path /api/*/npm/* | handle @npm { reverse_proxy UP } | handle { reverse_proxy UP2 }", "/api/ann/npm/@acme%2Fw", "@npm path /api/*/npm/* /api/ann/npm/@acme%2Fw"},
+		{"", allowPublic, "/public//a/x", "@paths5 path /public/a/* /public//a/x, double_slash merge"},
+
+		// A platform and a route come before `literal`.
+		{"", metrics, "/metrics.js", "backend go, reverse_proxy /metrics.js UP"},
+		{"", admin, "/index.php/admin/x", "backend go, reverse_proxy /index.php/admin/x UP"},
+		{"", metrics, "/metrics/", "reverse_proxy /metrics/ UP, literal trailing_slash"},
+		{"backend ruby", metrics, "/metrics.js", "reverse_proxy /metrics.js UP, literal format_suffix"},
+		{"", "basic_auth /café { u HASH } | handle { reverse_proxy UP { header_up A b } }", "/caf%C3%A9/", "reverse_proxy /café/ UP {, literal trailing_slash"},
+		{"", "respond /metrics 403 | import app UP || (app) { reverse_proxy {args[0]} }", "/metrics/", "reverse_proxy /metrics/ UP, literal trailing_slash"},
+		{"", "handle_path /app/* { " + metrics + " }", "/app/metrics/", "reverse_proxy /metrics/ UP, literal trailing_slash"},
+		// A route would be for the protected path too, or for more clients.
+		{"", "@m path_regexp ^/admin/ | respond @m 403" + up, "/Admin/x", "literal letter_case"},
+		{"", "respond /metrics 403 | @in remote_ip 127.0.0.1 | reverse_proxy @in UP", "/metrics/", "literal trailing_slash"},
+		{"", "respond /*/a 403" + up, "/%3F/a/", "literal trailing_slash"},
 	} {
-		site := func(options, routes string) string {
-			return testbed.Site("normalize_url {\n" + test.options + "\n" + options + "\n}\n" + testbed.Lines(test.rules) + "\n" + routes + proxy)
+		caddyfile := peers.Caddyfile("normalize_url {\n" + test.options + "\n}\n" + strings.ReplaceAll(test.site, "UPSTREAM", "UP"))
+		request := test.request + "\nHost: a.test"
+		isServed := func(caddyfile string) bool {
+			c.Load(caddyfile)
+			return c.Send(t, request).Status == http.StatusOK
 		}
-		passes := func(config string) bool {
-			c.Load(config)
-			before := c.Upstream.Requests.Load()
-			return c.Send(t, test.request).Status == 200 && c.Upstream.Requests.Load() > before
+		if isServed(caddyfile) {
+			t.Errorf("%q is served without any remedy", test.request)
 		}
-		if passes(site("", "")) {
-			t.Errorf("%q passes without any advice", test.request)
+		e := explainRequest(t, c.WriteFile("Caddyfile", c.Expand(caddyfile)), request)
+		var names []string
+		for _, remedy := range e.Get("remedies").Array() {
+			names = append(names, strings.ReplaceAll(remedyName(remedy), peers["UP"], "UP"))
+			if !isServed(withRemedy(caddyfile, remedy)) {
+				t.Errorf("%s\n%q is not served after %s", test.site, test.request, remedy.Raw)
+			}
 		}
-		e := explainRequest(t, c.WriteFile("Caddyfile", c.Expand(site("", ""))), test.request)
-		advice, fix := e.Get("advice").Str, e.Get("fix").Str
-		if e.Get("conflict.reading").Str != test.reading || fix != test.fix || !strings.Contains(advice, strings.TrimSuffix(strings.TrimPrefix(fix, "query {\n"), "\n}")) {
-			t.Errorf("%q: %s", test.request, e.Raw)
+		showsOneText := e.Get("conflict.matching").Exists() && e.Get("conflict.matching").Str == e.Get("conflict.other").Str
+		if strings.Join(names, ", ") != test.want || showsOneText {
+			t.Errorf("%s\n%q: want %q, got %s", test.site, test.request, test.want, e.Raw)
 		}
-		if fix != "" && !passes(site(fix, "")) {
-			t.Errorf("%q does not pass with %q", test.request, fix)
-		}
-		path := namedPath.FindStringSubmatch(advice)
-		if isWidened := e.Get("action").Str == "widened" && test.reading != "letter_case"; isWidened != (path != nil) || isWidened && !passes(site("", "reverse_proxy "+path[1]+" UPSTREAM")) {
-			t.Errorf("%q does not pass with a route of its own: %s", test.request, advice)
+	}
+}
+
+func TestTheWordsOfAnAdvice(t *testing.T) {
+	const (
+		up    = " | reverse_proxy app:80"
+		php   = " | php_fastcgi app:9000"
+		login = "basic_auth /admin/* { u HASH }"
+	)
+	t.Chdir(t.TempDir())
+	for _, test := range []struct{ site, request, want string }{
+		{"respond /metrics 403" + up, "/metrics.js", "if this site's back ends run on go, dotnet or php, name their platform in normalize_url: `backend go`; " +
+			"or, if /metrics.js is a page of its own, give it a route: add `reverse_proxy /metrics.js app:80` above Caddyfile:4"},
+		{"respond /w/maintenance 403" + php, "/w/index.php/Maintenance", "if /w/index.php/Maintenance is a page of its own, give it a route: " +
+			"add `php_fastcgi /w/index.php/Maintenance app:9000` above Caddyfile:4; " +
+			"or, if your back end does not route by what follows index.php, add `literal front_controller` to normalize_url"},
+		{"respond /a 403" + php, "/a/__data.json", "if this site's back ends run on php, name their platform in normalize_url: `backend php`; " +
+			"or, if /a/__data.json is a page of its own, give it a route: add `php_fastcgi /a/__data.json app:9000` above Caddyfile:4"},
+		{"handle { normalize_url | respond /a 403" + up + " }", "/a;x",
+			"if your back end does not cut a segment at ; or %3B, add `literal path_params` to each normalize_url of the site"},
+		{"respond /admin/* 403" + up, "/admin/..%2Fadmin/x", "nothing in normalize_url: a rule of the site denies this request without it too"},
+		{"basic_auth /api/*/npm/* { u HASH }" + up, "/api/ann/npm/@acme%2Fw", "if this path belongs on that route as it is spelled, " +
+			"add `@paths3 path /api/*/npm/* /api/ann/npm/@acme%2Fw` above Caddyfile:3, and write `@paths3` there for /api/*/npm/*"},
+		{login + " | basic_auth { u HASH }" + up, "/admin", ""},
+	} {
+		testbed.WriteFile(t, ".", "Caddyfile", testbed.Lines(":80 { normalize_url | "+test.site+" }"))
+		if got := explainRequest(t, "Caddyfile", test.request); got.Get("advice").Str != test.want {
+			t.Errorf("%s\n%q: got %s\nwant %s", test.site, test.request, got.Raw, test.want)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode"
@@ -22,6 +23,11 @@ func TestAudit(t *testing.T) {
   rewritten                   3   60.00%
   widened                     0    0.00%
   refused                     1   20.00%
+
+Newly stopped                 1
+  Of these, 1 got no error until now. The most frequent:
+           1  /b%00
+                refused for nul
 
 Distinct targets
   before                      4
@@ -47,19 +53,22 @@ Lines skipped                 1
   standard input:5: not Caddy JSON, Common Log Format, a target or a URL
 `}, {
 		args: "audit --json --fail-on-refusal -", stdin: "/%00",
-		stdout: `{"requests":1,"unchanged":0,"rewritten":0,"widened":0,"refused":1,"unprotected":0,"unprotected_sites":[],` +
-			`"got_past":0,"got_past_samples":[],"maybe_got_past":0,"maybe_got_past_samples":[],` +
+		stdout: `{"requests":1,"unchanged":0,"rewritten":0,"widened":0,"refused":1,"unprotected":0,"newly_stopped":1,"served_stopped":1,` +
+			`"got_past":0,"maybe_got_past":0,"sites":[],"unprotected_sites":[],` +
+			`"stops":[{"site":"","input":"/%00","now":"refused","reason":"nul","count":1}],"stops_estimated":false,` +
+			`"got_past_samples":[],"maybe_got_past_samples":[],` +
 			`"encoded_dots":0,"encoded_dots_samples":[],"signed_changed":0,"signed_changed_samples":[],` +
 			`"skipped":0,"first_skipped":[],"unknown_hosts":[],"other_lines":0,"distinct_before":1,"distinct_after":0,` +
 			`"distinct_estimated":false,"rules":{"nul":1},"samples":{"nul":[{"input":"/%00"}]},"widenings":[],"widenings_estimated":false,` +
 			`"refusals":[{"input":"/%00","rule":"nul","count":1}],"refusals_estimated":false}` + "\n",
-		failure: "1 of 1 requests would be refused",
+		failure: "1 of 1 requests would be newly stopped",
 	},
 		{args: "audit", failure: "standard input: no readable line: it is empty"},
 		{args: "audit", stdin: "/a\nnonsense\n/b\t200\n", failure: "standard input: more lines were skipped (2) than read (1), " +
 			"starting with line 2: not Caddy JSON, Common Log Format, a target or a URL\naudit reads " + accesslog.Formats},
 		{args: "audit", stdin: startupLine, failure: "no readable line: it is Caddy's own log"},
 		{args: "audit", stdin: "\x1f\x8b\x08", failure: "truncated gzip"},
+		{args: "audit --config -", stdin: ":80", failure: "so name a file for the log"},
 		{args: "audit missing.log", failure: "missing.log: no such file"},
 		{args: "audit --config ../examples/recipes/many-sites.Caddyfile", stdin: "/a", failure: "pass --host"},
 	})
@@ -132,7 +141,9 @@ func TestAuditWithoutAConfigEqualsThatOfTheBareDirective(t *testing.T) {
 	}
 	log := strings.Join(c.LogLines("access.log", count), "\n")
 	got, want := auditJSON(t, log), auditJSON(t, log, "--config", c.WriteFile("Caddyfile", ":80\nnormalize_url"))
-	if got.Raw != want.Raw || got.Get("rewritten").Int() < 50 {
+	// Only a config has sites.
+	withoutSites := regexp.MustCompile(`"sites":\[.*?\]|"site":".*?"`)
+	if withoutSites.ReplaceAllString(got.Raw, "") != withoutSites.ReplaceAllString(want.Raw, "") || got.Get("rewritten").Int() < 50 {
 		t.Errorf("got  %s\nwant %s", got.Raw, want.Raw)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"os"
 	"runtime"
 	"strconv"
 	"strings"
@@ -14,11 +15,11 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
 )
 
-// A line as Caddy writes it for a browser, split around its host and the end of its target.
+// A line as Caddy writes it for a browser, split around its host and its target.
 const (
 	lineStart = `{"level":"info","ts":1798753000.1234567,"logger":"http.log.access.log0","msg":"handled request","request":{` +
 		`"remote_ip":"192.0.2.7","remote_port":"51234","client_ip":"192.0.2.7","proto":"HTTP/2.0","method":"GET","host":"`
-	lineMiddle = `","uri":"/articles/`
+	lineMiddle = `","uri":"`
 	lineEnd    = `","headers":{"User-Agent":["Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36"],` +
 		`"Accept":["text/html,application/xhtml+xml,*/*;q=0.8"],"Accept-Encoding":["gzip, br"],"Accept-Language":["en"]},` +
 		`"tls":{"resumed":false,"version":772,"cipher_suite":4865,"proto":"h2","server_name":"localhost"}},"bytes_read":0,"user_id":"",` +
@@ -29,8 +30,8 @@ const (
 // and with -benchtime 10000000x for the memory at ten million targets.
 func BenchmarkAudit(b *testing.B) {
 	local := []string{"localhost:8080"}
-	b.Run("default", func(b *testing.B) { benchmarkAudit(b, local) })
-	b.Run("config", func(b *testing.B) { benchmarkAudit(b, local, "--config", "../Caddyfile.example") })
+	b.Run("default", func(b *testing.B) { benchmarkAudit(b, local, distinctTarget) })
+	b.Run("config", func(b *testing.B) { benchmarkAudit(b, local, distinctTarget, "--config", "../Caddyfile.example") })
 	// A rewrite of every path leaves no shortcut, so each line is routed.
 	for _, sites := range []struct{ name, more string }{{"10000_sites", ""}, {"10000_sites_all_routed", "rewrite /app{uri}"}} {
 		b.Run(sites.name, func(b *testing.B) {
@@ -40,8 +41,53 @@ func BenchmarkAudit(b *testing.B) {
 				hosts[i] = fmt.Sprintf("site%d.example", i)
 				fmt.Fprintf(&caddyfile, "%s {\nnormalize_url\n%s\nrespond /private/* 403\nreverse_proxy 127.0.0.1:0\n}\n", hosts[i], sites.more)
 			}
-			benchmarkAudit(b, hosts, "--config", testbed.WriteFile(b, b.TempDir(), "Caddyfile", caddyfile.String()))
+			benchmarkAudit(b, hosts, distinctTarget, "--config", testbed.WriteFile(b, b.TempDir(), "Caddyfile", caddyfile.String()))
 		})
+	}
+}
+
+func distinctTarget(line int) string {
+	if line%10 == 9 {
+		return "/articles/" + strconv.Itoa(line) + "%7e"
+	}
+	return "/articles/" + strconv.Itoa(line)
+}
+
+// The targets are those of a real log, one a line in the file that $TARGETS names, over and over. With
+// "distinct", each gets a query of its own. Run it with -cpu 1 for the CPU time, and with -cpu 2 for both cores.
+func BenchmarkAuditOfRealTargets(b *testing.B) {
+	if os.Getenv("TARGETS") == "" {
+		b.Skip("set TARGETS to a file of request targets")
+	}
+	targets := strings.Fields(testbed.ReadFile(b, os.Getenv("TARGETS")))
+	logs := []struct {
+		name     string
+		targetOf func(line int) string
+	}{
+		{"repeated", func(line int) string { return targets[line%len(targets)] }},
+		{"distinct", func(line int) string {
+			path, _, _ := strings.Cut(targets[line%len(targets)], "?")
+			return path + "?" + strconv.Itoa(line)
+		}},
+	}
+	const php = "root * DIR | respond /xmlrpc.php 403 | basic_auth /wp-admin/* { u HASH } | php_fastcgi 127.0.0.1:0 | file_server"
+	sites := []struct{ name, directives string }{
+		{"php", php},
+		{"php_try_files", "try_files {path} {path}/ /index.php?{query} | " + php},
+		// A login for the whole site leaves the sieve nothing to pass.
+		{"php_all_routed", "basic_auth { u HASH } | " + php},
+	}
+	local := []string{"localhost"}
+	for _, log := range logs {
+		b.Run(log.name+"/default", func(b *testing.B) { benchmarkAudit(b, local, log.targetOf) })
+		for _, site := range sites {
+			b.Run(log.name+"/"+site.name, func(b *testing.B) {
+				dir := b.TempDir()
+				testbed.WriteFile(b, dir, "index.php", "")
+				caddyfile := testbed.Lines("localhost { normalize_url | " + strings.Replace(site.directives, "DIR", dir, 1) + " }")
+				benchmarkAudit(b, local, log.targetOf, "--config", testbed.WriteFile(b, dir, "Caddyfile", caddyfile))
+			})
+		}
 	}
 }
 
@@ -60,12 +106,12 @@ func (l *loadTimer) Read(p []byte) (int, error) {
 	return l.Reader.Read(p)
 }
 
-func benchmarkAudit(b *testing.B, hosts []string, args ...string) {
+func benchmarkAudit(b *testing.B, hosts []string, targetOf func(line int) string, args ...string) {
 	reading, writing := io.Pipe()
 	go func() {
 		lines := bufio.NewWriterSize(writing, 64<<10)
 		for i := range b.N {
-			for _, part := range []string{lineStart, hosts[i*7919%len(hosts)], lineMiddle, strconv.Itoa(i), "%7e"[:3*(i%10/9)], lineEnd} {
+			for _, part := range []string{lineStart, hosts[i*7919%len(hosts)], lineMiddle, targetOf(i), lineEnd} {
 				_, _ = lines.WriteString(part)
 			}
 		}
@@ -73,7 +119,8 @@ func benchmarkAudit(b *testing.B, hosts []string, args ...string) {
 	}()
 	var out strings.Builder
 	log := &loadTimer{Reader: reading, b: b}
-	if err := runWith(log, &out, append([]string{"audit", "--json"}, args...)...); err != nil || gjson.Get(out.String(), "rewritten").Raw != fmt.Sprint(b.N/10) {
+	err := runWith(log, &out, append([]string{"audit", "--json"}, args...)...)
+	if err != nil || gjson.Get(out.String(), "requests").Int() != int64(b.N) {
 		b.Fatal(out.String(), err)
 	}
 	var stats runtime.MemStats

@@ -12,6 +12,7 @@ import (
 )
 
 func TestExplain(t *testing.T) {
+	const noRules = "  note       no rules were considered; --config names a config that has them\n"
 	runCommandTests(t, []commandTest{{
 		args: "explain /闭/x/../%7e\x1b /a",
 		stdout: `/闭/x/../%7e\x1B
@@ -31,16 +32,17 @@ func TestExplain(t *testing.T) {
     + /%E9%97%AD/~%1B
   rewritten  /%E9%97%AD/~%1B
   decoded    /闭/~\x1B
-
+` + noRules + `
 /a
   unchanged  /a
   decoded    /a
-`}, {
+` + noRules}, {
 		args: "explain --json https://a.example/%61?b&c#d /%00",
 		stdout: `{"input":"https://a.example/%61?b&c#d","action":"rewritten","output":"/a?b&c","decoded":"/a?b&c","rules":["unreserved"],` +
-			`"steps":[{"rule":"unreserved","before":"/%61?b&c","after":"/a?b&c"}]}` + "\n" +
+			`"steps":[{"rule":"unreserved","before":"/%61?b&c","after":"/a?b&c"}],"no_config":true}` + "\n" +
 			`{"input":"/%00","action":"refused","output":"","decoded":"","rules":["nul"],"steps":[],"refused":"nul",` +
-			`"reason":"the path holds a NUL byte","advice":"have the client send binary data in the query or the body"}` + "\n",
+			`"reason":"the path holds a NUL byte","advice":"have the client send binary data in the query or the body",` +
+			`"remedies":[{"text":"have the client send binary data in the query or the body"}],"newly_stopped":"refused","no_config":true}` + "\n",
 	}, {
 		args: "explain --config ../Caddyfile.example /private;x/a",
 		stdout: `/private;x/a
@@ -55,6 +57,23 @@ func TestExplain(t *testing.T) {
 		{args: "explain --host a.example /", failure: "needs --config"},
 		{args: "explain --config missing /", failure: "no such file"},
 	})
+}
+
+func TestExplainNamesWhatAnAuthServiceIsAsked(t *testing.T) {
+	config := testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines(":80 { normalize_url | forward_auth auth:80 { uri /check } | reverse_proxy app:80 }"))
+	runCommandTests(t, []commandTest{{
+		args: "explain --config " + config + " /api/queues/%2F/jobs",
+		stdout: `/api/queues/%2F/jobs
+  widened    /api/queues/%2F/jobs
+  decoded    /api/queues///jobs
+  because    ambiguous_route: the proxy and a back end could route this target differently
+  matcher    forward_auth
+  reading    encoded_slash
+  asks about /api/queues///jobs
+  login      it goes on only with valid credentials
+  unknown    whether the auth service or plugin allows that too: its rules are not in the config
+  to do      if your back end does not split a path at %2F, add ` + "`literal encoded_slash`" + ` to normalize_url
+`}})
 }
 
 // explained returns what explain says in the form of a Response's String.

@@ -54,7 +54,24 @@ func TestGotPast(t *testing.T) {
 	for _, test := range []struct{ site, request, want, wantOfCommonLog string }{
 		{deny, "/admin;x/a", "refused" + rule, "refused" + rule},
 		{deny, "/admin", "denied" + rule, "denied" + rule},
-		{deny, "/a/..;/b", "refused", "refused"},
+		{deny, "/a/..;/admin/b", "refused" + rule, "refused" + rule},
+		{deny, "/a/%252e%252e/index.php/admin/b", "refused" + rule, "refused" + rule},
+		{deny + " | uri strip_prefix /pub", "/pub..;/admin/b", "refused" + rule, "refused" + rule},
+		{deny + " | rewrite /go /{query.p}", "/go?p=admin%3Bx/y", "refused" + rule, "refused" + rule},
+		{"@m query debug=1 | respond @m 403", "/?a;debug=1", "refused query debug=1", "refused query debug=1"},
+		{"handle /public/* { reverse_proxy UP } | handle { respond 403 }", "/public%2Fa", "refused not path /public/*", "refused not path /public/*"},
+		// These are refused, but no reading of them leads to a rule.
+		{deny, "/a/..;/b", "", ""},
+		{deny, "/search/cd%20..%2F..%2F", "", ""},
+		{"reverse_proxy /api/* UP2", "/api;x/a", "", ""},
+		{"handle /api/* { respond /api/admin/* 403 | reverse_proxy UP2 }", "/api;x/a", "", ""},
+		{"basic_auth { u HASH }", "/a/..;/b\n" + testbed.Login, "", ""},
+		{"forward_auth AUTH { uri / }", "/a;x/b", "", ""},
+		// However the rule is written, an alias names it.
+		{"vars /admin/* blocked yes | @m vars blocked yes | respond @m 403", "/admin", "denied" + rule, "maybe denied" + rule},
+		{"rewrite /admin/* /403 | respond /403 403", "/admin", "denied" + rule, "denied" + rule},
+		{exempting + "remote_ip 10.0.0.1 } | redir @x /", "/admin", "denied" + rule, "denied" + rule},
+		{"@ok not path /login | handle @ok { reverse_proxy UP } | handle { respond 403 }", "/login/", "denied not path /login", "denied not path /login"},
 		{deny, "/admin/a", "", ""},
 		{deny, "/a%00", "", ""},
 		{deny, "/%61;x", "", ""},
@@ -171,6 +188,18 @@ func TestEachFindingOfAnAuditHasASection(t *testing.T) {
   refused                     0    0.00%
   unprotected                 1   25.00%
 
+  Requests  Rewritten  Widened  Refused  Got past  Enforcing          Site
+         3          1        2        0         1  stops 2 served     a.test
+         1          0        0        0         0  unprotected        b.test
+  An unprotected site lacks normalize_url. Add it to a copy of the config, and audit that.
+
+Newly stopped                 2
+  Of these, 2 got no error until now. The most frequent:
+           1  a.test  /admin
+                sent to the login for path /admin/*
+           1  a.test  /metrics/
+                denied by path /metrics
+
 Got past a rule               1
   The log shows 2xx for these, and a path rule would now stop them.
   2027-01-01T12:00:00+01:00  192.0.2.7  a.test  GET /metrics/
@@ -180,10 +209,6 @@ May have got past             1
   The log shows 2xx for these. Whether a path rule would now stop them turns on a login, header or address that it lacks.
   2027-01-01T12:00:00+01:00  192.0.2.7  a.test  GET /admin
     was 200, now sent to the login for path /admin/*
-
-Unprotected sites             1
-  These lack normalize_url. To see who got past their rules, add it to a copy of the config, and audit that.
-  b.test                      1
 
 Distinct targets
   before                      4

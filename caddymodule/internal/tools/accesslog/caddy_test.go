@@ -40,7 +40,7 @@ func TestLogsOfRealCaddy(t *testing.T) {
 
 				var entries []accesslog.Entry
 				others := 0
-				testbed.Must(t, accesslog.Read(strings.NewReader(log), func(line int, e accesslog.Entry, err error) {
+				testbed.Must(t, visitAll(strings.NewReader(log), func(line int, e accesslog.Entry, err error) {
 					switch {
 					case err == nil:
 						entries = append(entries, e)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,6 +54,20 @@ func (e *Entry) Header() http.Header {
 		}
 	}
 	return header
+}
+
+// AppendHeaders appends the text that the log has for the named headers, for far less than Header costs.
+func (e *Entry) AppendHeaders(text []byte, names []string) []byte {
+	if len(names) == 0 {
+		return text
+	}
+	for name, values := range gjson.Get(e.request, "headers").ForEach {
+		if slices.ContainsFunc(names, func(wanted string) bool { return strings.EqualFold(wanted, name.Str) }) {
+			text = append(text, name.Raw...)
+			text = append(text, values.Raw...)
+		}
+	}
+	return text
 }
 
 // User returns who had logged in, by Caddy's log.

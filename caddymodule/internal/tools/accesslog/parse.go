@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Formats names what Read reads, for help texts and error messages.
+// Formats names what this package reads, for help texts and error messages.
 const Formats = "Caddy's access logs (json or console, also through docker or journald), " +
 	"Common and Combined Log Format, Apache's vhost_combined, " +
 	"and lists with one target or URL a line; each plain, gzip or zstd"

@@ -3,6 +3,7 @@ package accesslog_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,9 +13,13 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/accesslog"
 )
 
+func visitAll(log io.Reader, visit func(line int, e accesslog.Entry, err error)) error {
+	return accesslog.Split(log, func(batch accesslog.Batch) { batch.Parse(visit) })
+}
+
 // read returns each line as "method|scheme|host|target", or as its number and error.
 func read(log string) (lines []string, err error) {
-	err = accesslog.Read(strings.NewReader(log), func(line int, e accesslog.Entry, err error) {
+	err = visitAll(strings.NewReader(log), func(line int, e accesslog.Entry, err error) {
 		if err != nil {
 			lines = append(lines, fmt.Sprint(line, ": ", err))
 		} else {
@@ -28,7 +33,7 @@ func read(log string) (lines []string, err error) {
 func readOne(t *testing.T, log string) (entry accesslog.Entry, reason error) {
 	t.Helper()
 	visits := 0
-	err := accesslog.Read(strings.NewReader(log), func(_ int, e accesslog.Entry, err error) {
+	err := visitAll(strings.NewReader(log), func(_ int, e accesslog.Entry, err error) {
 		visits, entry, reason = visits+1, e, err
 	})
 	if err != nil || visits != 1 {

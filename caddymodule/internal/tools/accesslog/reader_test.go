@@ -69,6 +69,25 @@ func TestLongLines(t *testing.T) {
 	}
 }
 
+func TestLinesKeepTheirNumbersAcrossBatches(t *testing.T) {
+	var log strings.Builder
+	const count = 5000
+	for number := 1; number <= count; number++ {
+		// The long lines fill a batch by its bytes, and the short ones by its lines.
+		fmt.Fprintf(&log, "/%d?%s\r\n", number, strings.Repeat("x", number/4000*1000))
+	}
+	visits := 0
+	testbed.Must(t, visitAll(strings.NewReader(log.String()), func(line int, e accesslog.Entry, err error) {
+		visits++
+		if line != visits || !strings.HasPrefix(e.Target, fmt.Sprintf("/%d?", line)) {
+			t.Fatalf("visit %d is for line %d: %.20q, %v", visits, line, e.Target, err)
+		}
+	}))
+	if visits != count {
+		t.Errorf("got %d lines", visits)
+	}
+}
+
 func TestTruncatedCompression(t *testing.T) {
 	text := strings.Repeat("/a\n", 1000)
 	for name, whole := range map[string]string{"gzip": zipped(text), "zstd": zstdOf(text)} {
@@ -84,7 +103,7 @@ func TestTruncatedCompression(t *testing.T) {
 func TestReadErrorIsReturned(t *testing.T) {
 	for _, before := range []string{"", "/a\n/b\n", strings.Repeat("/a\n", 100_000)} {
 		log := io.MultiReader(strings.NewReader(before), iotest.ErrReader(io.ErrClosedPipe))
-		if err := accesslog.Read(log, func(int, accesslog.Entry, error) {}); !errors.Is(err, io.ErrClosedPipe) {
+		if err := visitAll(log, func(int, accesslog.Entry, error) {}); !errors.Is(err, io.ErrClosedPipe) {
 			t.Errorf("after %d bytes: %v", len(before), err)
 		}
 	}
@@ -152,7 +171,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(zipped("/a\n"))
 	f.Add(zstdOf("url,hits\n/a,1\n"))
 	f.Fuzz(func(t *testing.T, text string) {
-		_ = accesslog.Read(strings.NewReader(text), func(_ int, e accesslog.Entry, err error) {
+		_ = visitAll(strings.NewReader(text), func(_ int, e accesslog.Entry, err error) {
 			_, _, _, _ = e.Header(), e.Status(), e.Time(), e.Proto()
 			if (err == nil) == (e.Target == "") || e.ClientIP() == "" && e.RemoteIP() != "" {
 				t.Errorf("got %+v, %v", e, err)
@@ -191,7 +210,7 @@ func BenchmarkRead(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			log := strings.NewReader(strings.Repeat(line+"\n", b.N))
 			b.ResetTimer()
-			testbed.Must(b, accesslog.Read(log, func(_ int, _ accesslog.Entry, err error) {
+			testbed.Must(b, visitAll(log, func(_ int, _ accesslog.Entry, err error) {
 				if err != nil {
 					b.Fatal(err)
 				}

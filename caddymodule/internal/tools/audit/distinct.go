@@ -24,7 +24,8 @@ func (d *distinct) add(s string) {
 	if d.exact == nil {
 		d.exact = map[uint64]struct{}{}
 	}
-	if d.exact[hash] = struct{}{}; len(d.exact) > ExactLimit {
+	d.exact[hash] = struct{}{}
+	if len(d.exact) > ExactLimit {
 		d.sketch = hyperloglog.New16NoSparse()
 		for hash := range d.exact {
 			d.sketch.InsertHash(hash)

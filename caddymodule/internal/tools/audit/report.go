@@ -6,8 +6,8 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
-// A Report is the result of an audit.
-type Report struct {
+// Counts are of the requests of a whole audit, or of one site.
+type Counts struct {
 	// Requests is the sum of the five counts below it. A redirect counts as a rewrite.
 	Requests    int `json:"requests"`
 	Unchanged   int `json:"unchanged"`
@@ -15,14 +15,39 @@ type Report struct {
 	Widened     int `json:"widened"`
 	Refused     int `json:"refused"`
 	Unprotected int `json:"unprotected"`
+
+	// NewlyStopped are those that the directive would stop, and the config without it would not.
+	NewlyStopped int `json:"newly_stopped"`
+	// ServedStopped are those of them for which the log shows no error.
+	ServedStopped int `json:"served_stopped"`
+
+	// GotPast were answered with 2xx, and a path rule would now stop them.
+	GotPast int `json:"got_past"`
+	// MaybeGotPast are those for which that turns on something that the log lacks.
+	MaybeGotPast int `json:"maybe_got_past"`
+}
+
+// A Site is one of the config's, or several that have the same hosts.
+type Site struct {
+	Name string `json:"name"`
+	Counts
+	HasDirective    bool `json:"has_directive"`
+	WouldStopServed bool `json:"would_stop_served"`
+}
+
+// A Report is the result of an audit.
+type Report struct {
+	Counts
+	// Sites are all of the config's, and none without a config.
+	Sites []Site `json:"sites"`
 	// UnprotectedSites are all those without the directive that had requests.
 	UnprotectedSites []Name `json:"unprotected_sites"`
 
-	// GotPast counts requests that were answered with 2xx, and that a path rule would now stop.
-	GotPast        int        `json:"got_past"`
-	GotPastSamples []Incident `json:"got_past_samples"`
-	// MaybeGotPast counts those for which that turns on something that the log lacks.
-	MaybeGotPast        int        `json:"maybe_got_past"`
+	// Stops are the most frequent of ServedStopped. Estimated counts may be too low.
+	Stops          []Stopped `json:"stops"`
+	StopsEstimated bool      `json:"stops_estimated"`
+
+	GotPastSamples      []Incident `json:"got_past_samples"`
 	MaybeGotPastSamples []Incident `json:"maybe_got_past_samples"`
 
 	// EncodedDots counts rewrites that decode %2E inside a name, and SignedChanged those of signed requests.
@@ -81,6 +106,16 @@ type Widening struct {
 	Count   int    `json:"count"`
 }
 
+// A Stopped is a target that was served and would be stopped, and how often it came.
+type Stopped struct {
+	Site  string `json:"site"`
+	Input string `json:"input"`
+	Now   Stop   `json:"now"`
+	// Reason is the matcher of the site's rule or, where there is none, the rule of the directive.
+	Reason string `json:"reason"`
+	Count  int    `json:"count"`
+}
+
 // A Name is a site or a host, and how many requests it had.
 type Name struct {
 	Name  string `json:"name"`
@@ -91,21 +126,12 @@ type Name struct {
 type Incident struct {
 	Time   time.Time `json:"time,omitzero"`
 	Client string    `json:"client"`
+	Site   string    `json:"site"`
 	Host   string    `json:"host"`
 	Method string    `json:"method"`
 	Target string    `json:"target"`
 	Status int       `json:"status"`
-	// Matcher is that of the rule. It is empty for a hidden dot segment, which needs none.
+	// Matcher is that of the rule.
 	Matcher string `json:"matcher"`
 	Now     Stop   `json:"now"`
 }
-
-// A Stop is how a path rule stops a request.
-type Stop string
-
-// The stops.
-const (
-	Refused Stop = "refused"
-	Denied  Stop = "denied"
-	Login   Stop = "login"
-)

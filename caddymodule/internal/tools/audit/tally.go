@@ -1,4 +1,3 @@
-// Package audit adds up the verdicts on the requests of a log, in bounded memory.
 package audit
 
 import (
@@ -8,42 +7,68 @@ import (
 	"strings"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/accesslog"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
 const (
-	maxSamples   = 3
-	maxIncidents = 20
-	namedSkips   = 5
-	topRows      = 10
+	maxSamples = 3
+	namedSkips = 5
+	topRows    = 10
 	// maxShown is where a remembered text is cut.
 	maxShown = 200
 )
 
-// A Tally collects a Report.
-type Tally struct {
+// A tally collects a Report.
+type tally struct {
 	report        Report
 	before, after distinct
 	refusals      frequent[normalize.Rule]
-	// The detail of a widening is its matcher. Sites and hosts have none.
-	widenings, unprotected, unknownHosts frequent[string]
-	show                                 func(string) string
+	// The detail of a widening is its matcher. Hosts have none.
+	widenings, unknownHosts frequent[string]
+	stops                   frequent[stopDetail]
+	gotPast, maybeGotPast   incidents
+	// rows are in the config's order. Sites of the same name, as for HTTP and HTTPS, share one.
+	rows  []*Site
+	rowOf map[*offline.Site]*Site
+	show  func(string) string
 }
 
-// NewTally returns a Tally that passes each text which it reports through show.
-func NewTally(show func(string) string) *Tally {
-	return &Tally{show: show, report: Report{
+type stopDetail struct {
+	site   string
+	how    Stop
+	reason string
+}
+
+func (d stopDetail) compare(other stopDetail) int {
+	return cmp.Or(cmp.Compare(d.site, other.site), cmp.Compare(d.how, other.how), cmp.Compare(d.reason, other.reason))
+}
+
+func newTally(show func(string) string) *tally {
+	return &tally{show: show, rowOf: map[*offline.Site]*Site{}, report: Report{
 		Rules: map[normalize.Rule]int{}, Samples: map[normalize.Rule][]Sample{}, FirstSkipped: []Skip{},
-		GotPastSamples: []Incident{}, MaybeGotPastSamples: []Incident{}, EncodedDotsSamples: []Sample{}, SignedChangedSamples: []Sample{},
+		EncodedDotsSamples: []Sample{}, SignedChangedSamples: []Sample{},
 	}}
 }
 
-// Skip counts a line that cannot be judged.
-func (t *Tally) Skip(file string, line int, reason error) {
-	if t.report.Skipped++; len(t.report.FirstSkipped) < namedSkips {
+func (t *tally) listSites(sites []*offline.Site) {
+	byName := map[string]*Site{}
+	for _, site := range sites {
+		row := byName[site.String()]
+		if row == nil {
+			row = &Site{Name: t.shortened(site.String())}
+			byName[site.String()] = row
+			t.rows = append(t.rows, row)
+		}
+		row.HasDirective = row.HasDirective || site.Normalizes
+		t.rowOf[site] = row
+	}
+}
+
+// skip counts a line that cannot be judged.
+func (t *tally) skip(file string, line int, reason error) {
+	t.report.Skipped++
+	if len(t.report.FirstSkipped) < namedSkips {
 		t.report.FirstSkipped = append(t.report.FirstSkipped, Skip{t.show(file), line, t.show(reason.Error())})
 	}
 	if host, ok := errors.AsType[offline.UnknownHostError](reason); ok {
@@ -51,67 +76,88 @@ func (t *Tally) Skip(file string, line int, reason error) {
 	}
 }
 
-// AddOtherLine counts a line that is understood, and logs no request.
-func (t *Tally) AddOtherLine() {
-	t.report.OtherLines++
-}
-
-// A Replay is a line of a log, and what a config does with its request.
-type Replay struct {
-	Entry   accesslog.Entry
-	Site    *offline.Site
-	Request offline.Request
-	Result  offline.Result
-}
-
-// Add counts a request.
-func (t *Tally) Add(replay *Replay) {
-	r, input := &t.report, replay.Request.Target
-	var sum outcome.Summary
-	if replay.Site.Normalizes {
-		sum = outcome.Sum(input, replay.Result.Verdicts)
+// add counts a request.
+func (t *tally) add(l *line) {
+	t.report.add(l)
+	siteName := ""
+	if row := t.rowOf[l.site]; row != nil {
+		row.add(l)
+		siteName = row.Name
 	}
-	r.Requests++
+	input := l.entry.Target
+	t.before.add(input)
+	if l.fate == nil {
+		t.after.add(input)
+		return
+	}
+	t.addVerdict(input, &l.fate.sum)
+	if l.fate.rewrites(input) {
+		t.review(l)
+	}
+	if l.isNewlyStopped && l.wasServed {
+		t.stops.add(t.shortened(input), stopDetail{siteName, l.fate.stop, t.shortened(l.fate.stoppedFor)})
+	}
+	if l.gotPast != nil {
+		t.addIncident(l, siteName)
+	}
+}
+
+func (c *Counts) add(l *line) {
+	c.Requests++
 	switch {
-	case !replay.Site.Normalizes:
-		r.Unprotected++
-		t.unprotected.add(t.shortened(replay.Site.String()), "")
-	case sum.Action == outcome.Refused:
-		r.Refused++
-		t.refusals.add(t.shortened(input), sum.Cause.Rules.First())
-	case sum.Action == outcome.Widened:
-		r.Widened++
-		t.widenings.add(t.shortened(input), t.shortened(sum.Cause.Conflict.Matcher))
-	case sum.Rules != 0:
-		r.Rewritten++
+	case !l.site.Normalizes:
+		c.Unprotected++
+	case l.fate == nil:
+		c.Unchanged++
+	case l.fate.sum.Action == outcome.Refused:
+		c.Refused++
+	case l.fate.sum.Action == outcome.Widened:
+		c.Widened++
+	case l.fate.sum.Rules != 0:
+		c.Rewritten++
 	default:
-		r.Unchanged++
+		c.Unchanged++
 	}
-	if t.before.add(input); sum.Action != outcome.Refused {
+	if l.isNewlyStopped {
+		c.NewlyStopped++
+	}
+	if l.isNewlyStopped && l.wasServed {
+		c.ServedStopped++
+	}
+	switch {
+	case l.isDoubtful:
+		c.MaybeGotPast++
+	case l.gotPast != nil:
+		c.GotPast++
+	}
+}
+
+func (t *tally) addVerdict(input string, sum *outcome.Summary) {
+	if sum.Action == outcome.Refused {
+		t.refusals.add(t.shortened(input), sum.Cause.Rules.First())
+	} else {
 		t.after.add(cmp.Or(sum.Canonical, input))
 	}
+	if sum.Action == outcome.Widened {
+		t.widenings.add(t.shortened(input), t.shortened(sum.Cause.Conflict.Matcher))
+	}
 	for rule := range sum.Rules.All() {
-		r.Rules[rule]++
-		r.Samples[rule] = t.withSample(r.Samples[rule], input, sum.Canonical)
-	}
-	if sum.Canonical != "" && sum.Canonical != input {
-		t.review(&replay.Request, sum.Canonical)
-	}
-	if stop, ok := replay.gotPast(); ok {
-		t.addIncident(replay, stop)
+		t.report.Rules[rule]++
+		t.report.Samples[rule] = t.withSample(t.report.Samples[rule], input, sum.Canonical)
 	}
 }
 
 // review counts the rewrites that can break a legitimate request.
-func (t *Tally) review(req *offline.Request, output string) {
+func (t *tally) review(l *line) {
 	r := &t.report
-	if hasEncodedDotInName(req.Target) && !hasEncodedDotInName(output) {
+	input, output := l.entry.Target, l.fate.sum.Canonical
+	if hasEncodedDotInName(input) && !hasEncodedDotInName(output) {
 		r.EncodedDots++
-		r.EncodedDotsSamples = t.withSample(r.EncodedDotsSamples, req.Target, output)
+		r.EncodedDotsSamples = t.withSample(r.EncodedDotsSamples, input, output)
 	}
-	if target.IsSigned(req.Header, req.Target) {
+	if l.breaksSignature {
 		r.SignedChanged++
-		r.SignedChangedSamples = t.withSample(r.SignedChangedSamples, req.Target, output)
+		r.SignedChangedSamples = t.withSample(r.SignedChangedSamples, input, output)
 	}
 }
 
@@ -125,55 +171,79 @@ func hasEncodedDotInName(target string) bool {
 	return false
 }
 
-func (t *Tally) withSample(samples []Sample, input, output string) []Sample {
+func (t *tally) withSample(samples []Sample, input, output string) []Sample {
 	if len(samples) == maxSamples {
 		return samples
 	}
-	if sample := (Sample{t.shortened(input), t.shortened(output)}); !slices.Contains(samples, sample) {
-		return append(samples, sample)
+	sample := Sample{t.shortened(input), t.shortened(output)}
+	if slices.Contains(samples, sample) {
+		return samples
 	}
-	return samples
+	return append(samples, sample)
 }
 
-func (t *Tally) addIncident(replay *Replay, stop stopping) {
-	count, samples := &t.report.GotPast, &t.report.GotPastSamples
-	if stop.isDoubtful {
-		count, samples = &t.report.MaybeGotPast, &t.report.MaybeGotPastSamples
+func (t *tally) addIncident(l *line, siteName string) {
+	samples := &t.gotPast
+	if l.isDoubtful {
+		samples = &t.maybeGotPast
 	}
-	if *count++; len(*samples) == maxIncidents {
+	matcher := t.shortened(l.gotPast.rule)
+	if samples.isCrowded(ruleOfSite{siteName, matcher}) {
 		return
 	}
-	e := &replay.Entry
-	incident := Incident{
-		Time: e.Time(), Client: t.shortened(e.ClientIP()), Host: t.shortened(cmp.Or(e.Host, replay.Site.String())), Method: t.shortened(e.Method),
-		Target: t.shortened(e.Target), Status: e.Status(), Matcher: t.shortened(stop.matcher), Now: stop.how,
-	}
-	isRepeat := func(known Incident) bool {
-		known.Time = incident.Time
-		return known == incident
-	}
-	if !slices.ContainsFunc(*samples, isRepeat) {
-		*samples = append(*samples, incident)
-	}
+	e := &l.entry
+	samples.add(Incident{
+		Time: e.Time(), Client: t.shortened(e.ClientIP()), Site: siteName, Host: cmp.Or(t.shortened(e.Host), siteName),
+		Method: t.shortened(e.Method), Target: t.shortened(e.Target), Status: e.Status(), Matcher: matcher, Now: l.gotPast.how,
+	})
 }
 
 // shortened also copies, so that no log line is kept alive.
-func (t *Tally) shortened(text string) string {
+func (t *tally) shortened(text string) string {
 	if len(text) > maxShown {
 		return t.show(text[:maxShown]) + "…"
 	}
 	return strings.Clone(t.show(text))
 }
 
-// Report returns the totals so far.
-func (t *Tally) Report() Report {
+func (t *tally) finish() Report {
 	r := t.report
-	r.DistinctBefore, r.DistinctAfter = t.before.count(), t.after.count()
+	r.Sites, r.UnprotectedSites = t.sites()
+	r.GotPastSamples = t.gotPast.list()
+	r.MaybeGotPastSamples = t.maybeGotPast.list()
+	r.DistinctBefore = t.before.count()
+	r.DistinctAfter = t.after.count()
 	r.DistinctEstimated = t.before.sketch != nil || t.after.sketch != nil
-	r.Refusals = top(&t.refusals, topRows, func(input string, rule normalize.Rule, count int) Refusal { return Refusal{input, rule, count} })
-	r.Widenings = top(&t.widenings, topRows, func(input, matcher string, count int) Widening { return Widening{input, matcher, count} })
-	r.RefusalsEstimated, r.WideningsEstimated = t.refusals.isEstimated, t.widenings.isEstimated
-	name := func(name, _ string, count int) Name { return Name{name, count} }
-	r.UnprotectedSites, r.UnknownHosts = top(&t.unprotected, maxRemembered, name), top(&t.unknownHosts, topRows, name)
+	r.Stops = top(&t.stops, maxIncidents, stopDetail.compare, func(input string, d stopDetail, count int) Stopped {
+		return Stopped{d.site, input, d.how, d.reason, count}
+	})
+	r.StopsEstimated = t.stops.isEstimated
+	r.Refusals = top(&t.refusals, topRows, cmp.Compare, func(input string, rule normalize.Rule, count int) Refusal {
+		return Refusal{input, rule, count}
+	})
+	r.RefusalsEstimated = t.refusals.isEstimated
+	r.Widenings = top(&t.widenings, topRows, cmp.Compare, func(input, matcher string, count int) Widening {
+		return Widening{input, matcher, count}
+	})
+	r.WideningsEstimated = t.widenings.isEstimated
+	r.UnknownHosts = top(&t.unknownHosts, topRows, cmp.Compare, func(name, _ string, count int) Name { return Name{name, count} })
 	return r
+}
+
+// sites puts first those that need the most attention.
+func (t *tally) sites() (all []Site, unprotected []Name) {
+	all, unprotected = []Site{}, []Name{}
+	for _, row := range t.rows {
+		row.WouldStopServed = row.ServedStopped > 0
+		all = append(all, *row)
+	}
+	slices.SortStableFunc(all, func(a, b Site) int {
+		return cmp.Or(b.ServedStopped-a.ServedStopped, b.Unprotected-a.Unprotected, b.Requests-a.Requests)
+	})
+	for _, site := range all {
+		if site.Unprotected > 0 {
+			unprotected = append(unprotected, Name{site.Name, site.Unprotected})
+		}
+	}
+	return all, unprotected
 }

@@ -16,47 +16,59 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 )
 
+type auditFlags struct {
+	judgeFlags
+	failOnRefusal bool
+}
+
 func auditCommand() *cobra.Command {
-	var flags judgeFlags
-	var failOnRefusal bool
+	var flags auditFlags
 	cmd := &cobra.Command{
 		Use:   "audit [--config FILE] [--envfile FILE] [--host HOST] [--json] [--fail-on-refusal] [LOG...]",
 		Short: "Counts what would be done to the requests of access logs, and shows who got past a rule",
 		Long: "Counts what would be done to the requests of access logs, and shows who got past a rule.\n\n" +
 			"Reads files, or standard input: " + accesslog.Formats + ".",
-		RunE: func(cmd *cobra.Command, files []string) error {
-			judge, err := flags.judge(flags.loadEnforcing)
-			if err != nil {
-				return err
-			}
-			if failOnRefusal && !slices.ContainsFunc(judge.config.Sites, func(s *offline.Site) bool { return s.Normalizes }) {
-				return fmt.Errorf("%s: no site uses normalize_url, so --fail-on-refusal would check nothing", printable(flags.config))
-			}
-			report, err := auditFiles(cmd, files, judge)
-			if err != nil {
-				return err
-			}
-			if flags.json {
-				err = jsonLines(cmd.OutOrStdout()).Encode(report)
-			} else {
-				_, err = io.WriteString(cmd.OutOrStdout(), reportText(&report))
-			}
-			if err == nil && failOnRefusal {
-				return refusalsIn(&report)
-			}
-			return err
-		},
+		RunE: flags.run,
 	}
 	flags.addTo(cmd)
-	cmd.Flags().BoolVar(&failOnRefusal, "fail-on-refusal", false, "exit non-zero if any request would be refused, or any line is skipped")
+	cmd.Flags().BoolVar(&flags.failOnRefusal, "fail-on-refusal", false, "exit non-zero if the directive would newly stop any request, or any line is skipped")
 	return cmd
 }
 
-// refusalsIn also fails on a skipped line, whose request may be one that would be refused.
-func refusalsIn(r *audit.Report) error {
+func (f *auditFlags) run(cmd *cobra.Command, files []string) error {
+	if len(files) == 0 {
+		files = []string{stdin}
+	}
+	if f.config == stdin && slices.Contains(files, stdin) {
+		return errors.New("the config comes from standard input, so name a file for the log")
+	}
+	judge, err := f.judge(f.loadEnforcing)
+	if err != nil {
+		return err
+	}
+	if f.failOnRefusal && !slices.ContainsFunc(judge.Config.Sites, func(s *offline.Site) bool { return s.Normalizes }) {
+		return fmt.Errorf("%s: no site uses normalize_url, so --fail-on-refusal would check nothing", printable(f.config))
+	}
+	report, err := auditFiles(cmd, files, judge)
+	if err != nil {
+		return err
+	}
+	if f.json {
+		err = jsonLines(cmd.OutOrStdout()).Encode(report)
+	} else {
+		_, err = io.WriteString(cmd.OutOrStdout(), reportText(&report))
+	}
+	if err == nil && f.failOnRefusal {
+		return stopsIn(&report)
+	}
+	return err
+}
+
+// stopsIn also fails on a skipped line, whose request may be one that would be stopped.
+func stopsIn(r *audit.Report) error {
 	switch {
-	case r.Refused > 0:
-		return fmt.Errorf("%d of %d requests would be refused", r.Refused, r.Requests)
+	case r.NewlyStopped > 0:
+		return fmt.Errorf("%d of %d requests would be newly stopped", r.NewlyStopped, r.Requests)
 	case r.Skipped > 0:
 		first := r.FirstSkipped[0]
 		return fmt.Errorf("%d of %d lines were skipped, starting with %s:%d: %s", r.Skipped, r.Skipped+r.Requests, first.File, first.Line, first.Reason)
@@ -66,10 +78,7 @@ func refusalsIn(r *audit.Report) error {
 
 const stdin = "-"
 
-func auditFiles(cmd *cobra.Command, files []string, judge *judge) (audit.Report, error) {
-	if len(files) == 0 {
-		files = []string{stdin}
-	}
+func auditFiles(cmd *cobra.Command, files []string, judge *audit.Judge) (audit.Report, error) {
 	size, err := totalSize(files)
 	if err != nil {
 		return audit.Report{}, err
@@ -80,21 +89,32 @@ func auditFiles(cmd *cobra.Command, files []string, judge *judge) (audit.Report,
 		progressbar.OptionSetSpinnerChangeInterval(0))
 	defer func() { _ = bar.Finish() }()
 
-	replayer := replayer{judge: judge, tally: audit.NewTally(printable)}
-	for _, name := range files {
-		log, label := io.NopCloser(cmd.InOrStdin()), "standard input"
-		if name != stdin {
-			if log, err = os.Open(name); err != nil {
-				return audit.Report{}, err
-			}
-			label = name
+	auditor := audit.New(judge, printable)
+	read := func(log io.Reader, label string) error {
+		if err := auditor.Read(io.TeeReader(log, progress{bar}), label); err != nil {
+			return fmt.Errorf("%s: %w", printable(label), err)
 		}
-		err := errors.Join(replayer.replayLog(io.TeeReader(log, progress{bar}), label), log.Close())
+		return nil
+	}
+	for _, name := range files {
+		if name == stdin {
+			err = read(cmd.InOrStdin(), "standard input")
+		} else {
+			err = readFile(name, read)
+		}
 		if err != nil {
-			return audit.Report{}, fmt.Errorf("%s: %w", printable(label), err)
+			return audit.Report{}, err
 		}
 	}
-	return replayer.tally.Report(), nil
+	return auditor.Report(), nil
+}
+
+func readFile(name string, read func(log io.Reader, label string) error) error {
+	file, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(read(file, name), file.Close())
 }
 
 // totalSize finds a missing file before a long run starts. It is -1 if unknown.
@@ -109,7 +129,8 @@ func totalSize(files []string) (size int64, err error) {
 		if err != nil {
 			return 0, err
 		}
-		size, known = size+info.Size(), known && info.Mode().IsRegular()
+		size += info.Size()
+		known = known && info.Mode().IsRegular()
 	}
 	if !known || size == 0 {
 		return -1, nil

@@ -8,81 +8,96 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rivo/uniseg"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/spf13/cobra"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/accesslog"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/advice"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/audit"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
+type explainFlags struct {
+	judgeFlags
+	client clientFlags
+}
+
 func explainCommand() *cobra.Command {
-	var flags judgeFlags
-	var client clientFlags
+	var flags explainFlags
 	cmd := &cobra.Command{
 		Use:   "explain [--config FILE] [--envfile FILE] [--host HOST] [--method METHOD] [--header 'NAME: VALUE']... [--client IP] [--json] TARGET...",
 		Short: "Shows what would be done to a target or URL, and why",
 		Args:  cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, inputs []string) error {
-			request, err := client.request()
-			if err != nil {
-				return err
-			}
-			judge, err := flags.judge(flags.load)
-			if err != nil {
-				return err
-			}
-			var skipped []error
-			out, separator := cmd.OutOrStdout(), ""
-			for i := 0; i < len(inputs) && err == nil; i++ {
-				entry := accesslog.FromTarget(inputs[i])
-				request.Scheme, request.Host, request.Target = entry.Scheme, cmp.Or(entry.Host, client.host), entry.Target
-				site, findErr := judge.find(&request)
-				if findErr != nil {
-					skipped = append(skipped, fmt.Errorf("%s: %w", printable(inputs[i]), findErr))
-					continue
-				}
-				e := explain(inputs[i], entry.Target, new(judge.serve(site, &request)))
-				if !site.Normalizes {
-					e.Unprotected = printable(site.String())
-				}
-				if flags.json {
-					err = jsonLines(out).Encode(e)
-				} else {
-					_, err = io.WriteString(out, separator+e.text(wantsColor(out)))
-				}
-				separator = "\n"
-			}
-			return cmp.Or(err, errors.Join(skipped...))
-		},
+		RunE:  flags.run,
 	}
 	flags.addTo(cmd)
-	client.addTo(cmd)
+	flags.client.addTo(cmd)
 	return cmd
+}
+
+func (f *explainFlags) run(cmd *cobra.Command, inputs []string) error {
+	request, err := f.client.request()
+	if err != nil {
+		return err
+	}
+	judge, err := f.judge(f.load)
+	if err != nil {
+		return err
+	}
+	var skipped []error
+	out := cmd.OutOrStdout()
+	separator := ""
+	for _, input := range inputs {
+		entry := accesslog.FromTarget(input)
+		request.Scheme = entry.Scheme
+		request.Host = cmp.Or(entry.Host, f.client.host)
+		request.Target = entry.Target
+		e, err := explain(judge, input, &request)
+		if err != nil {
+			skipped = append(skipped, fmt.Errorf("%s: %w", printable(input), err))
+			continue
+		}
+		if f.json {
+			err = jsonLines(out).Encode(e)
+		} else {
+			_, err = io.WriteString(out, separator+e.text(wantsColor(out)))
+		}
+		if err != nil {
+			return err
+		}
+		separator = "\n"
+	}
+	return errors.Join(skipped...)
 }
 
 // An explanation holds printable text only.
 type explanation struct {
-	Input    string           `json:"input"`
-	Action   string           `json:"action"`
-	Would    string           `json:"would,omitempty"`
-	Output   string           `json:"output"`
-	Decoded  string           `json:"decoded"`
-	Rules    []normalize.Rule `json:"rules"`
-	Steps    []step           `json:"steps"`
-	Refused  string           `json:"refused,omitempty"`
-	Reason   string           `json:"reason,omitempty"`
-	Advice   string           `json:"advice,omitempty"`
-	Fix      string           `json:"fix,omitempty"`
-	Conflict *conflict        `json:"conflict,omitempty"`
+	Input   string           `json:"input"`
+	Action  string           `json:"action"`
+	Would   string           `json:"would,omitempty"`
+	Output  string           `json:"output"`
+	Decoded string           `json:"decoded"`
+	Rules   []normalize.Rule `json:"rules"`
+	Steps   []step           `json:"steps"`
+	Refused string           `json:"refused,omitempty"`
+	Reason  string           `json:"reason,omitempty"`
+	// Advice is the text of all remedies, and Fix that of the first which has one.
+	Advice   string    `json:"advice,omitempty"`
+	Fix      string    `json:"fix,omitempty"`
+	Remedies []remedy  `json:"remedies,omitempty"`
+	Conflict *conflict `json:"conflict,omitempty"`
 	// Denied is the status with which a rule of the site turns the request away.
 	Denied int `json:"denied,omitempty"`
 	// NeedsLogin means that the request goes on only with valid credentials.
-	NeedsLogin bool `json:"needs_login,omitempty"`
+	NeedsLogin   bool       `json:"needs_login,omitempty"`
+	NewlyStopped audit.Stop `json:"newly_stopped,omitempty"`
 	// Unprotected names the request's site, if that lacks the directive.
 	Unprotected string `json:"unprotected,omitempty"`
+	// NoConfig means that no rules were considered.
+	NoConfig bool `json:"no_config,omitempty"`
 
 	sum outcome.Summary
 }
@@ -101,7 +116,44 @@ type conflict struct {
 	Other    string `json:"other,omitempty"`
 }
 
-func explain(input, target string, result *offline.Result) *explanation {
+type remedy struct {
+	Text string `json:"text"`
+	Fix  string `json:"fix,omitempty"`
+	Edit *edit  `json:"edit,omitempty"`
+}
+
+// An edit puts Text at a Line of a File, in the place of as many lines as it Replaces.
+type edit struct {
+	File     string `json:"file"`
+	Line     int    `json:"line"`
+	Replaces int    `json:"replaces"`
+	Text     string `json:"text"`
+}
+
+func explain(judge *audit.Judge, input string, req *offline.Request) (*explanation, error) {
+	site, err := judge.Find(req)
+	if err != nil {
+		return nil, err
+	}
+	result := judge.Serve(site, req)
+	e := describe(input, req.Target, &result)
+	e.NoConfig = judge.IsDefault
+	if !site.Normalizes {
+		e.Unprotected = printable(site.String())
+	}
+	isOnlyRewritten := e.sum.Action == outcome.Rewritten && !e.NeedsLogin && e.Denied == 0
+	if e.sum.Action == outcome.Unchanged || isOnlyRewritten {
+		return e, nil
+	}
+	found, err := advice.On(judge, req)
+	if err != nil {
+		return nil, errors.New(printableLines(err.Error()))
+	}
+	e.addAdvice(found)
+	return e, nil
+}
+
+func describe(input, target string, result *offline.Result) *explanation {
 	sum := outcome.Sum(target, result.Verdicts)
 	output := sum.Forwarded
 	if sum.Action == outcome.Reported {
@@ -109,112 +161,71 @@ func explain(input, target string, result *offline.Result) *explanation {
 	}
 	e := &explanation{
 		Input: printable(input), Action: sum.Action.String(), Output: printable(output), Decoded: printable(reading.Decode(output)),
-		Rules: slices.AppendSeq([]normalize.Rule{}, sum.Rules.All()), Steps: []step{}, sum: sum,
+		Rules: slices.AppendSeq([]normalize.Rule{}, sum.Rules.All()), Steps: stepsOf(result.Verdicts), sum: sum,
 	}
 	if sum.Would != outcome.Unchanged {
 		e.Would = sum.Would.String()
 	}
-	for _, v := range result.Verdicts {
+	if sum.Action == outcome.Refused {
+		e.Refused = sum.Cause.Rules.String()
+	} else {
+		e.NeedsLogin = len(result.Logins) > 0
+		e.Denied = result.DenialStatus
+	}
+	if sum.Cause != nil {
+		e.Reason = sum.Cause.Rules.First().Finding()
+		e.Conflict = conflictOf(sum.Cause.Conflict)
+	}
+	return e
+}
+
+func stepsOf(verdicts []outcome.Verdict) []step {
+	all := []step{}
+	for _, v := range verdicts {
 		if v.Normalizer == nil {
 			continue
 		}
 		_, steps, _ := v.Normalizer.Explain(v.Before)
 		for _, s := range steps {
-			e.Steps = append(e.Steps, step{s.Rule, printable(s.Before), printable(s.After), s})
+			all = append(all, step{s.Rule, printable(s.Before), printable(s.After), s})
 		}
 	}
-	if sum.Action == outcome.Refused {
-		e.Refused = sum.Cause.Rules.String()
-	} else {
-		e.NeedsLogin, e.Denied = len(result.Logins) > 0, result.DenialStatus
-	}
-	if cause := sum.Cause; cause != nil {
-		advice := adviseOn(cause, sum.Rules)
-		e.Reason, e.Advice, e.Fix = cause.Rules.First().Finding(), printable(advice.text), advice.fix
-		if c := cause.Conflict; c != nil && c.Matcher != "" {
-			e.Conflict = &conflict{printable(c.Matcher), c.Names.String(), printable(c.Matching), printable(c.Other)}
-		}
-	}
-	return e
+	return all
 }
 
-func (e *explanation) text(color bool) string {
-	var out strings.Builder
-	field := func(name, value string) { fmt.Fprintf(&out, "  %-11s%s\n", name, value) }
-	out.WriteString(e.Input + "\n")
-	for _, s := range e.Steps {
-		fmt.Fprintf(&out, "  %s: %s\n", s.Rule, s.Rule.Finding())
-		out.WriteString(marked("    - ", s.raw.Before, s.raw.Removed, red, color))
-		out.WriteString(marked("    + ", s.raw.After, s.raw.Added, green, color))
+func conflictOf(c *outcome.Conflict) *conflict {
+	if c == nil || c.Matcher == "" {
+		return nil
 	}
-	if e.Output != "" {
-		field(e.Action, e.Output)
-		field("decoded", e.Decoded)
+	matching, other := c.Matching, c.Other
+	// The reading keeps %2F or // as it was sent, so it is Caddy's side that differs from the request.
+	switch {
+	case matching != other || matching == "":
+	case c.Enters:
+		matching = asCaddyMatches(matching)
+	default:
+		other = asCaddyMatches(other)
 	}
-	if e.Unprotected != "" {
-		field("site", e.Unprotected+" is unprotected: it lacks normalize_url")
-	}
-	if e.Would != "" {
-		field("would be", e.Would+", but mode report lets it go on")
-	}
-	if cause := e.sum.Cause; cause != nil {
-		label := "because"
-		if e.Refused != "" {
-			label = "refused"
-		}
-		field(label, cause.Rules.String()+": "+e.Reason)
-	}
-	if c := e.Conflict; c != nil {
-		field("matcher", c.Matcher)
-		if e.sum.Cause.Action == outcome.Widened {
-			field("alias", c.Reading)
-		} else {
-			field("reading", c.Reading)
-		}
-		if c.Matching != "" {
-			field("matches", c.Matching)
-			field("but not", c.Other)
-		}
-	}
-	if e.NeedsLogin {
-		field("login", "it goes on only with valid credentials")
-	}
-	if e.Denied != 0 {
-		field("denied", fmt.Sprint(e.Denied, ", by a rule of the site"))
-	}
-	if e.Advice != "" {
-		field("to do", e.Advice)
-	}
-	return out.String()
+	return &conflict{printable(c.Matcher), c.Names.String(), printable(matching), printable(other)}
 }
 
-const (
-	red   = "\x1b[1;31m"
-	green = "\x1b[1;32m"
-	plain = "\x1b[0m"
-)
+func asCaddyMatches(target string) string {
+	path, _, _ := strings.Cut(target, "?")
+	return caddyhttp.CleanPath(reading.Decode(path), true) + target[len(path):]
+}
 
-// marked returns a line with its spans in color or, without color, over carets.
-func marked(prefix, text string, spans []normalize.Span, hue string, color bool) string {
-	var line, carets strings.Builder
-	done := 0
-	for i := 0; i < len(spans); i++ {
-		// Joined, the spans of a character's bytes print as that character.
-		span := spans[i]
-		for ; i+1 < len(spans) && spans[i+1].Start == span.End; i++ {
-			span.End = spans[i+1].End
+func (e *explanation) addAdvice(found advice.Advice) {
+	e.NewlyStopped = found.Stop
+	var texts []string
+	for _, r := range found.Remedies {
+		shown := remedy{Text: printable(r.Text), Fix: r.Fix}
+		if r.Edit != nil {
+			text := strings.ReplaceAll(r.Edit.Text, "\r", "")
+			shown.Edit = &edit{printable(r.Edit.File), r.Edit.First, r.Edit.Last - r.Edit.First + 1, printableLines(text)}
 		}
-		same, changed := printable(text[done:span.Start]), printable(text[span.Start:span.End])
-		carets.WriteString(strings.Repeat(" ", uniseg.StringWidth(same)) + strings.Repeat("^", uniseg.StringWidth(changed)))
-		if color && changed != "" {
-			changed = hue + changed + plain
-		}
-		line.WriteString(same + changed)
-		done = span.End
+		e.Remedies = append(e.Remedies, shown)
+		e.Fix = cmp.Or(e.Fix, r.Fix)
+		texts = append(texts, shown.Text)
 	}
-	result := prefix + line.String() + printable(text[done:]) + "\n"
-	if marks := strings.TrimRight(carets.String(), " "); marks != "" && !color {
-		result += strings.Repeat(" ", len(prefix)) + marks + "\n"
-	}
-	return result
+	e.Advice = strings.Join(texts, "; or, ")
 }

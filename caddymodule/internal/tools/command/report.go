@@ -16,8 +16,8 @@ import (
 
 const (
 	barWidth = 30
-	// maxSites is how many unprotected sites the text names.
-	maxSites = 10
+	// maxSites is how many rows the table by site has at most.
+	maxSites = 100
 )
 
 func number[N int | uint64](n N) string {
@@ -33,10 +33,11 @@ type reportWriter struct {
 func reportText(r *audit.Report) string {
 	w := reportWriter{Report: r}
 	w.totals()
+	w.sites()
+	w.stops()
 	w.incidents("Got past a rule", r.GotPast, r.GotPastSamples, "The log shows 2xx for these, and a path rule would now stop them.")
 	w.incidents("May have got past", r.MaybeGotPast, r.MaybeGotPastSamples,
 		"The log shows 2xx for these. Whether a path rule would now stop them turns on a login, header or address that it lacks.")
-	w.unprotected()
 	w.distinct()
 	w.rules()
 	w.review("%2E inside a name", r.EncodedDots, r.EncodedDotsSamples,
@@ -75,7 +76,58 @@ func (w *reportWriter) totals() {
 	}
 }
 
-var stopTexts = map[audit.Stop]string{audit.Refused: "refused for", audit.Denied: "denied by", audit.Login: "sent to the login for"}
+var stopTexts = map[audit.Stop]string{
+	audit.Refused: "refused for", audit.Denied: "denied by", audit.Login: "sent to the login for", audit.Asked: "checked under another URL too, for",
+}
+
+func (w *reportWriter) sites() {
+	if len(w.Sites) == 0 {
+		return
+	}
+	shown := w.Sites[:min(len(w.Sites), maxSites)]
+	const row = "%10s%11s%9s%9s%10s  %-17s  %s"
+	w.line("\n"+row, "Requests", "Rewritten", "Widened", "Refused", "Got past", "Enforcing", "Site")
+	for _, s := range shown {
+		w.line(row, number(s.Requests), number(s.Rewritten), number(s.Widened), number(s.Refused), number(s.GotPast), readiness(&s), s.Name)
+	}
+	if len(shown) < len(w.Sites) {
+		w.line("  --json has the other %s sites.", number(len(w.Sites)-len(shown)))
+	}
+	if w.Unprotected > 0 {
+		w.line("  An unprotected site lacks normalize_url. Add it to a copy of the config, and audit that.")
+	}
+}
+
+// readiness says what enforcing would mean for the requests that a site served.
+func readiness(s *audit.Site) string {
+	switch {
+	case s.WouldStopServed:
+		return "stops " + number(s.ServedStopped) + " served"
+	case !s.HasDirective, s.Unprotected > 0:
+		return "unprotected"
+	case s.Requests == 0:
+		return "no requests"
+	}
+	return "stops none served"
+}
+
+func (w *reportWriter) stops() {
+	if !w.heading("Newly stopped", w.NewlyStopped) {
+		return
+	}
+	if w.ServedStopped == 0 {
+		w.line("  The log shows an error for each of these.")
+		return
+	}
+	w.line("  Of these, %s got no error until now. The most frequent:", number(w.ServedStopped))
+	for _, s := range w.Stops {
+		w.line("  %10s  %s", number(s.Count), strings.TrimSpace(s.Site+"  "+s.Input))
+		w.line("  %10s    %s %s", "", stopTexts[s.Now], s.Reason)
+	}
+	if w.StopsEstimated {
+		w.line("  There were too many such targets to remember, so these counts may be low.")
+	}
+}
 
 func (w *reportWriter) incidents(title string, count int, samples []audit.Incident, meaning string) {
 	if !w.heading(title, count) {
@@ -88,18 +140,7 @@ func (w *reportWriter) incidents(title string, count int, samples []audit.Incide
 			when = i.Time.Format(time.RFC3339)
 		}
 		w.line("  %s  %s  %s  %s %s", when, cmp.Or(i.Client, "-"), cmp.Or(i.Host, "-"), i.Method, i.Target)
-		w.line("    was %d, now %s %s", i.Status, stopTexts[i.Now], cmp.Or(i.Matcher, "a hidden dot segment"))
-	}
-}
-
-func (w *reportWriter) unprotected() {
-	if !w.heading("Unprotected sites", len(w.UnprotectedSites)) {
-		return
-	}
-	w.line("  These lack normalize_url. To see who got past their rules, add it to a copy of the config, and audit that.")
-	w.names(w.UnprotectedSites[:min(len(w.UnprotectedSites), maxSites)])
-	if len(w.UnprotectedSites) > maxSites {
-		w.line("  --json names the rest.")
+		w.line("    was %d, now %s %s", i.Status, stopTexts[i.Now], i.Matcher)
 	}
 }
 

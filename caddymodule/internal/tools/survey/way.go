@@ -7,6 +7,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
 
@@ -35,29 +36,33 @@ type Way struct {
 	Rule string
 	// Needs are the facts which could have kept the request from the route.
 	Needs Facts
-	// Login is the first step in the route that authenticates, if any.
-	Login *route.Step
 }
 
 // WayTo returns the way from top-level routes to the first one that isGoal accepts, for a
-// decoded, lowercased path. An empty path stands for any. Without such a route, the Way is zero.
-func WayTo(routes []*route.Route, lowerPath string, isGoal func(*route.Route) bool) Way {
-	f := wayFinder{lowerPath: lowerPath, isGoal: isGoal, entered: map[*route.List]bool{}}
+// target or one of its readings and aliases. Without such a route, the Way is zero.
+func WayTo(routes []*route.Route, target string, isGoal func(*route.Route) bool) Way {
+	path, _, _ := strings.Cut(target, "?")
+	words := WordsOf(path)
+	if reading.MakesWords(words) {
+		words = ""
+	}
+	f := wayFinder{words: words, isGoal: isGoal, entered: map[*route.List]bool{}}
 	if !f.routes(routes) {
 		return Way{}
 	}
 	// Behind an allow-list, the route that denies has no matcher of its own.
 	if f.Rule == "" && !f.isConditional && f.allowed != nil {
-		f.Rule = "not " + strings.Join(f.allowed, " and not ")
+		f.Rule = strings.ReplaceAll("not "+strings.Join(f.allowed, " and not "), "not not ", "")
 	}
 	return f.Way
 }
 
 type wayFinder struct {
 	Way
-	lowerPath string
-	isGoal    func(*route.Route) bool
-	entered   map[*route.List]bool
+	// words are those of the path. They are empty if it may have any.
+	words   string
+	isGoal  func(*route.Route) bool
+	entered map[*route.List]bool
 	// allowed names the earlier routes that serve some URLs.
 	allowed []string
 	// isConditional means that the goal, or a route around it, asks for more than a host.
@@ -67,7 +72,7 @@ type wayFinder struct {
 
 func (f *wayFinder) routes(routes []*route.Route) bool {
 	for _, r := range routes {
-		if f.lowerPath == "" || r.MayMatch(f.lowerPath) {
+		if f.words == "" || r.MayMatch(f.words) {
 			if f.route(r) {
 				return true
 			}
@@ -85,9 +90,7 @@ func (f *wayFinder) route(r *route.Route) bool {
 		needs |= Granted
 	}
 	found := f.isGoal(r)
-	if found {
-		f.Login = firstLogin(r)
-	} else {
+	if !found {
 		found = slices.ContainsFunc(r.Steps, f.step)
 	}
 	// Another rule on the way can stop the request too, but not exempt it.
@@ -95,27 +98,21 @@ func (f *wayFinder) route(r *route.Route) bool {
 		f.Needs |= needs
 	}
 	if found && f.Rule == "" {
-		f.Rule, f.isConditional = r.Name, f.isConditional || !r.AsksOnlyForHost()
+		f.Rule = r.Name
+		f.isConditional = f.isConditional || !r.AsksOnlyForHost()
 	}
 	return found
 }
 
-func firstLogin(r *route.Route) (login *route.Step) {
-	route.AnyStep(r.Steps, func(s *route.Step) bool {
-		if s.Kind == route.Authenticates {
-			login = s
-		}
-		return login != nil
-	})
-	return login
-}
-
 func (f *wayFinder) step(s *route.Step) bool {
-	f.mayBeGranted = f.mayBeGranted || s.Kind == route.Authenticates && !s.AsksForPassword() || s.Kind == route.Unknown
+	f.mayBeGranted = f.mayBeGranted || s.JudgesURL()
 	if s.Kind == route.Rewrites {
-		f.lowerPath = ""
+		f.words = ""
 	}
-	return s.Inner != nil && f.list(s.Inner) || slices.ContainsFunc(s.Branches, f.list)
+	if s.Inner != nil && f.list(s.Inner) {
+		return true
+	}
+	return slices.ContainsFunc(s.Branches, f.list)
 }
 
 func (f *wayFinder) list(l *route.List) bool {
