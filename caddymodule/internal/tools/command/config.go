@@ -23,40 +23,38 @@ func (f *configFlags) addTo(cmd *cobra.Command, usage string) {
 	cmd.Flags().StringSliceVar(&f.envfiles, "envfile", nil, "file of KEY=VALUE lines for the config, as for caddy run; may be repeated")
 }
 
-// load warns of each stand-in that the config needs.
 func (f *configFlags) load() (*offline.Config, error) {
-	config, err := f.loadQuietly()
+	return f.loadWith(offline.New)
+}
+
+func (f *configFlags) loadEnforcing() (*offline.Config, error) {
+	return f.loadWith(offline.NewEnforcing)
+}
+
+// loadWith warns of each stand-in that the config needs.
+func (f *configFlags) loadWith(provision func(*load.Source) (*offline.Config, error)) (config *offline.Config, err error) {
+	source, err := f.read()
+	if err == nil {
+		for _, standIn := range source.StandIns {
+			f.cmd.PrintErrln("Warning:", printable(standIn.String()))
+		}
+		config, err = provision(source)
+	}
 	if err != nil {
 		// The message may quote the config.
 		return nil, errors.New(printableLines(err.Error()))
 	}
-	for _, standIn := range config.Source.StandIns {
-		f.cmd.PrintErrln("Warning:", printable(standIn.String()))
-	}
 	return config, nil
 }
 
-// loadEnforcing is load, but a directive in mode report does what it would only report.
-func (f *configFlags) loadEnforcing() (*offline.Config, error) {
-	config, err := f.load()
-	if err != nil {
-		return nil, err
-	}
-	return config.With(offline.Changes{Adjust: offline.Enforce})
-}
-
-func (f *configFlags) loadQuietly() (*offline.Config, error) {
+func (f *configFlags) read() (*load.Source, error) {
 	for _, file := range f.envfiles {
 		if err := loadEnvfile(file); err != nil {
 			return nil, errors.New("--envfile: " + err.Error())
 		}
 	}
-	if f.config != "-" {
-		return offline.Load(f.config)
+	if f.config == "-" {
+		return load.Read(load.Stdin, f.cmd.InOrStdin())
 	}
-	source, err := load.Read(load.Stdin, f.cmd.InOrStdin())
-	if err != nil {
-		return nil, err
-	}
-	return offline.New(source)
+	return load.File(f.config)
 }

@@ -66,8 +66,7 @@ func (l *loader) standsForBlocks(lines []*Line) bool {
 }
 
 func isRouteLine(line *Line) bool {
-	_, isPlugin := plugins[line.name()]
-	return isPlugin || strings.HasPrefix(line.name(), "@") || isDirective(line.name())
+	return strings.HasPrefix(line.name(), "@") || isDirective(line.name())
 }
 
 // isFragment reports whether lines start with a directive, where Caddy wants an address.
@@ -76,9 +75,19 @@ func isFragment(lines []*Line) bool {
 	if isRouteLine(first) {
 		return true
 	}
-	// Alone on its line, such a word is a host.
-	mayBePlugin := isPluginName(first.name()) && (first.HasBlock || len(first.tokens) > 1)
-	return mayBePlugin && slices.ContainsFunc(lines, isRouteLine)
+	if !isPluginName(first.name()) {
+		return false
+	}
+	// A plugin's name could be a host's too, as php is in a Compose file.
+	directivesFollow := slices.ContainsFunc(lines[1:], isRouteLine)
+	if first.HasBlock {
+		return directivesFollow || first.name() == phpServer
+	}
+	if len(first.tokens) > 1 && directivesFollow {
+		return true
+	}
+	_, isKnown := plugins[first.name()]
+	return isKnown
 }
 
 func (l *loader) cutFragment(lines []*Line) (site *Line, rest []*Line) {

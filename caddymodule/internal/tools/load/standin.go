@@ -78,7 +78,7 @@ func (s *StandIn) warning() string {
 	case s.Kind == Directive && s.Name == phpServer:
 		return "`php_server` is not in this build of Caddy, and is taken as php_fastcgi and file_server"
 	case s.Kind == Directive:
-		return fmt.Sprintf("`%s` is not in this build of Caddy, and is taken as a plugin that lets requests through", s.Name)
+		return fmt.Sprintf("`%s` is not in this build of Caddy, and is taken as a plugin that stops no request", s.Name)
 	case s.refusal != "":
 		return fmt.Sprintf("`%s` is left out, since Caddy refuses it here: %s", s.Name, s.refusal)
 	}

@@ -60,6 +60,12 @@ func New(source *load.Source) (*Config, error) {
 	return new(builder).build(source)
 }
 
+// NewEnforcing is New, but a directive in mode report does what it would only report.
+func NewEnforcing(source *load.Source) (*Config, error) {
+	b := builder{changes: Changes{Adjust: Enforce}}
+	return b.build(source)
+}
+
 // A builder provisions one Config. It reaches the stand-ins of nested routes through their context.
 type builder struct {
 	changes Changes

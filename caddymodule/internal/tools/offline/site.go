@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
 
 // A Site is a server's top-level route for some hosts, or its routes for any host.
@@ -36,6 +37,11 @@ func (s *Site) ListenAddresses() []string {
 // Scheme is "http" or "https", as Caddy's automatic HTTPS decides.
 func (s *Site) Scheme() string {
 	return s.server.scheme
+}
+
+// TakesHost reports whether a request with this Host header may be for the site.
+func (s *Site) TakesHost(host string) bool {
+	return s.own == nil || survey.TakesHost(s.own, host)
 }
 
 // ServerName is the key of the site's server in the config's JSON.
