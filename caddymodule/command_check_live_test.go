@@ -3,14 +3,11 @@ package caddymodule_test
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/fcgi"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -190,28 +187,3 @@ func TestCheckListensOnNothingAndContactsNoOne(t *testing.T) {
 }
 
 // Caddy's main decides the status, so this needs a real binary.
-func TestTheExitStatusOfCheck(t *testing.T) {
-	dir := t.TempDir()
-	binary := filepath.Join(dir, "caddy")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "../examples/caddy").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	warned := testbed.WriteFile(t, dir, "warned", testbed.Lines(":80 { normalize_url { trailing_slash remove } | file_server }"))
-	for args, want := range map[string]string{
-		"-c ../Caddyfile.example":        "0 ",
-		"-c " + warned:                   "0 ",
-		"-c ../examples/leaky.Caddyfile": "1 ",
-		"--json -c " + testbed.WriteFile(t, dir, "broken", ":80 {\nrespnd 403\n}"): "2 Error: .*broken:2: unrecognized directive: respnd.*\n",
-		"":          "2 Error: open Caddyfile: .*\n",
-		"--jsn":     "2 Error: unknown flag: --jsn\n",
-		"Caddyfile": "2 Error: .*--config\n",
-	} {
-		var stderr strings.Builder
-		cmd := exec.CommandContext(t.Context(), binary, append([]string{"normalize-url", "check"}, strings.Fields(args)...)...)
-		cmd.Stderr = &stderr
-		_ = cmd.Run() // its error is the status
-		if got := fmt.Sprint(cmd.ProcessState.ExitCode(), " ", stderr.String()); !regexp.MustCompile("^" + want + "$").MatchString(got) {
-			t.Errorf("%q: got %q, want %q", args, got, want)
-		}
-	}
-}

@@ -16,6 +16,13 @@ type pretendDisk struct {
 	segments []string
 }
 
+// DiskFor returns a disk that holds the files which a target names.
+func DiskFor(target string) fs.FS {
+	disk := new(pretendDisk)
+	disk.holdFilesOf(target)
+	return disk
+}
+
 func (d *pretendDisk) holdFilesOf(target string) {
 	d.segments = strings.FieldsFunc(reading.Decode(pathOf(target)), func(r rune) bool { return r == '/' })
 }

@@ -53,6 +53,8 @@ type Finding struct {
 	Matcher string `json:"matcher"`
 	Message string `json:"message"`
 	Witness
+	// Label says what the witness does, if it does not get through.
+	Label string `json:"-"`
 	// Advice says what to do with the lines of Fix, or what to do if there are none.
 	Advice string `json:"advice"`
 	Fix    string `json:"fix"`

@@ -3,39 +3,41 @@ package command
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
+	"os"
 
 	caddycmd "github.com/caddyserver/caddy/v2/cmd"
 	"github.com/spf13/cobra"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/check"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/gate"
 )
 
+type checkFlags struct {
+	configFlags
+	sites, backend, lists []string
+	failOn                string
+	json, sarif           bool
+}
+
 func checkCommand() *cobra.Command {
-	var flags configFlags
-	var asJSON bool
+	var flags checkFlags
 	cmd := &cobra.Command{
-		Use:   "check [--config FILE] [--envfile FILE] [--json]",
+		Use:   "check [--config FILE] [--envfile FILE] [--site HOST] [--backend PLATFORM] [--expect FILE] [--fail-on LEVEL] [--json | --sarif]",
 		Short: "Finds URLs that get past the path rules of a config",
 		Long: `Finds URLs that get past the path rules of a config, with or without normalize_url.
 
 It runs the routes in memory, listens on nothing and contacts no one. The exit
-status is 1 if it finds an error, and 2 if it cannot check the config.`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return cannotCheck(cmd, errors.New("check takes no arguments; name the config with --config"))
-			}
-			return nil
-		},
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			report, err := checkConfig(&flags)
-			if err == nil {
-				err = writeCheck(cmd.OutOrStdout(), report, asJSON)
-			}
+status is 1 if it finds an error, or what --fail-on names, and 2 if it cannot
+check the config.`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			fails, err := flags.run(cmd.OutOrStdout(), args)
 			if err != nil {
 				return cannotCheck(cmd, err)
 			}
-			if report.Count(check.Error) > 0 {
+			if fails {
 				cmd.SilenceErrors = true // the report has said it
 				return errors.New("the check found errors")
 			}
@@ -44,33 +46,89 @@ status is 1 if it finds an error, and 2 if it cannot check the config.`,
 	}
 	cmd.SetFlagErrorFunc(cannotCheck)
 	flags.addTo(cmd, "Caddyfile or JSON config to check (default: ./Caddyfile)")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "write JSON")
+	cmd.Flags().StringSliceVar(&flags.sites, "site", nil, "check only the site for this host, or :port; may be repeated")
+	cmd.Flags().StringSliceVar(&flags.backend, "backend", nil, "platform of the sites that name none: go, dotnet, node, python, php, ruby or java; may be repeated")
+	cmd.Flags().StringArrayVar(&flags.lists, "expect", nil, "file of lines \"deny URL\" and \"allow URL\" that the config must meet; may be repeated")
+	cmd.Flags().StringVar(&flags.failOn, "fail-on", string(check.Error), "least level that makes the exit status 1: error, warning or note")
+	cmd.Flags().BoolVar(&flags.json, "json", false, "write JSON")
+	cmd.Flags().BoolVar(&flags.sarif, "sarif", false, "write SARIF 2.1.0, for code scanning")
 	return cmd
 }
 
-func checkConfig(flags *configFlags) (*check.Report, error) {
-	flags.config = cmp.Or(flags.config, "Caddyfile")
-	config, err := flags.load()
-	if err != nil {
-		return nil, err
+// run returns an error if it cannot check the config.
+func (f *checkFlags) run(w io.Writer, args []string) (fails bool, err error) {
+	switch {
+	case len(args) > 0:
+		return false, errors.New("check takes no arguments; name the config with --config")
+	case f.json && f.sarif:
+		return false, errors.New("--json and --sarif are two formats; choose one")
 	}
-	return check.Config(config, check.Options{})
+	level, err := gate.ParseLevel(f.failOn)
+	if err != nil {
+		return false, fmt.Errorf("--fail-on: %w", err)
+	}
+	options, err := f.options()
+	if err != nil {
+		return false, err
+	}
+	f.config = cmp.Or(f.config, "Caddyfile")
+	config, err := f.load()
+	if err != nil {
+		return false, err
+	}
+	report, err := gate.Run(config, options)
+	if err != nil {
+		return false, err
+	}
+	return gate.Fails(report, level), f.write(w, report)
 }
 
-func writeCheck(w io.Writer, report *check.Report, asJSON bool) error {
-	makePrintable(report)
-	if !asJSON {
-		_, err := io.WriteString(w, checkText(report))
-		return err
+func (f *checkFlags) options() (gate.Options, error) {
+	options := gate.Options{Sites: f.sites}
+	for _, name := range f.backend {
+		if err := reading.Platform(name).Validate(); err != nil {
+			return options, fmt.Errorf("--backend: %w", err)
+		}
+		options.Backend = append(options.Backend, reading.Platform(name))
 	}
-	object := struct {
-		Findings []check.Finding `json:"findings"`
-		Rules    []check.Rule    `json:"rules"`
-	}{append([]check.Finding{}, report.Findings...), []check.Rule{}}
+	for _, file := range f.lists {
+		content, err := os.ReadFile(file)
+		if err != nil {
+			return options, fmt.Errorf("--expect: %w", err)
+		}
+		list, err := gate.ParseList(file, content)
+		if err != nil {
+			return options, err
+		}
+		options.Expectations = append(options.Expectations, list...)
+	}
+	return options, nil
+}
+
+func (f *checkFlags) write(w io.Writer, report *check.Report) error {
+	makePrintable(report)
+	switch {
+	case f.sarif:
+		return jsonLines(w).Encode(gate.SARIF(report))
+	case f.json:
+		return jsonLines(w).Encode(checkObject(report))
+	}
+	_, err := io.WriteString(w, checkText(report))
+	return err
+}
+
+type checkJSON struct {
+	Findings []check.Finding `json:"findings"`
+	Rules    []check.Rule    `json:"rules"`
+}
+
+// checkObject has empty lists, and never null.
+func checkObject(report *check.Report) checkJSON {
+	object := checkJSON{append([]check.Finding{}, report.Findings...), []check.Rule{}}
 	for _, site := range report.Sites {
 		object.Rules = append(object.Rules, site.Rules...)
 	}
-	return jsonLines(w).Encode(object)
+	return object
 }
 
 // cannotCheck shows err, and returns what makes Caddy exit with 2. Only its wrapper can make

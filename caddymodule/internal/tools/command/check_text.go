@@ -32,7 +32,7 @@ func findingText(f check.Finding, namesSite bool) string {
 		text += "  site: " + f.Site + "\n"
 	}
 	if f.Target != "" {
-		label := "gets through"
+		label := cmp.Or(f.Label, "gets through")
 		switch f.Kind {
 		case check.NotAGlob:
 			label = "does not match"

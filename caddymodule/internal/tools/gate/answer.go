@@ -1,0 +1,129 @@
+package gate
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/check"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
+)
+
+// An answer is what a stranger gets for a target.
+type answer struct {
+	offline.Result
+	sent string
+}
+
+// maxAnswers bounds the combinations of answers from plugins' matchers: all those of six.
+const maxAnswers = 64
+
+// serve returns an answer for each way in which the matchers of plugins may decide.
+func (tr trial) serve(target string) (answers []answer) {
+	pending := [][]string{nil}
+	for len(pending) > 0 && len(answers) < maxAnswers {
+		unmatched := pending[0]
+		pending = pending[1:]
+		a := tr.serveWith(target, unmatched)
+		answers = append(answers, a)
+		// Each combination is reached once: only a matcher that was asked after the last false one is turned.
+		start := 0
+		if len(unmatched) > 0 {
+			start = slices.Index(a.Asked, unmatched[len(unmatched)-1]) + 1
+		}
+		for _, name := range a.Asked[start:] {
+			pending = append(pending, append(slices.Clip(unmatched), name))
+		}
+	}
+	return answers
+}
+
+// serveWith follows the directive's own redirect, as a client does.
+func (tr trial) serveWith(target string, unmatched []string) answer {
+	request := tr.request
+	request.Unmatched = unmatched
+	send := func(target string) answer {
+		request.Target = target
+		request.Disk = check.DiskFor(target)
+		return answer{tr.site.ServeDirectly(&request), target}
+	}
+	a := send(target)
+	if sum := outcome.Sum(target, a.Verdicts); sum.Action == outcome.Redirected {
+		return send(sum.Canonical)
+	}
+	return a
+}
+
+func (a answer) isTurnedAway() bool {
+	return a.Status >= http.StatusBadRequest || a.Denial != nil || a.Logins != nil || a.refusal() != nil
+}
+
+func (a answer) refusal() *outcome.Verdict {
+	sum := outcome.Sum(a.sent, a.Verdicts)
+	if sum.Action != outcome.Refused {
+		return nil
+	}
+	return sum.Cause
+}
+
+// isAlias reports whether the guard has put the target to the checks of another.
+func (a answer) isAlias() bool {
+	return slices.ContainsFunc(a.Verdicts, func(v outcome.Verdict) bool { return v.Action == outcome.Widened })
+}
+
+func (a answer) isRedirect() bool {
+	return a.Status >= http.StatusMultipleChoices && a.Status < http.StatusBadRequest
+}
+
+// isHandedOut reports whether the stranger gets content, and so fails a deny.
+func (a answer) isHandedOut() bool {
+	return !a.isTurnedAway() && !a.isRedirect() && a.End != nil
+}
+
+// isServed reports whether an allow is met. A redirect meets it too, unless it is only for some clients.
+func (a answer) isServed() bool {
+	if a.isTurnedAway() || a.End == nil {
+		return false
+	}
+	picksClients := func(r *route.Route) bool { return r.Reads.Has(route.Request) && !r.AsksOnlyForHost() }
+	return !a.isRedirect() || !slices.ContainsFunc(routesAround(a.End), picksClients)
+}
+
+// routesAround returns the step's route and those that it is nested in, the innermost first. It ends at a named route with several callers.
+func routesAround(step *route.Step) []*route.Route {
+	routes := []*route.Route{step.Route}
+	for callers := step.Route.List.Callers; len(callers) == 1; callers = callers[0].Route.List.Callers {
+		routes = append(routes, callers[0].Route)
+	}
+	return routes
+}
+
+// fate goes on from the request as the subject of a sentence.
+func (a answer) fate() string {
+	switch {
+	case a.refusal() != nil:
+		return fmt.Sprintf("is refused (%s)", a.refusal().Rules)
+	case a.Denial != nil:
+		return fmt.Sprintf("gets %d from %s", a.DenialStatus, describe(a.Denial))
+	case a.Logins != nil:
+		return "needs the login of " + describe(a.Logins[0])
+	case a.isRedirect():
+		return "is redirected for a stranger"
+	case a.Status >= http.StatusBadRequest:
+		return fmt.Sprintf("gets %d", a.Status)
+	case a.End == nil:
+		return "matches nothing that serves"
+	}
+	return "reaches " + describe(a.End) + " unchecked"
+}
+
+func describe(step *route.Step) string {
+	name := "`" + survey.Directives(step)[0] + "`"
+	if step.Route.Name != "" && !step.FastCGI {
+		name += " for " + step.Route.Name
+	}
+	return name
+}
