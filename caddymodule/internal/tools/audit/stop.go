@@ -98,6 +98,9 @@ func countJudges(logins []*route.Step) (count int) {
 
 // lacksLogin compares logins by their config, since a snippet puts one login in many places.
 func (p *Passage) lacksLogin(login *route.Step) bool {
+	if slices.Contains(p.Logins, login) {
+		return false
+	}
 	config := caddyconfig.JSON(login.RealHandler(), nil)
 	return !slices.ContainsFunc(p.Logins, func(own *route.Step) bool {
 		return bytes.Equal(caddyconfig.JSON(own.RealHandler(), nil), config)
