@@ -112,12 +112,12 @@ func TestTheWordsOfAnAdvice(t *testing.T) {
 	)
 	t.Chdir(t.TempDir())
 	for _, test := range []struct{ site, request, want string }{
-		{"respond /metrics 403" + up, "/metrics.js", "if this site's back ends run on go, dotnet or php, name their platform in normalize_url: `backend go`; " +
+		{"respond /metrics 403" + up, "/metrics.js", "if this site's back ends run on go, dotnet or php, name their platform in normalize_url, as in `backend go`; " +
 			"or, if /metrics.js is a page of its own, give it a route: add `reverse_proxy /metrics.js app:80` above Caddyfile:4"},
 		{"respond /w/maintenance 403" + php, "/w/index.php/Maintenance", "if /w/index.php/Maintenance is a page of its own, give it a route: " +
 			"add `php_fastcgi /w/index.php/Maintenance app:9000` above Caddyfile:4; " +
 			"or, if your back end does not route by what follows index.php, add `literal front_controller` to normalize_url"},
-		{"respond /a 403" + php, "/a/__data.json", "if this site's back ends run on php, name their platform in normalize_url: `backend php`; " +
+		{"respond /a 403" + php, "/a/__data.json", "if this site's back ends run on php, name their platform in normalize_url, as in `backend php`; " +
 			"or, if /a/__data.json is a page of its own, give it a route: add `php_fastcgi /a/__data.json app:9000` above Caddyfile:4"},
 		{"handle { normalize_url | respond /a 403" + up + " }", "/a;x",
 			"if your back end does not cut a segment at ; or %3B, add `literal path_params` to each normalize_url of the site"},

@@ -80,14 +80,16 @@ func TestAuditSaysWhichSitesAreReady(t *testing.T) {
   Requests  Rewritten  Widened  Refused  Got past  Enforcing          Site
          2          0        1        1         1  stops 2 served     busy.test
          1          0        0        0         0  unprotected        bare.test
-         3          1        1        0         0  stops none served  ready.test
+         2          1        1        0         0  stops none served  ready.test on :443
+         1          0        0        0         0  stops none served  ready.test on :80
          0          0        0        0         0  no requests        idle.test
 `
 	if stdout, failure := run(log, "audit", "--config", config); !strings.Contains(stdout, table) {
 		t.Error(stdout, failure)
 	}
 	got := auditJSON(t, log, "--config", config).Get("sites.#.[name,requests,newly_stopped,served_stopped,has_directive,would_stop_served]").Raw
-	const want = `[["busy.test",2,2,2,true,true],["bare.test",1,0,0,false,false],["ready.test",3,1,0,true,false],["idle.test",0,0,0,true,false]]`
+	const want = `[["busy.test",2,2,2,true,true],["bare.test",1,0,0,false,false],` +
+		`["ready.test on :443",2,1,0,true,false],["ready.test on :80",1,0,0,true,false],["idle.test",0,0,0,true,false]]`
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

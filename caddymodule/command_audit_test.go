@@ -25,7 +25,7 @@ func TestAudit(t *testing.T) {
   refused                     1   20.00%
 
 Newly stopped                 1
-  Of these, 1 got no error until now. The most frequent:
+  The log shows no error for 1 of these. The most frequent:
            1  /b%00
                 refused for nul
 

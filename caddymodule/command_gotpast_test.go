@@ -194,7 +194,7 @@ func TestEachFindingOfAnAuditHasASection(t *testing.T) {
   An unprotected site lacks normalize_url. Add it to a copy of the config, and audit that.
 
 Newly stopped                 2
-  Of these, 2 got no error until now. The most frequent:
+  The log shows no error for 2 of these. The most frequent:
            1  a.test  /admin
                 sent to the login for path /admin/*
            1  a.test  /metrics/

@@ -38,7 +38,7 @@ func (b *bench) byBackend(c *outcome.Conflict) []Remedy {
 		return nil
 	}
 	fix := "backend " + fitting[0]
-	text := fmt.Sprintf("if this site's back ends run on %s, name their platform in %s: `%s`", either(fitting), b.where(), fix)
+	text := fmt.Sprintf("if this site's back ends run on %s, name their platform in %s, as in `%s`", either(fitting), b.where(), fix)
 	return []Remedy{{Text: text, Fix: fix}}
 }
 

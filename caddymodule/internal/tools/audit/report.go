@@ -27,7 +27,7 @@ type Counts struct {
 	MaybeGotPast int `json:"maybe_got_past"`
 }
 
-// A Site is one of the config's, or several that have the same hosts.
+// A Site is one of the config's, or several that have the same hosts and ports.
 type Site struct {
 	Name string `json:"name"`
 	Counts

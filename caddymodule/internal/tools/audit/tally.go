@@ -28,7 +28,7 @@ type tally struct {
 	widenings, unknownHosts frequent[string]
 	stops                   frequent[stopDetail]
 	gotPast, maybeGotPast   incidents
-	// rows are in the config's order. Sites of the same name, as for HTTP and HTTPS, share one.
+	// rows are in the config's order. Sites that only a path tells apart share one.
 	rows  []*Site
 	rowOf map[*offline.Site]*Site
 	show  func(string) string
@@ -52,12 +52,25 @@ func newTally(show func(string) string) *tally {
 }
 
 func (t *tally) listSites(sites []*offline.Site) {
+	addressesOf := func(site *offline.Site) string { return strings.Join(site.ListenAddresses(), ", ") }
+	firstOf := map[string]*offline.Site{}
+	isOnSeveralPorts := map[string]bool{}
+	for _, site := range sites {
+		name := site.String()
+		firstOf[name] = cmp.Or(firstOf[name], site)
+		isOnSeveralPorts[name] = isOnSeveralPorts[name] || addressesOf(site) != addressesOf(firstOf[name])
+	}
+
 	byName := map[string]*Site{}
 	for _, site := range sites {
-		row := byName[site.String()]
+		name := site.String()
+		if isOnSeveralPorts[name] {
+			name += " on " + addressesOf(site)
+		}
+		row := byName[name]
 		if row == nil {
-			row = &Site{Name: t.shortened(site.String())}
-			byName[site.String()] = row
+			row = &Site{Name: t.shortened(name)}
+			byName[name] = row
 			t.rows = append(t.rows, row)
 		}
 		row.HasDirective = row.HasDirective || site.Normalizes

@@ -23,6 +23,8 @@ func (f *fields) add(name, value string) {
 	}
 }
 
+var thenStopped = map[audit.Stop]string{audit.Denied: " and denied", audit.Login: " and asked to log in"}
+
 func (e *explanation) text(color bool) string {
 	var out fields
 	out.WriteString(e.Input + "\n")
@@ -37,7 +39,7 @@ func (e *explanation) text(color bool) string {
 		out.add("site", e.Unprotected+" is unprotected: it lacks normalize_url")
 	}
 	if e.Would != "" {
-		out.add("would be", e.Would+", but mode report lets it go on")
+		out.add("would be", e.Would+thenStopped[e.NewlyStopped]+", but mode report lets it go on")
 	}
 	e.addCause(&out)
 	if e.NeedsLogin {

@@ -119,7 +119,7 @@ func (w *reportWriter) stops() {
 		w.line("  The log shows an error for each of these.")
 		return
 	}
-	w.line("  Of these, %s got no error until now. The most frequent:", number(w.ServedStopped))
+	w.line("  The log shows no error for %s of these. The most frequent:", number(w.ServedStopped))
 	for _, s := range w.Stops {
 		w.line("  %10s  %s", number(s.Count), strings.TrimSpace(s.Site+"  "+s.Input))
 		w.line("  %10s    %s %s", "", stopTexts[s.Now], s.Reason)
