@@ -63,3 +63,27 @@ func TestEnvfilesAreReadAsCaddyReadsThem(t *testing.T) {
 		{args: "audit --config " + config + " --envfile missing", failure: "--envfile: open missing: no such file"},
 	})
 }
+
+func TestEachCommandWarnsOnceOfEachStandIn(t *testing.T) {
+	t.Chdir(t.TempDir())
+	t.Cleanup(func() { takeTestVariables(t) })
+	testbed.WriteFile(t, ".", "rules", "\nrespond {$NU_PRIVATE} 403\nheader A {$NU_\x1b}")
+	testbed.WriteFile(t, ".", "env", "NU_PRIVATE=/private/*")
+	testbed.WriteFile(t, ".", "log", "/private;x/a\n")
+	config := testbed.Lines("normalize_url | import rules | import absent | cache | cache /a | @geo geo | tls { dns other } | reverse_proxy a:{$NU_PORT} b:{$NU_PORT}")
+	want := strings.Join([]string{
+		"Warning: <stdin>:1: there is no site address, so the file is taken as the body of a site",
+		"Warning: <stdin>:3: `absent` is not found, so any rule in it is unseen",
+		"Warning: <stdin>:4: `cache` is not in this build of Caddy, and is taken as a plugin that stops no request",
+		"Warning: <stdin>:6: the matcher `geo` is not in this build of Caddy, so what it matches is unknown",
+		"Warning: <stdin>:8: `dns.providers.other` is not in this build of Caddy, and is left out",
+		"Warning: <stdin>:10: {$NU_PORT} is not set, and is taken as 49152",
+		`Warning: rules:3: {$NU_\x1B} is not set, and is taken as unset-nu-.invalid`,
+	}, "\n") + "\n"
+	for args, shows := range map[string]string{"check": "rules:2", "explain /private;x/a": "path /private/*", "audit log": "/private;x/a"} {
+		got := transcribe(config, append(strings.Fields(args), "--config", "-", "--envfile", "env")...)
+		if !strings.HasPrefix(got.stderr, want) || !strings.Contains(got.stdout, shows) {
+			t.Errorf("%s: got\n%s%s", args, got.stderr, got.stdout)
+		}
+	}
+}

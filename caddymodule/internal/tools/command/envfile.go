@@ -62,7 +62,8 @@ func unquoteEnv(value, line string, following []string) (unquoted string, taken 
 	quote := value[:1]
 	unescape := strings.NewReplacer(`\`+quote, quote).Replace
 	for !strings.HasSuffix(line, quote) || strings.HasSuffix(line, `\`+quote) {
-		if value = unescape(value); taken == len(following) {
+		value = unescape(value)
+		if taken == len(following) {
 			break
 		}
 		line = unescape(following[taken])

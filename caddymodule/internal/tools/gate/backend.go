@@ -54,7 +54,8 @@ func (b *backEnd) addDirectives(directives []*options.Options, fallback []readin
 		}
 		b.habits = b.habits.Or(o.Habits())
 		b.platforms = append(b.platforms, o.Backend...)
-		b.isGuarded = b.isGuarded || o.Mode != options.ModeReport && !o.Guard.Disabled
+		enforces := o.Mode != options.ModeReport && !o.Guard.Disabled
+		b.isGuarded = b.isGuarded || enforces
 		isKnown = isKnown && o.Backend != nil
 	}
 	if !isKnown {

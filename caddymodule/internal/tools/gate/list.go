@@ -90,7 +90,8 @@ func (e *Expectation) readURL(url string) error {
 	e.Scheme, e.Host, e.Target = strings.ToLower(parts[1]), strings.ToLower(parts[2]), escapeAsBrowser(parts[3])
 	isPath := e.Scheme == "" && e.Host == "" && strings.HasPrefix(e.Target, "/")
 	// With neither a scheme nor a slash, admin.php may as well be a path that lacks its slash.
-	isWhole := e.Host != "" && (e.Scheme != "" || strings.HasPrefix(e.Target, "/"))
+	isDelimited := e.Scheme != "" || strings.HasPrefix(e.Target, "/")
+	isWhole := e.Host != "" && isDelimited
 	if !isPath && !isWhole {
 		return fmt.Errorf("%.100q is no URL; write /path or https://host/path", url)
 	}

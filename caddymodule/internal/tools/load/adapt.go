@@ -139,12 +139,14 @@ func (w *writer) appendLine(tokens []caddyfile.Token, n *node, words []caddyfile
 
 var (
 	lineNumber = regexp.MustCompile(`:1\d{9}\b`)
+	// goValue is a dump, a page long, that one of the adapter's errors holds.
+	goValue = regexp.MustCompile(`: &?caddyhttp\.\w+\{.*\}`)
 	// wrapping is what the adapter puts around a reason, once for each block that it stands in.
 	wrapping = regexp.MustCompile(`parsing caddyfile tokens for '[^']*': |, at .*:1\d{9}\b|^.*:1\d{9}: `)
 )
 
 func (w *writer) failure(message string) *failure {
-	message = strings.ReplaceAll(message, absentPrefix, "")
+	message = goValue.ReplaceAllString(strings.ReplaceAll(message, absentPrefix, ""), "")
 	f := &failure{reason: wrapping.ReplaceAllString(message, "")}
 	f.message = lineNumber.ReplaceAllStringFunc(message, func(found string) string {
 		number, _ := strconv.Atoi(found[1:])

@@ -108,7 +108,10 @@ func cutSite(lines []*Line) (site *Line, rest []*Line, err error) {
 	site, rest = lines[0], lines[1:]
 	last := site
 	addresses := slices.Clone(site.tokens)
-	for !last.HasBlock && len(rest) > 0 && (rest[0].isBareBlock() || strings.HasSuffix(addresses[len(addresses)-1].Text, ",")) {
+	for !last.HasBlock && len(rest) > 0 {
+		if !rest[0].isBareBlock() && !strings.HasSuffix(addresses[len(addresses)-1].Text, ",") {
+			break
+		}
 		last, rest = rest[0], rest[1:]
 		addresses = append(addresses, last.tokens...)
 		site.IsVerbatim = site.IsVerbatim && last.IsVerbatim

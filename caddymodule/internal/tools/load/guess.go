@@ -1,6 +1,7 @@
 package load
 
 import (
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -27,19 +28,33 @@ func (l *loader) fillUnset(line *Line) {
 	written := textsOf(line.tokens)
 	for i, word := range written {
 		at := position{line: line, earlier: written[:i], isLast: i == len(written)-1}
-		if at.takesAddress() && l.unsetIn(word) != nil {
-			for _, name := range l.unsetIn(word) {
-				l.standInAt(line, StandIn{Kind: Variable, Name: name, Value: trustedAddress})
-			}
-			line.Words[i] = trustedAddress
-			continue
+		if at.takesHost() || at.takesAddress() {
+			word = l.withPlaceholdersAsVariables(word)
 		}
 		line.Words[i] = l.replaceUnset(word, func(u use) string {
 			value := at.guess(u, strconv.Itoa(firstPort+l.unset[u.name]%portCount))
 			l.standInAt(line, StandIn{Kind: Variable, Name: u.name, Value: value})
 			return value
 		})
+		// What is left of 10.{$NET}.0.0/16 says nothing of its range.
+		if at.takesAddress() && line.Words[i] != written[i] {
+			line.Words[i] = trustedAddress
+		}
 	}
+}
+
+var environmentPlaceholder = regexp.MustCompile(`\{env\.(\w+)\}`)
+
+// withPlaceholdersAsVariables turns each unset {env.NAME} into {$NAME}. Elsewhere
+// it may be empty, but Caddy loads no config in which a host or an address is.
+func (l *loader) withPlaceholdersAsVariables(word string) string {
+	return environmentPlaceholder.ReplaceAllStringFunc(word, func(placeholder string) string {
+		name := environmentPlaceholder.FindStringSubmatch(placeholder)[1]
+		if _, isSet := os.LookupEnv(name); isSet {
+			return placeholder
+		}
+		return l.valueOf("{$" + name + "}")
+	})
 }
 
 // A position is that of a word in its line.
@@ -51,10 +66,15 @@ type position struct {
 
 func (p position) guess(u use, port string) string {
 	_, afterScheme, hasScheme := strings.Cut(u.before, "://")
-	isInPath := strings.Contains(afterScheme, "/") || !hasScheme && strings.ContainsAny(u.before, "/")
+	if !hasScheme {
+		afterScheme = u.before
+	}
+	isInPath := strings.Contains(afterScheme, "/")
 	isWholeWord := u.before == "" && u.after == ""
 	startsWord := u.before == "" || u.before == "^"
 	switch {
+	case p.takesAddress():
+		return trustedAddress
 	case strings.HasPrefix(u.after, "://"):
 		return "http"
 	case isInPath:
@@ -81,8 +101,14 @@ func (p position) follows(names ...string) bool {
 	return false
 }
 
+func (p position) takesHost() bool {
+	return p.line.Parent == nil || p.follows("host")
+}
+
 func (p position) takesAddress() bool {
-	return p.follows("remote_ip", "client_ip") || p.follows("trusted_proxies") && (len(p.earlier) > 1 || p.line.Parent.name() != "servers")
+	// The first word of a server's trusted_proxies names a module.
+	listsProxies := p.follows("trusted_proxies") && len(p.earlier) > 1
+	return listsProxies || p.follows("remote_ip", "client_ip")
 }
 
 func (p position) takesStatus() bool {
@@ -104,7 +130,8 @@ func (p position) takesPath(u use) bool {
 	case p.follows("respond", "error"):
 		return !p.isLast
 	case p.follows("redir", "reverse_proxy", "php_fastcgi", "forward_auth"):
-		return !p.isLast && (goesOnAsPath || namesPath.MatchString(u.name))
+		looksLikePath := goesOnAsPath || namesPath.MatchString(u.name)
+		return looksLikePath && !p.isLast
 	}
 	return goesOnAsPath
 }

@@ -17,12 +17,21 @@ import (
 // A scope is the import that lines are being read for. The main file has the zero scope.
 type scope struct {
 	imports []Place
-	// open are the snippets and files whose imports lead here.
-	open []string
-	args []string
+	// origin names the snippet or the file.
+	origin string
+	args   []string
 	// block is that of the import line, as written, and outer the scope in which it stands.
 	block []*Line
 	outer *scope
+}
+
+func (s scope) isInside(origin string) bool {
+	for at := &s; at != nil; at = at.outer {
+		if at.origin == origin {
+			return true
+		}
+	}
+	return false
 }
 
 // maxLines ends snippets that each import the next twice, which would fill any memory.
@@ -166,11 +175,11 @@ func (l *loader) expandImport(line *Line, in scope, depth int) (lines []*Line, e
 		return nil, line.errorf("import %s: %w", words[1], err)
 	}
 	for _, found := range origins {
-		if slices.Contains(in.open, found.name) {
+		if in.isInside(found.name) {
 			return nil, line.errorf("%s imports itself", found.name)
 		}
 		inner := scope{
-			imports: append(slices.Clip(in.imports), line.Place), open: append(slices.Clip(in.open), found.name),
+			imports: append(slices.Clip(in.imports), line.Place), origin: found.name,
 			args: words[2:], block: line.Block, outer: &in,
 		}
 		imported, err := l.expand(found.lines, inner, depth)

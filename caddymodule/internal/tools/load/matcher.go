@@ -87,7 +87,9 @@ func (dr *drafter) unknownMatcherIn(n *node, start int) (string, error) {
 	written := n.line.tokens[start:]
 	name := written[0].Text
 	isExpression := written[0].Quoted() || name == "expression"
-	if unset := dr.unsetIn(textsOf(written)...); unset != nil && (isExpression || dr.isUnset(name)) {
+	// No guess is sure to fit into an expression, or to be a matcher's name.
+	cannotGuess := isExpression || dr.isUnset(name)
+	if unset := dr.unsetIn(textsOf(written)...); unset != nil && cannotGuess {
 		return "$" + unset[0], nil
 	}
 	if isExpression || HasModule("http.matchers."+name) || !isPluginName(name) {

@@ -101,6 +101,7 @@ var missingModule = regexp.MustCompile(`module not registered: ([^\s,']+)|unreco
 // mendLine changes n until Caddy accepts the trial that holds it. Each round takes a word or a line away.
 func (m *mender) mendLine(n *node, isHarmless bool, trial func() *draft) (isKept bool, err error) {
 	var first *failure
+	hasLostLine := false
 	for {
 		_, failed := setUp(trial(), withoutRoutes)
 		if failed == nil {
@@ -114,15 +115,17 @@ func (m *mender) mendLine(n *node, isHarmless bool, trial func() *draft) (isKept
 			continue
 		}
 		isLacking := m.hasVariables(culprit) || missingModule.MatchString(failed.reason)
-		if !isHarmless && (culprit == n || !isLacking) {
+		isLackingOption := isLacking && culprit != n
+		if !isHarmless && !isLackingOption {
 			return false, first.in(n.line.Place)
 		}
-		m.noteLeftOut(culprit, failed)
+		m.noteLeftOut(culprit, failed, hasLostLine)
 		if culprit == n {
 			return false, nil
 		}
 		n.remove(culprit)
 		first = nil
+		hasLostLine = true
 	}
 }
 
@@ -165,12 +168,14 @@ func (m *mender) blankVariables(n *node) bool {
 	return true
 }
 
-func (m *mender) noteLeftOut(n *node, failed *failure) {
-	// The warning for its variables, or for its last option, has said why.
-	isExplained := m.hasVariables(n) || n.line.HasBlock && len(n.block) == 0
+// noteLeftOut says nothing of a line that may only fail for the loss of another, as resolvers does without dns.
+func (m *mender) noteLeftOut(n *node, failed *failure, followsLoss bool) {
 	if match := missingModule.FindStringSubmatch(failed.reason); match != nil {
 		m.standInAt(n.line, StandIn{Kind: Option, Name: match[1] + match[2]})
-	} else if !isExplained {
+		return
+	}
+	isEmptied := n.line.HasBlock && len(n.block) == 0
+	if !followsLoss && !isEmptied && !m.hasVariables(n) {
 		m.standInAt(n.line, StandIn{Kind: Option, Name: n.name(), refusal: failed.reason})
 	}
 }

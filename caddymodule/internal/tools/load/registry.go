@@ -34,14 +34,16 @@ func register(directive string, parse httpcaddyfile.UnmarshalFunc) {
 	}
 }
 
-// isDirective reports whether the binary has a directive. Only such a one can be given an order.
+// isDirective reports whether the binary has a directive.
 func isDirective(name string) bool {
 	if slices.Contains(caddysDirectives, name) {
 		return true
 	}
-	if !isPluginName(name) {
-		return false
-	}
+	return isPluginName(name) && isRegistered(name)
+}
+
+// isRegistered asks Caddy, which gives an order only to a directive that it has.
+func isRegistered(name string) bool {
 	_, failed := setUp(&draft{options: []*node{newNode(new(Line), "order", name, "first")}}, inFull)
 	return failed == nil
 }

@@ -55,7 +55,8 @@ func (s *server) localAddress(port uint) net.Addr {
 	if i := s.listenerOn(port); i >= 0 {
 		address = s.addresses[i]
 	} else if len(s.addresses) > 0 {
-		address, port = s.addresses[0], s.addresses[0].StartPort
+		address = s.addresses[0]
+		port = address.StartPort
 	}
 	if address.IsUnixNetwork() {
 		return &net.UnixAddr{Net: address.Network, Name: address.Host}
@@ -112,7 +113,9 @@ func (s *Site) clientBehind(proxy string, header http.Header) string {
 			if host, _, err := net.SplitHostPort(hop); err == nil {
 				hop = host
 			}
-			if ip, err := netip.ParseAddr(strings.TrimSpace(hop)); err == nil && (!isStrict || !s.IsProxy(ip.String())) {
+			ip, err := netip.ParseAddr(strings.TrimSpace(hop))
+			isSkipped := isStrict && s.IsProxy(ip.String())
+			if err == nil && !isSkipped {
 				return ip.WithZone("").String()
 			}
 		}
@@ -127,7 +130,10 @@ func (s *server) dropUnexpected(header http.Header) {
 	for name, values := range header {
 		isNamedBy := func(pattern string) bool {
 			prefix, isPrefix := strings.CutSuffix(pattern, "*")
-			return strings.EqualFold(name, pattern) || isPrefix && strings.HasPrefix(strings.ToLower(name), strings.ToLower(prefix))
+			if isPrefix {
+				return strings.HasPrefix(strings.ToLower(name), strings.ToLower(prefix))
+			}
+			return strings.EqualFold(name, pattern)
 		}
 		isDropped := slices.ContainsFunc(expected, func(pattern string) bool { return isNamedBy(hyphenated.Replace(pattern)) })
 		if strings.ContainsAny(name, "_.") {

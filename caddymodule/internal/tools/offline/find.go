@@ -30,11 +30,13 @@ func (c *Config) Find(req *Request, fallbackHost string) (*Site, error) {
 	switch {
 	case site != nil:
 	case fallbackHost != "":
-		req.Host, site = fallbackHost, c.Best(fallbackHost, req.Scheme)
+		req.Host = fallbackHost
+		site = c.Best(fallbackHost, req.Scheme)
 	case req.Host == "" && c.obvious == nil:
 		return nil, errNeedsHost
 	case req.Host == "":
-		req.Host, site = c.obviousHost, c.obvious
+		req.Host = c.obviousHost
+		site = c.obvious
 	}
 	if site == nil {
 		return nil, UnknownHostError(req.Host)
@@ -56,7 +58,9 @@ func (c *Config) findObvious() {
 	if len(sites) != 1 {
 		return
 	}
-	if c.obvious, c.obviousHost = sites[0], "localhost"; c.obvious.Hosts != nil {
+	c.obvious = sites[0]
+	c.obviousHost = "localhost"
+	if c.obvious.Hosts != nil {
 		c.obviousHost = SampleHost(c.obvious.Hosts[0])
 	}
 }
@@ -72,11 +76,13 @@ func (c *Config) Best(host, scheme string) (best *Site) {
 	if host == "" {
 		return nil
 	}
-	port, bestRank := portOf(host, scheme), -1
+	port := portOf(host, scheme)
+	bestRank := -1
 	consider := func(candidate *Site) {
 		rank := 0
 		for _, merit := range []bool{candidate.server.listenerOn(port) >= 0, candidate.Hosts != nil, candidate.Normalizes} {
-			if rank *= 2; merit {
+			rank *= 2
+			if merit {
 				rank++
 			}
 		}

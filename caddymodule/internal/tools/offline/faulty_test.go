@@ -1,0 +1,120 @@
+package offline_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/check"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
+)
+
+// loadAndCheck returns the error of a config that does not load. What does load is checked, which serves it.
+func loadAndCheck(t *testing.T, text string) error {
+	t.Helper()
+	defer func() {
+		if cause := recover(); cause != nil {
+			t.Errorf("%v, for\n%s", cause, text)
+		}
+	}()
+	source, err := load.Text("config", []byte(text))
+	if err != nil {
+		return err
+	}
+	config, err := offline.New(source)
+	if err != nil {
+		return err
+	}
+	_, err = check.Config(config, check.Options{})
+	return err
+}
+
+func TestConfigsThatCannotServe(t *testing.T) {
+	for config, want := range map[string]string{
+		"# nothing":     "config: the config has no HTTP site",
+		"(s) { abort }": "config: the config has no HTTP site",
+		"{ | debug }":   "config: the config has no HTTP site",
+		"{}":            "config: the config has no HTTP site",
+		"null":          "config: the config has no HTTP site",
+		"[]":            "config: json: cannot unmarshal array",
+
+		"&(a) { invoke a } | :80 { invoke a }":                                                            "the named route a invokes itself: a, then a",
+		"&(a) { handle /a { invoke b } } | &(b) { invoke a } | :80 { invoke a }":                          "the named route a invokes itself: a, then b, then a",
+		"&(a) { reverse_proxy a:80 { handle_response { invoke a } } } | :80 { normalize_url | invoke a }": "the named route a invokes itself",
+	} {
+		if err := loadAndCheck(t, testbed.Lines(config)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", config, err, want)
+		}
+	}
+}
+
+var everyKindOfLine = testbed.Lines(`{ | order vars first | servers { trusted_proxies static 10.0.0.0/8 } }
+(s) { respond {args[0]} 403 }
+&(n) { header A 1 }
+a.test { normalize_url { preserve /p | guard /g | query { drop a } }
+	@a { not path /a | path_regexp ^/b | header_regexp A b | vars_regexp c d | query e=f | file g | remote_ip 10.0.0.1 }
+	map {path} {b} { ~^/c d }
+	uri query -a
+	uri path_regexp ^/d /e
+	request_header A b c
+	basic_auth @a { u HASH }
+	forward_auth /f auth:80 { uri /g | copy_headers H }
+	intercept { replace_status 204 }
+	invoke n
+	import s /h
+	handle_path /i/* { try_files {path} /j | file_server }
+	handle_errors 404 { redir * /k }
+	reverse_proxy app:80 { header_up A b c | rewrite /l }
+}`)
+
+// TestNoMissingWordOrLineCrashes takes each away in turn.
+func TestNoMissingWordOrLineCrashes(t *testing.T) {
+	testbed.Must(t, loadAndCheck(t, everyKindOfLine))
+	lines := strings.Split(everyKindOfLine, "\n")
+	for i, line := range lines {
+		words := strings.Fields(line)
+		faulty := []string{""}
+		for j := range words {
+			faulty = append(faulty, strings.Join(words[:j], " ")+" "+strings.Join(words[j+1:], " "))
+			faulty = append(faulty, strings.Join(words[:j], " ")+" {$NU_UNSET} "+strings.Join(words[j+1:], " "))
+		}
+		for _, changed := range faulty {
+			_ = loadAndCheck(t, strings.Join(lines[:i], "\n")+"\n"+changed+"\n"+strings.Join(lines[i+1:], "\n"))
+		}
+	}
+}
+
+// TestNoEmptyValueInJSONCrashes puts null, and an empty value of its own type, in the place of each.
+func TestNoEmptyValueInJSONCrashes(t *testing.T) {
+	adapted, err := testbed.Adapt(everyKindOfLine)
+	testbed.Must(t, err)
+	var root any
+	testbed.Must(t, json.Unmarshal(adapted, &root))
+	var visit func(value any, set func(any))
+	visit = func(value any, set func(any)) {
+		faulty := []any{nil}
+		switch v := value.(type) {
+		case map[string]any:
+			faulty = append(faulty, struct{}{})
+			for key, inner := range v {
+				visit(inner, func(other any) { v[key] = other })
+			}
+		case []any:
+			faulty = append(faulty, []any{})
+			for i, inner := range v {
+				visit(inner, func(other any) { v[i] = other })
+			}
+		case string:
+			faulty = append(faulty, "")
+		}
+		for _, other := range faulty {
+			set(other)
+			text, _ := json.Marshal(root)
+			_ = loadAndCheck(t, string(text))
+		}
+		set(value)
+	}
+	visit(root, func(other any) { root = other })
+}
