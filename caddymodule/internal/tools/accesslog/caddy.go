@@ -3,7 +3,6 @@ package accesslog
 import (
 	"cmp"
 	"errors"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,17 +20,20 @@ func parseJSON(line string) (Entry, error) {
 	if !gjson.Valid(line) {
 		return Entry{}, errBadJSON
 	}
-	logger, request := gjson.Get(line, "logger").Str, gjson.Get(line, "request").Raw
+	logger := gjson.Get(line, "logger").Str
+	request := gjson.Get(line, "request").Raw
 	if isAccessLogger(logger) {
 		return fromFields(line, request)
 	}
-	level, message := gjson.Get(line, "level").Str, gjson.Get(line, "msg").Str
+	level := gjson.Get(line, "level").Str
+	message := gjson.Get(line, "msg").Str
 	// Docker's files, and journalctl -o json, wrap a line.
 	wrapped := strings.TrimSpace(cmp.Or(gjson.Get(line, "log").Str, gjson.Get(line, "MESSAGE").Str))
 	// Error and debug lines hold the request too, and would count it twice. Where
 	// the config renames or drops the logger's key, the message tells them apart.
+	isAccessMessage := message == "" || message == "handled request" || message == "NOP"
 	switch {
-	case logger == "" && strings.HasPrefix(request, "{") && (message == "" || message == "handled request" || message == "NOP"):
+	case logger == "" && strings.HasPrefix(request, "{") && isAccessMessage:
 		return fromFields(line, request)
 	case strings.HasPrefix(logger, "http."), isLevel(withoutColours(level)) && message != "" && gjson.Get(line, "ts").Exists():
 		return Entry{}, ErrOtherLogger
@@ -94,7 +96,7 @@ func fromFields(object, request string) (Entry, error) {
 		}
 	}
 	// A log filter may have deleted the target, or put a hash in its place.
-	if !startsAsTarget(e.Target) && !strings.Contains(e.Target, ":") && (e.Method != http.MethodConnect || e.Target == "") {
+	if !startsAsTarget(e.Target) && !strings.Contains(e.Target, ":") && !e.isTunnel() {
 		return Entry{}, errNoRequest
 	}
 	return e, nil

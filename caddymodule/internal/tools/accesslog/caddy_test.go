@@ -26,6 +26,27 @@ func logOfCaddy(t *testing.T, format, request string) (log, host string) {
 	return log, c.Addr
 }
 
+// onlyRequestIn wants every other line to be understood too.
+func onlyRequestIn(t *testing.T, log string) accesslog.Entry {
+	t.Helper()
+	var entries []accesslog.Entry
+	others := 0
+	testbed.Must(t, visitAll(strings.NewReader(log), func(line int, e accesslog.Entry, err error) {
+		switch {
+		case err == nil:
+			entries = append(entries, e)
+		case errors.Is(err, accesslog.ErrOtherLogger):
+			others++
+		default:
+			t.Errorf("%v: %s", err, strings.Split(log, "\n")[line-1])
+		}
+	}))
+	if len(entries) != 1 || others == 0 {
+		t.Fatalf("%d requests and %d other lines in\n%s", len(entries), others, log)
+	}
+	return entries[0]
+}
+
 func TestLogsOfRealCaddy(t *testing.T) {
 	const target = `/café/%2f"\?a[]=<1>&b`
 	options := []string{"", "level_format upper", "level_format lower", "level_format color"}
@@ -37,23 +58,7 @@ func TestLogsOfRealCaddy(t *testing.T) {
 			t.Run(encoder+" "+option, func(t *testing.T) {
 				start := time.Now().Truncate(time.Second)
 				log, host := logOfCaddy(t, encoder+" {\n"+option+"\n}", "PUT "+target+"\nX-Forwarded-For: 192.0.2.7")
-
-				var entries []accesslog.Entry
-				others := 0
-				testbed.Must(t, visitAll(strings.NewReader(log), func(line int, e accesslog.Entry, err error) {
-					switch {
-					case err == nil:
-						entries = append(entries, e)
-					case errors.Is(err, accesslog.ErrOtherLogger):
-						others++
-					default:
-						t.Errorf("%v: %s", err, strings.Split(log, "\n")[line-1])
-					}
-				}))
-				if len(entries) != 1 || others == 0 {
-					t.Fatalf("%d requests and %d other lines in\n%s", len(entries), others, log)
-				}
-				e := entries[0]
+				e := onlyRequestIn(t, log)
 				got := fmt.Sprintln(e.Method, e.Scheme, e.Host, e.Target, e.Proto(), e.Status(), e.RemoteIP(), e.ClientIP(), e.Header())
 				if want := fmt.Sprintln("PUT http", host, target, "HTTP/1.1 503 127.0.0.1 192.0.2.7 map[X-Forwarded-For:[192.0.2.7]]"); got != want {
 					t.Errorf("got  %swant %s", got, want)

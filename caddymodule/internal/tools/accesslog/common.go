@@ -3,7 +3,6 @@ package accesslog
 import (
 	"errors"
 	"net"
-	"net/http"
 	"strconv"
 	"strings"
 
@@ -38,8 +37,8 @@ func parseCommon(head, tail string) (Entry, error) {
 	if i := strings.LastIndex(e.Target, " HTTP/"); i >= 0 {
 		e.Target, e.proto = e.Target[:i], e.Target[i+1:]
 	}
-	isTunnel := e.Method == http.MethodConnect && e.Target != ""
-	if !closed || !httpguts.ValidHeaderFieldName(e.Method) || !startsAsTarget(e.Target) && !isTunnel {
+	hasTarget := startsAsTarget(e.Target) || e.isTunnel()
+	if !closed || !httpguts.ValidHeaderFieldName(e.Method) || !hasTarget {
 		return Entry{}, errNoRequest
 	}
 	if url := FromTarget(e.Target); url.Host != "" {
@@ -48,7 +47,8 @@ func parseCommon(head, tail string) (Entry, error) {
 
 	status, _, _ := strings.Cut(strings.TrimPrefix(rest, " "), " ")
 	code, err := strconv.ParseUint(status, 10, 16)
-	if status != "-" && (err != nil || len(status) != len("200")) {
+	isCode := err == nil && len(status) == len("200")
+	if status != "-" && !isCode {
 		return Entry{}, errNoStatus
 	}
 	e.status = int(code)
@@ -75,7 +75,8 @@ func fromHostAndPeer(who string) (e Entry, ok bool) {
 // isHost reports whether s is a name or an IP address.
 func isHost(s string) bool {
 	const ofNames = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._"
-	return s != "" && strings.Trim(s, ofNames) == "" || ipOrEmpty(s) != ""
+	isName := s != "" && strings.Trim(s, ofNames) == ""
+	return isName || ipOrEmpty(s) != ""
 }
 
 // unquote reads up to the closing quote, undoing the escapes of Apache and nginx.
@@ -92,7 +93,8 @@ func unquote(s string) (text, rest string, closed bool) {
 		}
 		value, isRune, rest, err := strconv.UnquoteChar(s[i:], '"')
 		if err != nil || isRune { // no escape of theirs, so a plain backslash
-			value, rest = '\\', s[i+1:]
+			value = '\\'
+			rest = s[i+1:]
 		}
 		out.WriteByte(byte(value))
 		s = rest

@@ -37,6 +37,10 @@ func FromTarget(s string) Entry {
 	}
 }
 
+func (e *Entry) isTunnel() bool {
+	return e.Method == http.MethodConnect && e.Target != ""
+}
+
 // Header returns the request's headers, which only Caddy's logs have. It is nil if the log
 // has none. A credential that Caddy has redacted is there, with an empty value.
 func (e *Entry) Header() http.Header {

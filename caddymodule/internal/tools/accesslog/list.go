@@ -53,9 +53,11 @@ func isTable(lines []string) bool {
 		isRow := func(line string) bool {
 			cells := strings.Split(line, delimiter)[1:]
 			// A list to try rules with may well have a ";" in every target, so that alone is no proof.
-			return len(cells) > 0 && (hasHeader || delimiter == "," || slices.ContainsFunc(cells, isNumberOrEmpty))
+			areCells := hasHeader || delimiter == "," || slices.ContainsFunc(cells, isNumberOrEmpty)
+			return len(cells) > 0 && areCells
 		}
-		if (hasHeader || len(rows) > 1) && !slices.ContainsFunc(rows, func(line string) bool { return !isRow(line) }) {
+		hasSeveralLines := hasHeader || len(rows) > 1
+		if hasSeveralLines && !slices.ContainsFunc(rows, func(line string) bool { return !isRow(line) }) {
 			return true
 		}
 	}

@@ -39,6 +39,7 @@ func parse(line string, inTable bool) (Entry, error) {
 
 func startsAsTarget(s string) bool {
 	scheme, _, hasScheme := strings.Cut(s[:min(len(s), len("https:"))], ":")
-	return strings.HasPrefix(s, "/") || s == "*" ||
-		hasScheme && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https"))
+	isHTTP := strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https")
+	isURL := hasScheme && isHTTP
+	return strings.HasPrefix(s, "/") || s == "*" || isURL
 }

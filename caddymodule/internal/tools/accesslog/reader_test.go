@@ -161,6 +161,18 @@ func TestTables(t *testing.T) {
 	}
 }
 
+func escapedAsByNginx(text string) string {
+	var escaped strings.Builder
+	for _, b := range []byte(text) {
+		if b < ' ' || b > '~' || b == '"' || b == '\\' {
+			fmt.Fprintf(&escaped, `\x%02X`, b)
+		} else {
+			escaped.WriteByte(b)
+		}
+	}
+	return escaped.String()
+}
+
 func FuzzRead(f *testing.F) {
 	for _, example := range examples {
 		f.Add(example[0])
@@ -188,15 +200,7 @@ func FuzzRead(f *testing.F) {
 		}
 
 		// Whatever its bytes, a target comes back from the line that nginx writes.
-		var escaped strings.Builder
-		for _, b := range []byte(text[:min(len(text), 1000)]) {
-			if b < ' ' || b > '~' || b == '"' || b == '\\' {
-				fmt.Fprintf(&escaped, `\x%02X`, b)
-			} else {
-				escaped.WriteByte(b)
-			}
-		}
-		got, err := read("\uFEFF\r\n" + common("GET /"+escaped.String()+" HTTP/1.1") + "\r\n")
+		got, err := read("\uFEFF\r\n" + common("GET /"+escapedAsByNginx(text[:min(len(text), 1000)])+" HTTP/1.1") + "\r\n")
 		if want := "GET|||/" + text[:min(len(text), 1000)]; !slices.Equal(got, []string{want}) || err != nil {
 			t.Errorf("got %q, %v, want %q", got, err, want)
 		}

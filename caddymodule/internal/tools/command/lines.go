@@ -53,7 +53,8 @@ func convertEach(cmd *cobra.Command, args []string, convert conversion) (err err
 		if number == 1 {
 			line = strings.TrimPrefix(line, "\uFEFF")
 		}
-		if line != "" && (err == nil || errors.Is(err, io.EOF)) {
+		isWhole := err == nil || errors.Is(err, io.EOF)
+		if line != "" && isWhole {
 			err = cmp.Or(convertTo(out, convert, withoutLineEnd(line), "line", number), err)
 		}
 	}

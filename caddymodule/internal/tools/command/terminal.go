@@ -27,7 +27,8 @@ func printable(s string) string {
 	var out strings.Builder
 	for s != "" {
 		r, size := utf8.DecodeRuneInString(s)
-		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
+		isInvalid := r == utf8.RuneError && size == 1
+		if unicode.IsGraphic(r) && !isInvalid {
 			out.WriteString(s[:size])
 		} else {
 			for _, b := range []byte(s[:size]) {
