@@ -104,6 +104,23 @@ func TestEachRemedyLetsTheRequestThrough(t *testing.T) {
 	}
 }
 
+func TestARouteForThePathInJSON(t *testing.T) {
+	c := testbed.New(t)
+	for _, site := range []string{"respond /metrics 403" + proxy, "handle /metrics { respond 403 } | handle { header A b" + proxy + " }"} {
+		compact, err := testbed.Adapt(strings.ReplaceAll(testbed.Site(testbed.Lines("normalize_url | "+site)), "PORT", "8080"))
+		testbed.Must(t, err)
+		for _, config := range []string{string(compact), "\n" + gjson.GetBytes(compact, "@pretty").Raw} {
+			config = strings.ReplaceAll(config, "UPSTREAM:80", "UPSTREAM")
+			remedy := explainRequest(t, c.WriteFile("caddy.json", c.Expand(config)), "/metrics/").Get("remedies.0")
+			if !strings.Contains(remedy.Get("text").Str, `"match": [{"path": ["/metrics/"]}]`) {
+				t.Fatalf("%s\ngot %s", config, remedy.Raw)
+			}
+			c.LoadJSON(strings.ReplaceAll(gjson.Get(withRemedy(config, remedy), "@ugly").Raw, `":8080"`, `":PORT"`))
+			c.Expect(t, wants{"/metrics/": "/metrics/", "/metrics": "403", "/metrics.json": "403"})
+		}
+	}
+}
+
 func TestTheWordsOfAnAdvice(t *testing.T) {
 	const (
 		up    = " | reverse_proxy app:80"
@@ -124,6 +141,9 @@ func TestTheWordsOfAnAdvice(t *testing.T) {
 		{"respond /admin/* 403" + up, "/admin/..%2Fadmin/x", "nothing in normalize_url: a rule of the site denies this request without it too"},
 		{"basic_auth /api/*/npm/* { u HASH }" + up, "/api/ann/npm/@acme%2Fw", "if this path belongs on that route as it is spelled, " +
 			"add `@paths3 path /api/*/npm/* /api/ann/npm/@acme%2Fw` above Caddyfile:3, and write `@paths3` there for /api/*/npm/*"},
+		{"respond /a 403 | reverse_proxy /* app:{$PORT:80} { # a comment | header_up A b }", "/a/", "if /a/ is a page of its own, give it a route: " +
+			"add `reverse_proxy /a/ app:{$PORT:80}` above Caddyfile:4, with the block of Caddyfile:4; " +
+			"or, if your back end does not ignore a trailing slash, add `literal trailing_slash` to normalize_url"},
 		{login + " | basic_auth { u HASH }" + up, "/admin", ""},
 	} {
 		testbed.WriteFile(t, ".", "Caddyfile", testbed.Lines(":80 { normalize_url | "+test.site+" }"))

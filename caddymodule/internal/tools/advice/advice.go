@@ -107,10 +107,13 @@ func (b *bench) forReading(c *outcome.Conflict) []Remedy {
 	if c.AsWritten {
 		remedies = append(remedies, b.bySettling(c)...)
 	}
-	if remedies == nil {
+	switch {
+	case remedies == nil && c.AsWritten:
+		return say("a back end that takes the URL as it is spelled routes it otherwise than Caddy does; " +
+			"have the client spell it plainly, or write the matcher for that spelling: in a pattern, %* is a wildcard that takes %2F for data")
+	case remedies == nil:
 		return say("have the client send a URL with fewer readings, or change the matcher so that it takes all of them alike")
-	}
-	if c.Matching == "" {
+	case c.Matching == "":
 		remedies[0].Text = "the target has too many readings to compare; " + remedies[0].Text
 	}
 	return remedies

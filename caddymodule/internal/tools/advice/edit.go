@@ -1,9 +1,10 @@
 package advice
 
-// The remedies that change a line of a Caddyfile, and so concern one path alone.
+// The remedies that change a line of the config, and so concern one path alone.
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -17,23 +18,31 @@ import (
 // maxEditTries bounds the lines at which one kind of edit is tried.
 const maxEditTries = 32
 
-// byRoute copies the line of the request's back end, with the path as its matcher. A path that is
+// A newRoute is an edit that serves one path, and how to tell an operator of it.
+type newRoute struct {
+	edit load.Edit
+	how  string
+}
+
+// byRoute copies the route of the request's back end, with the path as its matcher. A path that is
 // served under an exact pattern has no aliases.
 func (b *bench) byRoute(c *outcome.Conflict) []Remedy {
 	escaped, _, _ := strings.Cut(c.Other, "?")
 	path := reading.Decode(escaped)
-	if !isExactPattern(path) || strings.Contains(path, "%") {
+	if !isExactPattern(path) || strings.Contains(path, "%") || b.stock.End == nil {
 		return nil
 	}
+	var routes []newRoute
 	for _, line := range b.lines(isBackEndForPaths) {
-		edit, shown := b.copyWithMatcher(line, path)
-		site := b.tryEdit(edit)
+		routes = append(routes, b.copyWithMatcher(line, path))
+	}
+	if b.judge.Config.Source.IsJSON {
+		routes = b.routesInJSON(path)
+	}
+	for _, r := range routes {
+		site := b.tryEdit(r.edit)
 		if site != nil && b.opensOnlyRequest(site, c.Matching) {
-			text := fmt.Sprintf("if %s is a page of its own, give it a route: add `%s` above %s", path, shown, load.Place{File: edit.File, Line: edit.First})
-			if line.HasBlock {
-				text += ", with the block of " + line.Place.String()
-			}
-			return []Remedy{{Text: text, Edit: &edit}}
+			return []Remedy{{Text: fmt.Sprintf("if %s is a page of its own, give it a route: %s", path, r.how), Edit: &r.edit}}
 		}
 	}
 	return nil
@@ -53,8 +62,9 @@ func matcherOf(line *load.Line) string {
 	return ""
 }
 
-// copyWithMatcher also returns the first line of the copy, without its brace.
-func (b *bench) copyWithMatcher(line *load.Line, matcher string) (edit load.Edit, shown string) {
+var blockOrComment = regexp.MustCompile(`(?s)\s+(\{\s|#).*`)
+
+func (b *bench) copyWithMatcher(line *load.Line, matcher string) newRoute {
 	place := line.Place
 	text := b.textOf(line)
 	// In a snippet, the copy would be for every site that imports it.
@@ -68,8 +78,11 @@ func (b *bench) copyWithMatcher(line *load.Line, matcher string) (edit load.Edit
 		_, rest, _ = strings.Cut(rest, old)
 	}
 	text = indent + name + " " + matcher + rest
-	first, _, _ := strings.Cut(text, "\n")
-	return load.Edit{File: place.File, First: place.Line, Last: place.Line - 1, Text: text}, strings.TrimSuffix(strings.TrimSpace(first), " {")
+	how := fmt.Sprintf("add `%s` above %s", strings.TrimSpace(blockOrComment.ReplaceAllString(text, "")), place)
+	if line.HasBlock {
+		how += ", with the block of " + line.String()
+	}
+	return newRoute{load.Edit{File: place.File, First: place.Line, Last: place.Line - 1, Text: text}, how}
 }
 
 // bySpelling adds the path as it was sent to the matcher. A pattern that spells %2F or // has chosen that reading.
@@ -119,7 +132,7 @@ func (b *bench) tryEdit(edit load.Edit) *offline.Site {
 // without the directive, and a protected target is stopped as before.
 func (b *bench) opensOnlyRequest(site *offline.Site, protected string) bool {
 	passage := b.send(site, b.req.Target)
-	if !b.getsThrough(passage) || passage.End == nil || b.stock.End == nil {
+	if !b.getsThrough(passage) || passage.End == nil {
 		return false
 	}
 	goesAlike := len(passage.Logins) >= len(b.stock.Logins) && slices.Equal(passage.End.Upstreams, b.stock.End.Upstreams)

@@ -110,8 +110,10 @@ func (t trial) suspects(stock *Passage) (suspects []suspect) {
 		}
 	}
 	failsForAlias := isWidened && t.Cause.HasFailed
+	// An error route may answer the request's own denial with 2xx, but no back end answers that of an alias.
+	countsDenial := isWidened || t.IsTurnedAway()
 	switch {
-	case t.Denial != nil && (isWidened || t.IsTurnedAway()):
+	case t.Denial != nil && countsDenial:
 		add(suspect{how: Denied, needsNoGuard: !isWidened}, holds(t.Denial))
 	case failsForAlias: // by a redirect for outsiders
 		add(suspect{how: Denied}, func(r *route.Route) bool { return r.Name == t.Cause.Conflict.Matcher })

@@ -13,13 +13,13 @@ import (
 
 // fields are the lines of an explanation below its steps.
 type fields struct {
-	strings.Builder
+	text strings.Builder
 }
 
 // add leaves out a field that has no value.
 func (f *fields) add(name, value string) {
 	if value != "" {
-		fmt.Fprintf(f, "  %-11s%s\n", name, value)
+		fmt.Fprintf(&f.text, "  %-11s%s\n", name, value)
 	}
 }
 
@@ -27,11 +27,11 @@ var thenStopped = map[audit.Stop]string{audit.Denied: " and denied", audit.Login
 
 func (e *explanation) text(color bool) string {
 	var out fields
-	out.WriteString(e.Input + "\n")
+	out.text.WriteString(e.Input + "\n")
 	for _, s := range e.Steps {
-		fmt.Fprintf(&out, "  %s: %s\n", s.Rule, s.Rule.Finding())
-		out.WriteString(marked("    - ", s.raw.Before, s.raw.Removed, red, color))
-		out.WriteString(marked("    + ", s.raw.After, s.raw.Added, green, color))
+		fmt.Fprintf(&out.text, "  %s: %s\n", s.Rule, s.Rule.Finding())
+		out.text.WriteString(marked("    - ", s.raw.Before, s.raw.Removed, red, color))
+		out.text.WriteString(marked("    + ", s.raw.After, s.raw.Added, green, color))
 	}
 	out.add(e.Action, e.Output)
 	out.add("decoded", e.Decoded)
@@ -59,7 +59,7 @@ func (e *explanation) text(color bool) string {
 	if e.NoConfig {
 		out.add("note", "no rules were considered; --config names a config that has them")
 	}
-	return out.String()
+	return out.text.String()
 }
 
 func (e *explanation) addCause(out *fields) {
@@ -106,7 +106,8 @@ func marked(prefix, text string, spans []normalize.Span, hue string, color bool)
 		for ; i+1 < len(spans) && spans[i+1].Start == span.End; i++ {
 			span.End = spans[i+1].End
 		}
-		same, changed := printable(text[done:span.Start]), printable(text[span.Start:span.End])
+		same := printable(text[done:span.Start])
+		changed := printable(text[span.Start:span.End])
 		carets.WriteString(strings.Repeat(" ", uniseg.StringWidth(same)) + strings.Repeat("^", uniseg.StringWidth(changed)))
 		if color && changed != "" {
 			changed = hue + changed + plain
