@@ -30,49 +30,83 @@ func TestEveryWitnessOfCheckIsRealAndEveryFixWorks(t *testing.T) {
 	eachCheckCase(t, func(t *testing.T, options, directives string) {
 		c := testbed.New(t)
 		config := strings.ReplaceAll(options+testbed.Site(findingMark.ReplaceAllString(directives, "")), "FASTCGI", php.Addr().String())
-		findingsOf := func(config string) []check.Finding {
-			c.Load(config)
-			return checked(t, c.WriteFile("Caddyfile", c.Expand(config))).Findings
-		}
-		findings := findingsOf(config)
+		findings := checkedLive(t, c, config).Findings
 		if want := len(findingMark.FindAllString(directives, -1)); len(findings) != want {
 			t.Fatalf("got %#v, want %d findings", findings, want)
 		}
 		c.WriteFile("index.php", "script")
 		for _, f := range findings {
-			if f.Kind == check.RedirectLoop {
-				c.WriteFile(f.Target+"/index.html", "index")
-			} else if file := namedFile.FindString(f.Target); file != "" && f.Kind != check.Unseen {
-				c.WriteFile(file, "file")
-			}
-			if c.Load(config); f.Target != "" && !showsFinding(t, c, f) {
+			writeFileOf(c, config, f)
+			c.Load(config)
+			if f.Target != "" && !showsFinding(t, c, f) {
 				t.Errorf("a real Caddy does not bear out %#v", f)
 			}
-			if f.Fix == "" && f.Level == check.Note {
-				continue
-			}
-			fixed := applyFix(t, config, f)
-			if slices.ContainsFunc(findingsOf(fixed), func(left check.Finding) bool { return left.Kind == f.Kind && left.Level == f.Level }) {
-				t.Errorf("%#v is still found in\n%s", f, fixed)
-			}
-			if f.Target != "" && showsFinding(t, c, f) {
-				t.Errorf("%#v still happens with\n%s", f, fixed)
+			if f.Fix != "" {
+				verifyFix(t, c, config, f)
+			} else if f.Level != check.Note && !slices.ContainsFunc(onlyAdvised, func(words string) bool { return strings.Contains(directives, words) }) {
+				t.Errorf("there is nothing to paste for %#v", f)
 			}
 		}
 	})
 }
 
-// namedFile is the script in a target, or else its path.
-var namedFile = regexp.MustCompile(`^[^?]*?\.php|^[^?]*[^/?]`)
+// onlyAdvised picks the cases whose fix takes a decision of the operator's.
+var onlyAdvised = []string{"suffix_allowed", "back_door:/public/a", "back_door:/a "}
+
+// checkedLive also loads the config into a real Caddy.
+func checkedLive(t *testing.T, c *testbed.Caddy, config string) checkOutput {
+	c.Load(config)
+	return checked(t, c.WriteFile("Caddyfile", c.Expand(config)))
+}
+
+func verifyFix(t *testing.T, c *testbed.Caddy, config string, f check.Finding) {
+	fixed := applyFix(t, config, f)
+	if slices.ContainsFunc(checkedLive(t, c, fixed).Findings, func(left check.Finding) bool { return left.Kind == f.Kind && left.Level == f.Level }) {
+		t.Errorf("%#v is still found in\n%s", f, fixed)
+	}
+	if f.Target != "" && showsFinding(t, c, f) {
+		t.Errorf("%#v still happens with\n%s", f, fixed)
+	}
+}
+
+var (
+	// namedFile is the script in a target, or else its path.
+	namedFile = regexp.MustCompile(`^[^?]*?\.php|^[^?]*[^/?]`)
+	// backDoorFile is what the message of a back door says that its witness gets.
+	backDoorFile = regexp.MustCompile(`takes to (\S+[^\s,])`)
+)
+
+// writeFileOf puts the file on the disk that the witness is for.
+func writeFileOf(c *testbed.Caddy, config string, f check.Finding) {
+	file := namedFile.FindString(f.Target)
+	switch f.Kind {
+	case check.RedirectLoop:
+		file = f.Target + "/index.html"
+	case check.BackDoor:
+		file = backDoorFile.FindStringSubmatch(f.Message)[1]
+	default:
+	}
+	// A name with no dot is a file only where nothing else may serve it.
+	hasBackEnd := strings.Contains(config, "php_fastcgi") || strings.Contains(config, "reverse_proxy")
+	if strings.Contains(file, ".") || file != "" && !hasBackEnd {
+		c.WriteFile(file, "file")
+	}
+}
 
 // showsFinding reports whether the witness gets through, or for a loop whether it never gets an answer.
 func showsFinding(t *testing.T, c *testbed.Caddy, f check.Finding) bool {
-	response := c.Send(t, requestOf(f))
+	request := requestOf(f)
+	if f.Kind == check.BackDoor && f.Level == check.Note {
+		request += "\n" + testbed.Login
+	}
+	response := c.Send(t, request)
 	if f.Kind != check.RedirectLoop {
-		return response.Status == http.StatusOK && response.Body != ""
+		isServed := response.Body != "" || response.Header.Get("Via") != ""
+		return response.Status == http.StatusOK && isServed
 	}
 	for range 10 {
-		if f.Target = response.Header.Get("Location"); f.Target == "" {
+		f.Target = response.Header.Get("Location")
+		if f.Target == "" {
 			return false
 		}
 		response = c.Send(t, requestOf(f))
@@ -82,82 +116,59 @@ func showsFinding(t *testing.T, c *testbed.Caddy, f check.Finding) bool {
 
 var lineInAdvice = regexp.MustCompile(`Caddyfile:(\d+)`)
 
-// applyFix does what the advice says, as an operator would.
+// applyFix does what the advice says, as an operator would. It takes a config with no indentation.
 func applyFix(t *testing.T, config string, f check.Finding) string {
 	lines := strings.Split(config, "\n")
-	own, named := f.Line-1, -1
-	if found := lineInAdvice.FindStringSubmatch(f.Advice); found != nil {
-		named, _ = strconv.Atoi(found[1])
-		named--
+	var named []int
+	for _, found := range lineInAdvice.FindAllStringSubmatch(f.Advice, -1) {
+		line, _ := strconv.Atoi(found[1])
+		named = append(named, line-1)
 	}
-	switch says := func(words string) bool { return strings.Contains(f.Advice, words) }; {
-	case says("add to the site"), says("name the paths"):
-		lines[slices.Index(lines, ":PORT {")] += "\n" + f.Fix
-	case says("replace the line"), says("allow the directory"):
-		lines[own] = f.Fix
+	says := func(words string) bool { return strings.Contains(f.Advice, words) }
+	if says("remove ") {
+		clear(statementAt(lines, named[0]))
+		named = named[1:]
+	}
+	switch {
+	case says("add to the site"):
+		lines[slices.IndexFunc(lines, func(line string) bool { return strings.HasSuffix(line, ":PORT {") })] += "\n" + f.Fix
+	case says("global options"):
+		lines[slices.Index(lines, "}")] = f.Fix + "\n}"
+	case says("add to the top of the block"):
+		lines[named[0]] += "\n" + f.Fix
+	case says("write above"):
+		lines[named[0]] = f.Fix + "\n" + lines[named[0]]
 	case says("replace every `path`"):
-		for i, line := range lines {
+		for i, line := range statementAt(lines, named[0]) {
 			if strings.HasPrefix(line, "path ") {
-				lines[i] = ""
+				lines[named[0]+i] = ""
 			}
 		}
-		lines[own] = f.Fix
-	case says("replace the rule"):
-		lines[own] = ""
-		lines[named] = f.Fix + "\n" + lines[named]
-	case says("move this"):
-		first, _, _ := strings.Cut(f.Fix, "\n")
-		start := slices.Index(lines, first)
-		clear(lines[start : start+1+strings.Count(f.Fix, "\n")])
-		lines[named] = f.Fix + "\n" + lines[named]
-	case says("copy this"):
-		lines[named] += "\n" + f.Fix
-	case says("replace ") && named >= 0:
-		lines[named] = f.Fix
+		lines[f.Line-1] = f.Fix
+	case says("replace "):
+		clear(statementAt(lines, named[0]))
+		lines[named[0]] = f.Fix
 	default:
-		t.Fatalf("there is nothing to paste for %#v", f)
+		t.Fatalf("the advice does not say where to paste: %#v", f)
 	}
 	return strings.Join(lines, "\n")
 }
 
-func TestCheckAgainstARealCaddyOnGeneratedSites(t *testing.T) {
-	c := testbed.New(t)
-	met := map[check.Kind]int{}
-	for seed := range *siteCount {
-		stock := strings.ReplaceAll(testbed.NewGenerator(seed).Site(), testbed.Placeholder, "")
-		guarded := strings.Replace(stock, ":PORT {\n", ":PORT {\nnormalize_url\n", 1)
-		isForwarded := func(f check.Finding, headers string) bool {
-			return wasForwarded(testbed.Serve(t, testbed.Running(t), requestOf(f)+headers))
+// statementAt returns a line, with those of the block that it opens.
+func statementAt(lines []string, first int) []string {
+	depth := 0
+	for i, line := range lines[first:] {
+		if strings.HasSuffix(line, "{") {
+			depth++
 		}
-		// The login may be one that every path of the site has.
-		const login = "\n" + testbed.Login
-
-		c.Load(stock)
-		var leaks []check.Finding
-		for _, f := range checked(t, c.WriteFile("Caddyfile", c.Expand(stock))).Findings {
-			if met[f.Kind]++; f.Target != "" && !isForwarded(f, login) {
-				t.Errorf("seed %d: a real Caddy stops %#v\n%s", seed, f, stock)
-			}
-			if f.Kind == check.Leak && f.Level == check.Error {
-				leaks = append(leaks, f)
-			}
+		if strings.TrimSpace(line) == "}" {
+			depth--
 		}
-		c.Load(guarded)
-		for _, f := range leaks {
-			if isForwarded(f, "") {
-				t.Errorf("seed %d: the directive does not fix %#v\n%s", seed, f, stock)
-			}
-		}
-		for _, f := range checked(t, c.WriteFile("Caddyfile", c.Expand(guarded))).Findings {
-			if f.Kind == check.Leak && f.Level == check.Error {
-				t.Errorf("seed %d: with the directive first, got %#v\n%s", seed, f, guarded)
-			}
+		if depth == 0 {
+			return lines[first : first+i+1]
 		}
 	}
-	if met[check.Leak] < 20 || met[check.DeadRule] < 5 {
-		t.Errorf("too few findings to prove anything: %v", met)
-	}
-	t.Log(met)
+	return lines[first:]
 }
 
 func TestCheckListensOnNothingAndContactsNoOne(t *testing.T) {
@@ -185,5 +196,3 @@ func TestCheckListensOnNothingAndContactsNoOne(t *testing.T) {
 		t.Errorf("the check has written files: %v", files)
 	}
 }
-
-// Caddy's main decides the status, so this needs a real binary.

@@ -19,9 +19,9 @@ type checkOutput struct {
 	Rules    []check.Rule
 }
 
-func checked(t testing.TB, config string) (out checkOutput) {
+func checked(t testing.TB, config string, flags ...string) (out checkOutput) {
 	t.Helper()
-	stdout, failure := run("", "check", "--json", "--config", config)
+	stdout, failure := run("", append([]string{"check", "--json", "--config", config}, flags...)...)
 	if err := json.Unmarshal([]byte(stdout), &out); err != nil {
 		t.Fatalf("%s, for\n%s", failure, testbed.ReadFile(t, config))
 	}
@@ -110,19 +110,22 @@ b.test {
 
 	handle /api/* {
 		error @write 405
-		reverse_proxy app:80
+		reverse_proxy api:80
 	}
-	import deny /api/keys
+	import deny /api/Keys
 }
 `)
-	runCommandTests(t, []commandTest{{args: "check -c " + config, failure: "found errors", stdout: "deny.caddy:2: error: `respond` for /api/keys comes too late, " +
-		"since `handle /api/*` at Caddyfile:21 runs first [dead_rule]" + `
+	runCommandTests(t, []commandTest{{args: "check -c " + config, failure: "found errors", stdout: withBackticks(`3 sites: 1 with normalize_url, 1 with an open rule
+5 rules: 3 holding, 1 open, 1 untested
+1 error, 0 warnings, 1 note
+
+Caddyfile:12: note: 'abort' could not be tried: no request of a stranger was found that passes its 'header' [untested]
+  site: a.test
+
+deny.caddy:2: error: 'respond' for /api/Keys comes too late, since 'handle /api/*' at Caddyfile:21 runs first [dead_rule]
   site: b.test
-  gets through: /api/keys
-  fix: replace the rule with this, above Caddyfile:21:
-    handle /api/keys {
-    	respond 403
-    }
+  gets through: /api/Keys
+  fix: move the rule into the block at Caddyfile:21
 
 a.test
   holds     Caddyfile:3   basic_auth  path /staff/*
@@ -130,12 +133,122 @@ a.test
   holds     deny.caddy:2  respond     path /admin/*
 b.test (no normalize_url)
   holds  Caddyfile:22  error    path /api/*
-  open   deny.caddy:2  respond  path /api/keys
+  open   deny.caddy:2  respond  path /api/Keys
 a.test:80 (no normalize_url)
   no rules
 
-1 error, 0 warnings, 0 notes
-`}})
+1 error, 0 warnings, 1 note
+`)}})
+}
+
+func withBackticks(text string) string {
+	return strings.ReplaceAll(text, "'", "`")
+}
+
+func TestCheckSaysAThingOnceForASnippet(t *testing.T) {
+	t.Chdir(t.TempDir())
+	config := testbed.Lines("(rules) { respond /admin/* 403 | respond /metrics 403 }") + "\n"
+	for i := range 6 {
+		config += fmt.Sprintf("s%d.test {\nimport rules\nreverse_proxy app%[1]d:80\n}\n", i)
+	}
+	config += testbed.Lines("own.test { import rules | respond /cron.php 403 | respond /vendor/* 403 | php_fastcgi app:9000 }")
+	testbed.WriteFile(t, ".", "Caddyfile", config)
+	runCommandTests(t, []commandTest{{args: "check --backend node", failure: "found errors", stdout: withBackticks(`7 sites: 0 with normalize_url, 7 with an open rule
+16 rules: 0 holding, 16 open, 0 untested
+13 errors, 3 warnings, 0 notes
+
+Caddyfile:31: error: other spellings of a URL get past 4 rules [leak]
+  site: own.test
+  Caddyfile:2   'respond' for /admin/*   /index.php/admin/a   (php), a warning
+  Caddyfile:3   'respond' for /metrics   /index.php/metrics   (php), a warning
+  Caddyfile:31  'respond' for /cron.php  /cron.php/a          (php)
+  Caddyfile:32  'respond' for /vendor/*  /index.php/vendor/a  (php), a warning
+  fix: add to the site:
+    normalize_url {
+    	backend node php
+    }
+
+Caddyfile:2: error: other spellings of a URL get past 2 rules [leak]
+  sites: s0.test; s1.test; s2.test; and 3 more
+  Caddyfile:2  'respond' for /admin/*  /admin     (node)
+  Caddyfile:3  'respond' for /metrics  /metrics/  (node)
+  fix: add to each site:
+    normalize_url {
+    	backend node
+    }
+
+own.test; s0.test; s1.test; and 4 more (no normalize_url)
+  open  Caddyfile:2  respond  path /admin/*
+  open  Caddyfile:3  respond  path /metrics
+own.test (no normalize_url)
+  open  Caddyfile:31  respond  path /cron.php
+  open  Caddyfile:32  respond  path /vendor/*
+
+13 errors, 3 warnings, 0 notes
+`)}})
+}
+
+// Each of these fixes ends its finding, and would take something from a rule.
+func TestCheckShowsNoFixThatOpensAnotherRule(t *testing.T) {
+	for _, config := range []string{
+		"(rules) { respond /api/keys/* 403 } | " +
+			"a.test { normalize_url | handle_path /api/* { import rules | reverse_proxy a:80 } } | " +
+			"b.test { normalize_url | import rules | reverse_proxy b:80 }",
+		"a.test { normalize_url | @a path /api/* /v1/* | @b path /api/admin/* /x | " +
+			"handle @a { @key path *.key | respond @key 403 | reverse_proxy a:80 } | " +
+			"handle @b { basic_auth { u HASH } | reverse_proxy a:80 } }",
+	} {
+		findings := checked(t, testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines(config))).Findings
+		if len(findings) != 1 || findings[0].Kind != check.DeadRule || findings[0].Fix != "" || findings[0].Advice == "" {
+			t.Errorf("%s\ngot %#v", config, findings)
+		}
+	}
+}
+
+func TestTheFixesOfCheckShutWordPressUploads(t *testing.T) {
+	c := testbed.New(t)
+	config := testbed.Site(testbed.Lines("root DIR | rewrite /uploads/*.php /index.php | php_fastcgi 127.0.0.1:0 | file_server"))
+	out := checkedLive(t, c, config)
+	for len(out.Findings) > 0 {
+		config = applyFix(t, config, out.Findings[0])
+		out = checkedLive(t, c, config)
+	}
+	if len(out.Rules) != 1 || out.Rules[0].Status != check.Holds {
+		t.Errorf("got %#v for\n%s", out.Rules, config)
+	}
+	c.WriteFile("uploads/2027/t.php", "")
+	c.WriteFile("uploads/2027/index.php", "")
+	c.Expect(t, map[string]string{"/uploads/2027/t.php": "403", "/uploads/2027/t.php/x": "403", "/uploads/2027/": "403"})
+}
+
+func TestCheckTriesAPluginsMatcherBothWaysAndNamesThePlugin(t *testing.T) {
+	for site, want := range map[string]string{
+		"@geo not geo_plugin XX | handle @geo { abort } | respond /admin/* 403 | reverse_proxy app:80": "untested: 'abort' could;leak: 'respond' for;",
+		"normalize_url | @m { path /admin/* | geo_plugin XX } | respond @m 403 | reverse_proxy app:80": "untested: 'respond' could;",
+		"normalize_url | respond {$UNSET_PREFIX}/admin/* 403 | reverse_proxy app:80":                   "untested: 'respond' could;",
+		"route { coraza_waf { load_owasp_crs } | normalize_url | reverse_proxy app:80 }":               "plugin_first: the plugin 'coraza_waf';unseen: the plugin 'coraza_waf';",
+	} {
+		got := ""
+		for _, f := range checked(t, testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines("a.test { "+site+" }"))).Findings {
+			got += fmt.Sprintf("%s: %s;", f.Kind, regexp.MustCompile(`^(the plugin \S+|\S+ \S+)`).FindString(f.Message))
+		}
+		if got != withBackticks(want) {
+			t.Errorf("%s\ngot  %s\nwant %s", site, got, withBackticks(want))
+		}
+	}
+}
+
+func TestCheckAdvisesTheBackendThatItIsGiven(t *testing.T) {
+	for site, want := range map[string]string{
+		"respond /admin/* 403 | reverse_proxy app:80":                                       "/admin normalize_url {\n\tbackend ruby\n}",
+		"normalize_url | respond /admin/* 403 | reverse_proxy app:80":                       "/admin.json normalize_url {\n\tbackend ruby\n}",
+		"normalize_url { letter_case lower } | respond /admin/* 403 | reverse_proxy app:80": "/admin.json backend ruby",
+	} {
+		findings := checked(t, testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines("a.test { "+site+" }")), "--backend", "ruby").Findings
+		if len(findings) != 1 || findings[0].Target+" "+findings[0].Fix != want {
+			t.Errorf("%s\ngot %#v, want %q", site, findings, want)
+		}
+	}
 }
 
 func TestCheckReadsJSON(t *testing.T) {
@@ -158,7 +271,7 @@ func TestCheckReadsJSON(t *testing.T) {
 	}
 	const dead = "4 dead_rule /files/keys/a;"
 	all, got := findings("", `"path": ["/(a|b)/.*"]`)
-	if want := dead + "5 leak POST/admin;x/a;6 not_a_glob /a/a;"; got != want {
+	if want := dead + "5 leak POST/admin;6 not_a_glob /a/a;"; got != want {
 		t.Fatalf("got %q, want %q", got, want)
 	}
 	if _, got := findings(all[1].Fix+",", all[2].Fix); got != dead {
@@ -171,7 +284,8 @@ func TestCheckWritesEveryJSONField(t *testing.T) {
 	runCommandTests(t, []commandTest{
 		{args: "check --json -c ../examples/recipes/literal-plus.Caddyfile", stdout: `{"findings":[],"rules":[]}` + "\n"},
 		{args: "check --json -c ../examples/leaky.Caddyfile", failure: "found errors", stdout: `{"findings":[{"level":"error","kind":"leak",` + file +
-			`"matcher":"path /admin/*","message":"` + "`respond`" + ` for /admin/* misses a URL that Tomcat reads as /admin/a","witness":"/admin;x/a",` +
+			`"matcher":"path /admin/*","message":"` + "`respond`" + ` for /admin/* misses a URL that Express reads as /admin/","witness":"/admin",` +
+			`"platforms":["go","dotnet","node","ruby","java"],` +
 			`"advice":"add to the site","fix":"normalize_url"}],"rules":[{` + file + `"directive":"respond","matcher":"path /admin/*","status":"open"}]}` + "\n"},
 	})
 }
@@ -195,7 +309,9 @@ func TestTheExamplesCheckClean(t *testing.T) {
 			}
 			file = testbed.WriteFile(t, t.TempDir(), filepath.Base(file), strings.Replace(text, "\tmode report", "\tmode rewrite", 1))
 		}
-		if findings := checked(t, file).Findings; len(findings) > 0 {
+		// The sites of a recipe share one upstream only so that a test can run them.
+		findings := slices.DeleteFunc(checked(t, file).Findings, func(f check.Finding) bool { return f.Kind == check.BackDoor && f.Host != "" })
+		if len(findings) > 0 {
 			t.Errorf("%s: %#v", file, findings)
 		}
 	}
@@ -210,20 +326,4 @@ func TestTheExampleOfCheckInTheDocs(t *testing.T) {
 	t.Chdir(t.TempDir())
 	testbed.WriteFile(t, ".", "Caddyfile", blocks[1])
 	runCommandTests(t, []commandTest{{args: "check", stdout: blocks[2], failure: "found errors"}})
-}
-
-func BenchmarkCheck1000Sites(b *testing.B) {
-	var config strings.Builder
-	for i := range 1000 {
-		// Every other site has the directive, where each spelling has to be tried.
-		fmt.Fprintf(&config, "site%d.test {\n%s\n}\n", i, testbed.Lines(strings.Repeat("normalize_url | ", i%2)+
-			"@hidden path /.git/* *.sql /metrics | respond @hidden 404 | basic_auth /admin/* { u HASH } | "+
-			"handle /static/* { file_server } | reverse_proxy app:80"))
-	}
-	file := testbed.WriteFile(b, b.TempDir(), "Caddyfile", config.String())
-	for b.Loop() {
-		if rules := checked(b, file).Rules; len(rules) != 2000 {
-			b.Fatalf("got %d rules", len(rules))
-		}
-	}
 }

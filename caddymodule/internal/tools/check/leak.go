@@ -1,194 +1,253 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/options"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/spelling"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
 
-// A leak is a spelling of a plain request that got past its rule.
-type leak struct {
-	spelling
-	plain   plain
-	witness request
+// An attempt is a spelling of a plain request that the rule stops.
+type attempt struct {
+	spelling.Spelling
+	plain plain
+	// meant is the path that the back end is to take it for.
+	meant string
+	// isDisguise means that it looks to Caddy like a path that is let in.
+	isDisguise bool
+	rank       int
 }
 
-// findLeak returns the first error, or else the first note.
-func (r *rule) findLeak() (first Finding, found bool) {
-	for l := range r.leaks {
-		f := r.describe(l)
-		if f.Level == Error {
-			return f, true
+// findLeak returns the likeliest of the gravest ways in which a spelling gets round the rule.
+func findLeak(r *rule) (gravest *draft) {
+	for _, a := range r.attempts() {
+		j, isPast := r.wayPast(a.witness())
+		if !isPast || !r.arrives(a, j) {
+			continue
 		}
-		if !found {
-			first, found = f, true
+		level := r.levelOf(a, j)
+		if gravest != nil && !isGraver(level, gravest.Level) || !r.site.confirms(j) {
+			continue
+		}
+		d := r.describeLeak(a, j, level)
+		if d != nil && (gravest == nil || isGraver(d.Level, gravest.Level)) {
+			gravest = d
 		}
 	}
-	return first, found
+	return gravest
 }
 
-func (r *rule) leaks(yield func(leak) bool) {
-	var escapes []spelling
-	for _, allowed := range r.openings() {
-		if paths := samples(allowed.Pattern); len(paths) > 0 {
-			escapes = append(escapes, escapesFrom(paths[0])...)
+func isGraver(a, b Level) bool {
+	levels := []Level{Note, Warning, Error}
+	return slices.Index(levels, a) > slices.Index(levels, b)
+}
+
+func (a attempt) witness() request {
+	q := a.plain.request
+	q.target = a.Target
+	return q
+}
+
+// attempts returns the likeliest first.
+func (r *rule) attempts() (all []attempt) {
+	var disguised []plain
+	for _, p := range slices.Concat(r.stopped, r.lockedDoors()) {
+		if p.to.end != nil && !r.site.isServed(p.to) {
+			continue
 		}
-	}
-	for _, p := range r.stopped {
-		if to := r.destination(p.request); to.end != nil && to.end.IsBackEnd() && r.matcher() != "" {
-			for _, l := range r.respellings(p, spellings) {
-				if r.reaches(l, to) && !yield(l) {
-					return
-				}
+		platforms := r.site.platformsAt(p.to.end)
+		for _, s := range spelling.Of(p.target, reading.HabitsOf(platforms...)) {
+			if p.to.end == nil || r.site.readersOf(s, p.to.end) != nil {
+				all = append(all, attempt{Spelling: s, plain: p, meant: p.to.path, rank: s.Rank(platforms...)})
 			}
 		}
-		for _, l := range r.respellings(p, escapes) {
-			if result, ok := r.escapes(p.request, l.witness); ok && !result.End.FastCGI && r.isOwnPath(l) && !yield(l) {
-				return
-			}
+		// A disguise that works for one path of a pattern works for the others.
+		if !slices.ContainsFunc(disguised, p.isLike) {
+			disguised = append(disguised, p)
+			all = append(all, r.disguises(p)...)
 		}
 	}
+	slices.SortStableFunc(all, func(a, b attempt) int { return a.rank - b.rank })
+	return all
 }
 
-// isOwnPath is false if the witness hides behind a prefix that is stripped, which opens all of that back end anyway.
-func (r *rule) isOwnPath(l leak) bool {
-	if l.names != reading.DotSegment {
-		return true
-	}
-	_, allowed, _ := strings.Cut(l.witness.path()[strings.LastIndex(l.witness.path(), encodedClimb):], encodedClimb)
-	_, ok := r.escapes(l.plain.request, l.witness.withPath("/"+allowed))
-	return ok
+func (p plain) isLike(other plain) bool {
+	isSameRequester := p.host == other.host && p.plugins == other.plugins
+	isSameEnd := p.to.end == other.to.end && p.to.runsOwnScript() == other.to.runsOwnScript()
+	return isSameRequester && isSameEnd && p.clue.Text == other.clue.Text
 }
 
-func (r *rule) respellings(q plain, spellings []spelling) (all []leak) {
-	for _, s := range spellings {
-		for _, path := range s.of(q.path()) {
-			if !s.names.Has(reading.Aliased) || r.takesForAlias(q.withPath(path), q.request) {
-				all = append(all, leak{s, q, q.withPath(path)})
+// disguises are made from the paths that the back end gets, since a prefix may be stripped on the way.
+func (r *rule) disguises(p plain) (all []attempt) {
+	coversBelow := r.site.follow(p.withPath(path.Join(p.path(), string(plainWord)))).meets(r.step)
+	for _, o := range r.openingsPast(p, func(o opening) bool { return r.site.mayDisguise(o, p) }) {
+		sent, got, meant := o.plainSent, o.plainGot, p.to.path
+		if o.end.FastCGI { // a front controller routes by the path as sent
+			got, meant = sent, p.path()
+		}
+		before, after := changedPrefix(sent, got)
+		// Where the plain path is let in that way too, no disguise is needed.
+		if rest, isBelow := strings.CutPrefix(meant, after); isBelow {
+			if _, isOpen := r.wayPast(p.sentAs(before + rest)); isOpen {
+				continue
 			}
 		}
-	}
-	if path, query, hasQuery := strings.Cut(q.target, "?"); hasQuery {
-		all = append(all, leak{spelling{names: reading.QuerySemicolon, readers: "a back end that splits at ;"}, q, request{q.method, q.host, path + "?a;" + query}})
+		for _, s := range spelling.Disguises(meant, got) {
+			rest, isBelow := strings.CutPrefix(s.Target, after)
+			if isBelow && (coversBelow || s.Names != reading.DotSegment) {
+				s.Target = p.sentAs(before + rest).target
+				all = append(all, attempt{Spelling: s, plain: p, meant: meant, isDisguise: true, rank: s.Rank()})
+			}
+		}
 	}
 	return all
 }
 
-// takesForAlias is false where the operator has told the two paths apart.
-func (r *rule) takesForAlias(spelled, q request) bool {
-	for _, rt := range r.Routes {
-		if rt.TellsApart(strings.ToLower(spelled.path())) {
-			return false
-		}
+// mayDisguise is false for an opening to a script, which is one file and routes nothing.
+func (s *site) mayDisguise(o opening, p plain) bool {
+	return o.end.IsBackEnd() && !o.runsOwnScript() && s.endsWhere(o.journey, p)
+}
+
+// cleanedByFileServer are the spellings that Caddy's own file server takes for the plain path.
+const cleanedByFileServer = reading.Canonical | reading.EncodedSlash | reading.DoubleSlash | reading.DotSegment
+
+// readersOf returns who may fall for a spelling behind a step.
+func (s *site) readersOf(spelled spelling.Spelling, end *route.Step) []spelling.Reader {
+	if end.IsBackEnd() {
+		return spelled.Readers(s.platformsAt(end)...)
 	}
-	return !slices.ContainsFunc(r.Clues(), func(c survey.Clue) bool { return c.IsAboutSlash || c.IsNegated && r.site.matches(c.Pattern, spelled) }) &&
-		isAliasOf(spelled.path(), q.path())
-}
-
-// withoutChecks is the journey of a client that every check lets in.
-func (r *rule) withoutChecks(q request, skips func(*route.Route) bool) journey {
-	return r.site.follow(q, detour{skips, func(st *route.Step) bool { return st == r.Step || st.IsCheck() }})
-}
-
-// destination returns what the rule keeps q from. For a block that only denies, that is what follows the block.
-func (r *rule) destination(q request) journey {
-	j, block := r.withoutChecks(q, nil), r.block()
-	if j.end != nil || block == nil || block.Does.Has(route.Serving) {
-		return j
-	}
-	return r.withoutChecks(q, func(rt *route.Route) bool { return rt == block })
-}
-
-// block returns the innermost of the rule's routes that reads the URL, or nil.
-func (r *rule) block() *route.Route {
-	for _, rt := range slices.Backward(r.Routes) {
-		if rt.Reads.Has(route.URL) {
-			return rt
-		}
+	if spelled.Names&^cleanedByFileServer == 0 {
+		return []spelling.Reader{{Name: "`file_server`"}}
 	}
 	return nil
 }
 
-// reaches reports whether the witness gets to the same back end as the plain request would, and still spells the same path there.
-func (r *rule) reaches(l leak, to journey) bool {
-	if to.end.FastCGI && !l.names.Has(phpSpellings) || r.site.follow(l.witness, detour{}).meets(r.step) {
+// arrives reports whether the attempt gets where the plain request would, unchecked, and still means the same there.
+func (r *rule) arrives(a attempt, j journey) bool {
+	to := a.plain.to
+	if !r.site.endsWhere(j, a.plain) || r.site.readersOf(a.Spelling, j.end) == nil || r.sharesLogin(j) || r.otherCheck(j, to) != nil {
 		return false
 	}
-	result, ok := r.getsPast(l.witness)
-	// If the rule's own matchers take the witness, it is not the spelling that gets it through.
-	if !ok || !slices.Equal(result.End.Upstreams, to.end.Upstreams) || r.isMeantFor(l.witness) {
-		return false
-	}
-	// An alias that an earlier route serves has been told apart.
-	if l.names.Has(reading.Aliased) && slices.ContainsFunc(r.earlier, func(st step) bool { return st.Step == result.End }) {
-		return false
-	}
-	got := reading.Decode(pathOf(result.Target))
-	before, after := changedPrefix(l.plain.path(), to.path)
-	rest, hasPrefix := strings.CutPrefix(l.witness.path(), before)
-	return hasPrefix && got == reading.Decode(after+rest) || to.end.FastCGI && got == reading.Decode(to.path)
-}
-
-// changedPrefix returns what is left of two paths without the segments that both end in.
-func changedPrefix(from, to string) (before, after string) {
-	for {
-		i := strings.LastIndexByte(from, '/')
-		if i < 0 || !strings.HasSuffix(to, from[i:]) {
-			return from, to
-		}
-		from, to = from[:i], strings.TrimSuffix(to, from[i:])
-	}
-}
-
-func (r *rule) describe(l leak) Finding {
-	f := r.site.finding(Note, Leak, r.at, r.matcher(), l.witness)
-	takenFor := l.plain.target
-	if l.names == reading.DotSegment {
-		takenFor = "a path below " + l.plain.path()
-	}
-	f.Message = fmt.Sprintf("%s misses a URL that %s reads as %s", r.title(l.plain.clue), l.readers, takenFor)
-	var met []directive
-	for _, st := range r.site.follow(l.witness, detour{}).met {
-		if st.Kind == route.Normalizes {
-			met = append(met, r.site.directives[st])
-		}
-	}
-	waives := func(d directive) bool { return d.waived.Has(l.names) }
-	isEnforced := slices.ContainsFunc(met, func(d directive) bool { return !d.onlyReports && !waives(d) })
-	reporter := slices.IndexFunc(met, func(d directive) bool { return d.onlyReports && !waives(d) })
 	switch {
-	case isEnforced || l.names.Has(reading.Aliased) && !r.isWidened():
-		f.Advice = "normalize_url leaves this spelling to you: list it in the rule, or deny with `respond` under a `path` matcher"
-	case reporter >= 0:
-		f.Level, f.Fix = Error, "mode rewrite"
-		f.Advice = fmt.Sprintf("normalize_url only reports; to enforce, replace %s with", placeOf(met[reporter].at.Option("mode")))
-		if r.at.IsJSON() {
-			f.Fix = `"mode": "rewrite"`
-		}
-	case len(met) > 0:
-		f.Advice = fmt.Sprintf("none, if your back end has no %s, as the normalize_url at %s says", l.names, placeOf(met[0].at))
-	case r.at.IsJSON():
-		f.Level, f.Advice, f.Fix = Error, "make this the first route of the site", `{"handle": [{"handler": "normalize_url"}]}`
-	default:
-		f.Level, f.Advice, f.Fix = Error, "add to the site", "normalize_url"
+	case !j.end.FastCGI:
+		return spelling.Means(j.path, a.meant)
+	case to.end == nil:
+		return isIndexPage(scriptOf(j.path))
 	}
-	return f
+	return scriptOf(j.path) == scriptOf(to.path)
 }
 
-// isWidened reports whether the guard would make an alias pass the rule too. That takes
-// patterns, not an expression, and the matchers beside them must match as it is.
-func (r *rule) isWidened() (covers bool) {
-	for _, rt := range r.Routes {
-		if len(rt.Sets) > 0 && !slices.ContainsFunc(rt.Sets, func(set route.Set) bool {
-			return len(set.Patterns) > 0 || !set.Reads.Has(route.Path)
-		}) {
+// levelOf returns that of a leak which the guard would stop.
+func (r *rule) levelOf(a attempt, j journey) Level {
+	isNotFoundPage := survey.DeniesAsNotFound(r.Step) && r.isUnlisted(a.plain)
+	landsOnIndex := j.end.FastCGI && !a.plain.to.runsOwnScript()
+	onlyGetsFrontController := a.Names.Has(reading.FrontController) || landsOnIndex
+	// Most denials of a path are about files, which a front controller does not serve.
+	deniesPath := !r.isLogin() && a.plain.clue.Text != everyPath.Text && a.witness().path() != a.plain.path()
+	if isNotFoundPage || onlyGetsFrontController && deniesPath {
+		return Warning
+	}
+	return Error
+}
+
+// isFallback reports whether the rule denies all that the routes before it, in its block, have not taken.
+func (r *rule) isFallback() bool {
+	for _, rt := range slices.Backward(r.Routes) {
+		if rt.Does.Has(route.Serving) {
+			break
+		}
+		if rt.Reads.Has(route.URL) || asksAboutClient(rt) {
 			return false
 		}
-		covers = covers || rt.NamesAliases()
 	}
-	return covers && r.Step.IsCheck()
+	return r.Step.Kind == route.Denies
+}
+
+// describeLeak returns nil for a spelling that is let in on purpose, or that another analyzer is for.
+func (r *rule) describeLeak(a attempt, j journey, level Level) *draft {
+	isStoppable := r.site.guardStops(j)
+	if !isStoppable && (r.isToldApart(a, j) || a.plain.to.runsOwnScript()) {
+		return nil
+	}
+	d := r.newDraft(level, Leak, j.request)
+	readers := r.site.readersOf(a.Spelling, j.end)
+	for _, platform := range reading.Platforms {
+		if slices.ContainsFunc(readers, func(reader spelling.Reader) bool { return reader.Platform == platform }) {
+			d.Platforms = append(d.Platforms, platform)
+		}
+	}
+	takenFor := a.plain.target
+	if a.isDisguise {
+		takenFor = a.meant
+	}
+	if a.isDisguise && a.Names == reading.DotSegment {
+		takenFor = "a path below " + a.meant
+	}
+	d.Subject = r.title(a.plain.clue)
+	d.Message = fmt.Sprintf("%s misses a URL that %s reads as %s", d.Subject, readers[0].Name, takenFor)
+	if isStoppable {
+		r.adviseDirective(d, a.Names, j)
+	} else {
+		d.Level = Note
+		d.Advice = "normalize_url leaves this spelling to you: list it in the rule, or deny with `respond` under a `path` matcher"
+	}
+	return d
+}
+
+// isToldApart reports whether the operator has given the alias a meaning of its own.
+func (r *rule) isToldApart(a attempt, j journey) bool {
+	for _, rt := range r.Routes {
+		if rt.TellsApart(strings.ToLower(j.request.path())) || rt.TellsApart(strings.ToLower(j.path)) {
+			return true
+		}
+	}
+	// Whoever lets /_next/* in does not mean the data of every page.
+	if a.Names.Has(reading.PageData) && strings.HasPrefix(a.Target, "/_next/") {
+		return false
+	}
+	hasOwnRoute := slices.ContainsFunc(j.entered, func(rt *route.Route) bool {
+		return rt.HasPatterns() && rt.Does.Has(route.Serving) && !slices.Contains(a.plain.to.entered, rt)
+	})
+	return hasOwnRoute || slices.ContainsFunc(r.site.cluesTo(r.step), func(c survey.Clue) bool {
+		return c.IsAboutSlash || c.IsNegated && r.site.matches(c.Pattern, j.request)
+	})
+}
+
+// adviseDirective is for a witness that the guard would stop, by what the directives on its way lack.
+func (r *rule) adviseDirective(d *draft, names reading.Names, j journey) {
+	var platforms []string
+	for _, platform := range r.site.platformsForGuard() {
+		platforms = append(platforms, string(platform))
+	}
+	var waiver *step
+	for _, directive := range r.site.directives {
+		o := options.Of(directive.Step.Handler)
+		literal := options.Options{LiteralNames: o.LiteralNames}
+		switch {
+		case !j.meets(directive):
+		case o.Guard.Disabled || literal.Habits().Lacks.Has(names):
+			waiver = cmp.Or(waiver, &directive)
+		case o.Mode == options.ModeReport:
+			patch := directive.at.SetOption("mode", string(options.ModeRewrite))
+			patch.Advice = "normalize_url only reports; to enforce, " + patch.Advice
+			d.Advice = fmt.Sprintf("let the normalize_url at %s enforce, with `mode rewrite`", directive.at.Place)
+			d.offer(patch)
+		case platforms != nil:
+			d.offer(directive.at.SetOption("backend", platforms...))
+		}
+	}
+	if waiver != nil && d.Advice == "" {
+		d.Level, d.patches = Note, nil
+		d.Advice = fmt.Sprintf("none, if your back end has no %s, as the normalize_url at %s says", names, waiver.at.Place)
+		return
+	}
+	d.Advice = cmp.Or(d.Advice, "let normalize_url run first in the site")
+	d.offer(r.site.blockOf(r.step).AddDirective(platforms))
 }

@@ -1,11 +1,7 @@
 package check
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
-
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
@@ -62,6 +58,8 @@ type Finding struct {
 	Accepted bool `json:"accepted,omitempty"`
 	// Lines are those that the finding is about: its own, its rule's, and those of the rule's matcher.
 	Lines []Place `json:"-"`
+	// Subject names the rule of a leak, as its Message does.
+	Subject string `json:"-"`
 }
 
 // A Witness is a request that shows a finding.
@@ -70,23 +68,12 @@ type Witness struct {
 	// Method is empty for GET, and Host for the site's first.
 	Method string `json:"method,omitempty"`
 	Host   string `json:"host,omitempty"`
+	// Platforms are those that fall for the witness of a leak.
+	Platforms []reading.Platform `json:"platforms,omitempty"`
 }
 
 // A Place is a line of a config.
-type Place struct {
-	File string `json:"file"`
-	Line int    `json:"line"`
-}
-
-func (p Place) String() string {
-	return fmt.Sprintf("%s:%d", p.File, p.Line)
-}
-
-// placeOf shortens the absolute names that Caddy gives to imported files.
-func placeOf(s *source.Statement) Place {
-	dir, _ := os.Getwd()
-	return Place{strings.TrimPrefix(s.File, dir+string(filepath.Separator)), s.Line}
-}
+type Place = source.Place
 
 // A Site lists the rules of one.
 type Site struct {
@@ -115,7 +102,7 @@ const (
 	Holds Status = "holds"
 	// Open means that something did.
 	Open Status = "open"
-	// Untested means that no request could be made which the rule stops.
+	// Untested means that it could not be tried in full. A finding says why.
 	Untested Status = "untested"
 )
 

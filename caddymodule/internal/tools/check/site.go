@@ -1,11 +1,13 @@
 package check
 
 import (
-	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/options"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
@@ -13,112 +15,220 @@ import (
 
 // A site is one of the config's, while it is being checked.
 type site struct {
-	server *offline.Site
-	name   string
+	inquiry *inquiry
+	server  *offline.Site
+	name    string
+	// index is its place among the sites of the config.
+	index int
 	// hosts are the site's first, and then those that its routes tell apart.
-	hosts  []string
+	hosts []string
+	// routes are the top-level ones, and blocks the parts of the config that hold them.
 	routes []*route.Route
-	at     *source.Statement
-	// steps are in the order in which Caddy tries them.
-	steps      []step
-	directives map[*route.Step]directive
-	disk       *pretendDisk
+	blocks []*source.Statement
+
+	// steps are in the order in which Caddy tries them. first has the first way to each.
+	steps []step
+	first map[*route.Step]step
+	// inside has the steps in each route, at any depth.
+	inside map[*route.Route][]step
+	// serving are the steps that hand out what rules are there to protect.
+	serving    map[*route.Step]bool
+	directives []step
+	// platforms are those of the back ends. They are empty if nothing is known.
+	platforms []reading.Platform
+	// runsScripts means that the site has FastCGI, and asksDisk that it has a file matcher.
+	runsScripts, asksDisk bool
+	// forMissingFiles has, for a file server, the back end in the error routes that gets what it lacks.
+	forMissingFiles map[*route.Step]*route.Step
+	mayHandOnFiles  bool
+	// pluginAnswers are the ways in which its plugins' matchers are made to answer.
+	pluginAnswers []pluginAnswer
+
+	clues    map[*route.Route][]survey.Clue
+	rules    func() []*rule
+	openings func() []opening
 }
 
 // A step is a handler, with the way to it and its place in the config.
 type step struct {
 	survey.Trail
 	at *source.Statement
+	// index is its place among the site's steps.
+	index int
 }
 
 // anyHost is for a site that names none. No other site can have it.
 const anyHost = "check.invalid"
 
-// sitesOf joins example.com and example.com/admin/*, which Caddy keeps apart.
-func sitesOf(config *offline.Config, locator source.Locator, disk *pretendDisk) (sites []*site) {
-	byAddress := map[string]*site{}
-	for _, part := range config.Sites {
-		address := fmt.Sprint(part.Hosts, part.ListenAddresses())
-		s := byAddress[address]
-		if s == nil {
-			s = &site{server: part, disk: disk, directives: map[*route.Step]directive{}}
-			byAddress[address], sites = s, append(sites, s)
-		}
-		for _, r := range part.Routes {
-			s.routes = appendNew(s.routes, r)
-		}
+func newSite(in *inquiry, server *offline.Site) *site {
+	s := &site{
+		inquiry: in, index: len(in.sites), server: server, name: server.String(), hosts: []string{anyHost},
+		first: map[*route.Step]step{}, inside: map[*route.Route][]step{}, serving: map[*route.Step]bool{}, clues: map[*route.Route][]survey.Clue{},
+		forMissingFiles: map[*route.Step]*route.Step{},
 	}
-	for _, s := range sites {
-		s.readAddress()
-		s.readSteps(locator)
+	s.rules = sync.OnceValue(s.findRules)
+	s.openings = sync.OnceValue(s.findOpenings)
+	if len(server.Hosts) > 0 {
+		s.name += portOf(server)
+		s.hosts = []string{offline.SampleHost(server.Hosts[0])}
 	}
-	return sites
+	return s
 }
 
-func (s *site) readAddress() {
-	listen := s.server.ListenAddresses()
-	port := ""
-	if len(listen) > 0 {
-		port = listen[0][max(0, strings.LastIndexByte(listen[0], ':')):]
+// portOf returns "" for that of HTTPS.
+func portOf(server *offline.Site) string {
+	listen := server.ListenAddresses()
+	if len(listen) == 0 || strings.HasSuffix(listen[0], ":443") {
+		return ""
 	}
-	if len(s.server.Hosts) == 0 {
-		s.name, s.hosts = strings.Join(listen, ", "), []string{anyHost}
+	return listen[0][max(0, strings.LastIndexByte(listen[0], ':')):]
+}
+
+// addRoute takes them in Caddy's order. The parts of a site share some.
+func (s *site) addRoute(r *route.Route) {
+	if len(s.routes) == 0 || s.routes[len(s.routes)-1].Index < r.Index {
+		s.routes = append(s.routes, r)
+	}
+}
+
+func (s *site) readSteps() {
+	trails := survey.Trails(s.routes)
+	blocks, statements := s.inquiry.locator.Locate(s.server, trails)
+	s.blocks = blocks
+	for i, t := range trails {
+		st := step{t, statements[i], i}
+		s.steps = append(s.steps, st)
+		if _, isKnown := s.first[t.Step]; !isKnown {
+			s.first[t.Step] = st
+		}
+		for _, r := range t.Routes {
+			s.readRoute(r, st)
+		}
+		if t.Step.Kind == route.Normalizes {
+			s.directives = append(s.directives, st)
+			s.platforms = append(s.platforms, options.Of(t.Step.Handler).Backend...)
+		}
+		s.runsScripts = s.runsScripts || t.Step.FastCGI
+	}
+	for _, st := range s.steps {
+		s.serving[st.Step] = st.Step.Kind == route.Proxies || st.Step.Kind == route.ServesFiles || s.isAnsweringPlugin(st)
+	}
+	if len(s.platforms) == 0 {
+		s.platforms = s.inquiry.backend
+	}
+	s.pluginAnswers = s.findPluginAnswers()
+	for _, st := range s.steps {
+		s.findMissingFileRoute(st)
+	}
+}
+
+func (s *site) readRoute(r *route.Route, st step) {
+	s.inside[r] = append(s.inside[r], st)
+	if len(s.inside[r]) > 1 {
 		return
 	}
-	s.name, s.hosts = strings.Join(s.server.Hosts, ", "), []string{offline.SampleHost(s.server.Hosts[0])}
-	if port != ":443" {
-		s.name += port
+	s.asksDisk = s.asksDisk || r.Reads.Has(route.Disk)
+	if len(r.Hosts) > 0 {
+		s.hosts = appendNew(s.hosts, offline.SampleHost(r.Hosts[0]))
 	}
-}
-
-func (s *site) readSteps(locator source.Locator) {
-	trails, host := survey.Trails(s.routes), ""
-	if len(s.server.Hosts) > 0 {
-		host = s.server.Hosts[0]
-	}
-	var places []*source.Statement
-	s.at, places = locator.Locate(host, s.server.ListenAddresses(), trails)
-	for i, t := range trails {
-		if s.steps = append(s.steps, step{t, places[i]}); t.Step.Kind == route.Normalizes {
-			s.directives[t.Step] = readDirective(s.steps[i])
+	clues := survey.CluesOf(r)
+	for i, c := range clues {
+		if c.Syntax == route.Glob {
+			clues[i].Text = st.at.AsWritten(c.Text)
 		}
 	}
-	for _, r := range s.allRoutes() {
-		if len(r.Hosts) > 0 {
-			s.hosts = appendNew(s.hosts, offline.SampleHost(r.Hosts[0]))
-		}
-	}
+	s.clues[r] = clues
 }
 
-func (s *site) allRoutes() (all []*route.Route) {
-	for _, st := range s.steps {
-		for _, r := range st.Routes {
-			all = appendNew(all, r)
+// isAnsweringPlugin reports whether a step is a plugin behind which its block has nothing to answer a request.
+func (s *site) isAnsweringPlugin(st step) bool {
+	if st.Step.Kind != route.Unknown {
+		return false
+	}
+	others := s.steps
+	for _, r := range st.Routes {
+		if r.Source.Group != "" {
+			others = s.inside[r]
 		}
 	}
-	return all
+	return !slices.ContainsFunc(others, func(other step) bool {
+		return other.index > st.index && (other.Step.Ends() || other.Step.Kind == route.Unknown)
+	})
 }
 
-// finding returns one with all that its site and its place tell.
-func (s *site) finding(level Level, kind Kind, at *source.Statement, matcher string, witness request) Finding {
-	f := Finding{Level: level, Kind: kind, Site: s.name, Place: placeOf(at), Matcher: matcher, Witness: Witness{Target: witness.target}}
-	f.Lines = []Place{f.Place}
-	if witness.method != methods[0] {
-		f.Method = witness.method
+// platformsAt returns those that the back end of a step may be on.
+func (s *site) platformsAt(end *route.Step) []reading.Platform {
+	if end != nil && end.FastCGI {
+		return []reading.Platform{reading.PHP}
 	}
-	if witness.host != s.hosts[0] {
-		f.Host = witness.host
+	return s.platforms
+}
+
+// platformsForGuard are what `backend` should say in the site.
+func (s *site) platformsForGuard() []reading.Platform {
+	if len(s.platforms) > 0 && s.runsScripts {
+		return appendNew(slices.Clone(s.platforms), reading.PHP)
 	}
-	return f
+	return s.platforms
+}
+
+// blockOf returns the part of the site to which a directive for a step would be added.
+func (s *site) blockOf(st step) *source.Statement {
+	if block := st.at.Outermost(); slices.Contains(s.blocks, block) {
+		return block
+	}
+	return s.blocks[0]
+}
+
+// directoriesOf returns those under which a request may get to the step.
+func (s *site) directoriesOf(st step) []string {
+	var clues [][]survey.Clue
+	for _, r := range st.Routes {
+		clues = append(clues, s.cluesOf(r))
+	}
+	return directoriesOf(clues)
+}
+
+// cluesOf leaves out the patterns that do not say what their author meant, and those for which the disk decides.
+func (s *site) cluesOf(r *route.Route) []survey.Clue {
+	if r.Reads.Has(route.Disk) && r.Name == "" && !r.Does.Has(route.Check) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s.clues[r]), isMistaken)
+}
+
+// cluesTo returns those of all routes to the step.
+func (s *site) cluesTo(st step) (clues []survey.Clue) {
+	for _, r := range st.Routes {
+		clues = append(clues, s.cluesOf(r)...)
+	}
+	return clues
+}
+
+// hostsOf returns those for which a request may get to the step.
+func (s *site) hostsOf(st step) []string {
+	for _, r := range slices.Backward(st.Routes) {
+		if len(r.Hosts) > 0 && !r.Source.Terminal {
+			return []string{offline.SampleHost(r.Hosts[0])}
+		}
+	}
+	return s.hosts
 }
 
 // matcher shows what the routes to the step ask of the URL.
 func (st step) matcher() string {
 	var names []string
 	for _, r := range st.Routes {
-		if r.Name != "" {
-			names = append(names, r.Name)
+		if r.Name == "" {
+			continue
 		}
+		words := strings.Split(r.Name, " ")
+		for i, word := range words {
+			if slices.ContainsFunc(r.Patterns, func(p route.Pattern) bool { return p.Syntax == route.Glob && p.Text == word }) {
+				words[i] = st.at.AsWritten(word)
+			}
+		}
+		names = append(names, strings.Join(words, " "))
 	}
 	return strings.Join(names, " and ")
 }
@@ -138,9 +248,11 @@ func (st step) title(clue survey.Clue) string {
 	return "`" + st.directive() + "` for " + clue.Text
 }
 
-func appendNew[T comparable](list []T, item T) []T {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
+// readsURL reports whether the URL decides if a request gets to the step.
+func (st step) readsURL() bool {
+	return slices.ContainsFunc(st.Routes, func(r *route.Route) bool { return r.Reads.Has(route.URL) })
+}
+
+func asksAboutClient(r *route.Route) bool {
+	return survey.ClientMatchers(r) != nil
 }

@@ -3,38 +3,47 @@ package check
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/options"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
 
 // findUnseen notes where path rules may live that neither this check nor the guard can see.
-// An operator who has named patterns with `guard` knows.
-func (s *site) findUnseen() (findings []Finding) {
-	for _, d := range s.directives {
-		if d.hasPatterns {
-			return nil
+func findUnseen(s *site) []*draft {
+	drafts := eachRule(findDenialBehindIndex)(s)
+	// An operator who has named patterns with `guard` knows.
+	if slices.ContainsFunc(s.directives, func(st step) bool { return len(options.Of(st.Step.Handler).Guard.Patterns) > 0 }) {
+		return drafts
+	}
+	lastBackEnd := -1
+	var copiers []step
+	for _, st := range s.steps {
+		if s.serving[st.Step] && st.Step.IsBackEnd() {
+			lastBackEnd = st.index
+		}
+		if survey.CopiesOfPath(st.Step) != nil {
+			copiers = append(copiers, st)
 		}
 	}
-	for i, st := range s.steps {
-		isBeforeBackEnd := slices.ContainsFunc(s.steps[i+1:], func(later step) bool { return later.Step.IsBackEnd() })
-		if message := s.hidingPlaceIn(st); message != "" && isBeforeBackEnd {
-			f := s.finding(Note, Unseen, st.at, st.matcher(), request{methods[0], s.hosts[0], ""})
-			f.Message, f.Advice, f.Fix = message, "name the paths that it protects, if any, as in", "normalize_url {\n\tguard /admin/*\n}"
-			if st.at.IsJSON() {
-				f.Fix = `{"handle": [{"handler": "normalize_url", "guard": {"patterns": ["/admin/*"]}}]}`
-			}
-			findings = append(findings, f)
+	for _, st := range s.steps[:max(lastBackEnd, 0)] {
+		if message := s.hidingPlaceIn(st, copiers); message != "" {
+			d := s.newDraft(Note, Unseen, st, get(s.hosts[0], ""))
+			d.Message = message
+			d.Advice = "name the paths that it protects, if any, in normalize_url, as in `guard /admin/*`"
+			drafts = append(drafts, d)
 		}
 	}
-	return findings
+	return drafts
 }
 
-func (s *site) hidingPlaceIn(st step) (message string) {
+// hidingPlaceIn takes the steps that copy the path into a var or a header.
+func (s *site) hidingPlaceIn(st step, copiers []step) (message string) {
 	switch {
 	case st.Step.AsksService():
 		return fmt.Sprintf("the service behind `%s` may have path rules, which cannot be seen from here", st.directive())
-	case st.Step.Kind == route.Unknown:
+	case isCheckingPlugin(st.Step) && !s.serving[st.Step]:
 		return fmt.Sprintf("the plugin `%s` may have path rules, which cannot be seen from here", st.directive())
 	case !st.Step.IsCheck():
 		return ""
@@ -43,29 +52,30 @@ func (s *site) hidingPlaceIn(st step) (message string) {
 		if r.Reads.Has(route.Disk) {
 			return fmt.Sprintf("`%s` depends on a `file` matcher, where the disk decides", st.directive())
 		}
-		for _, other := range s.steps {
-			if slices.ContainsFunc(survey.CopiesOfPath(other.Step), func(name string) bool { return survey.ReadsField(r, name) }) {
-				return fmt.Sprintf("`%s` depends on a copy of the path, made at %s, whose other spellings cannot be seen", st.directive(), placeOf(other.at))
+		for _, copier := range copiers {
+			if slices.ContainsFunc(survey.CopiesOfPath(copier.Step), func(name string) bool { return survey.ReadsField(r, name) }) {
+				return fmt.Sprintf("`%s` depends on a copy of the path, made at %s, whose other spellings cannot be seen", st.directive(), copier.at.Place)
 			}
 		}
 	}
 	return ""
 }
 
-// findLoginBehindIndex notes a login that a rewrite to index.php gets ahead of. Whether that is a
-// hole depends on the script, which sees the path as sent: the login may be meant for files alone.
-func (r *rule) findLoginBehindIndex() (Finding, bool) {
+// findDenialBehindIndex notes a denial that try_files gets ahead of. Whether that is a hole
+// depends on the script, which sees the path as sent: the denial may be meant for files alone.
+func findDenialBehindIndex(r *rule) *draft {
 	for _, p := range r.missed {
-		if r.Step.Kind != route.Authenticates || p.clue.Matcher == nil {
+		// No application has routes with names like .git.
+		if strings.Contains(p.path(), ".") {
 			continue
 		}
-		result, ok := r.getsPast(p.request)
-		if ok && result.End.FastCGI && !isSameFile(p.path(), pathOf(result.Target)) {
-			f := r.site.finding(Note, Unseen, r.at, r.matcher(), p.request)
-			f.Message = fmt.Sprintf("%s is not asked about paths that are rewritten to %s first", r.title(p.clue), pathOf(result.Target))
-			f.Advice = "if that script serves them, put the login before the rewrite in a `route` block"
-			return f, true
+		j, isPast := r.getsPast(p.request)
+		if isPast && endsAtScript(j) && !j.keepsFile() && r.isRewrittenAway(j, p) && r.mayBeForFiles(j) {
+			d := r.newDraft(Note, Unseen, p.request)
+			d.Message = fmt.Sprintf("%s covers only files, since other paths are rewritten to %s first", r.title(p.clue), j.path)
+			d.Advice = "if that script serves them, put the rule before the rewrite in a `route` block"
+			return d
 		}
 	}
-	return Finding{}, false
+	return nil
 }

@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -12,55 +13,230 @@ import (
 )
 
 func checkText(report *check.Report) string {
+	hasManySites := len(report.Sites) > 1
 	var out strings.Builder
-	for _, f := range report.Findings {
-		out.WriteString(findingText(f, len(report.Sites) > 1) + "\n")
+	if hasManySites {
+		fmt.Fprintf(&out, "%s\n%s\n\n", rulesSummary(report), findingsSummary(report))
 	}
+	for _, e := range entriesOf(report.Findings) {
+		out.WriteString(e.text(hasManySites) + "\n")
+	}
+	out.WriteString(rulesText(report.Sites))
+	return out.String() + "\n" + findingsSummary(report) + "\n"
+}
+
+func rulesSummary(report *check.Report) string {
+	byStatus := map[check.Status]int{}
+	rules, openSites, normalizing := 0, 0, 0
 	for _, site := range report.Sites {
-		out.WriteString(siteText(site))
+		for _, rule := range site.Rules {
+			byStatus[rule.Status]++
+			rules++
+		}
+		if slices.ContainsFunc(site.Rules, func(rule check.Rule) bool { return rule.Status == check.Open }) {
+			openSites++
+		}
+		if site.Normalizes {
+			normalizing++
+		}
 	}
+	return fmt.Sprintf("%d sites: %d with normalize_url, %d with an open rule\n%s: %d holding, %d open, %d untested",
+		len(report.Sites), normalizing, openSites, english.Plural(rules, "rule", ""), byStatus[check.Holds], byStatus[check.Open], byStatus[check.Untested])
+}
+
+func findingsSummary(report *check.Report) string {
 	var counts []string
 	for _, level := range []check.Level{check.Error, check.Warning, check.Note} {
 		counts = append(counts, english.Plural(report.Count(level), string(level), ""))
 	}
-	return out.String() + "\n" + strings.Join(counts, ", ") + "\n"
-}
-
-func findingText(f check.Finding, namesSite bool) string {
-	text := fmt.Sprintf("%s: %s: %s [%s]\n", f.Place, f.Level, f.Message, f.Kind)
-	if namesSite {
-		text += "  site: " + f.Site + "\n"
-	}
-	if f.Target != "" {
-		label := cmp.Or(f.Label, "gets through")
-		switch f.Kind {
-		case check.NotAGlob:
-			label = "does not match"
-		case check.RedirectLoop:
-			label = "loops"
-		default:
+	accepted := 0
+	for _, f := range report.Findings {
+		if f.Accepted {
+			accepted++
 		}
-		text += fmt.Sprintf("  %s: %s\n", label, strings.TrimSpace(f.Method+" "+f.Host+f.Target))
 	}
-	if text += "  fix: " + f.Advice; f.Fix != "" {
-		text += ":\n    " + strings.ReplaceAll(f.Fix, "\n", "\n    ")
+	if accepted > 0 {
+		counts = append(counts, fmt.Sprint(accepted, " accepted"))
 	}
-	return text + "\n"
+	return strings.Join(counts, ", ")
 }
 
-func siteText(site check.Site) string {
+// A shared is something that is said once for all the sites that have it.
+type shared[T any] struct {
+	item  T
+	sites []string
+}
+
+// groupBy returns the items that have the same key together, in the order of the first of each.
+func groupBy[T any, K comparable](items []T, keyOf func(T) K) (groups [][]T) {
+	indexOf := map[K]int{}
+	for _, item := range items {
+		key := keyOf(item)
+		if _, isKnown := indexOf[key]; !isKnown {
+			indexOf[key] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[indexOf[key]] = append(groups[indexOf[key]], item)
+	}
+	return groups
+}
+
+// share joins the items that have the same key.
+func share[T any, K comparable](items []T, keyOf func(T) K, siteOf func(T) string) (all []shared[T]) {
+	for _, group := range groupBy(items, keyOf) {
+		s := shared[T]{item: group[0]}
+		for _, item := range group {
+			s.sites = append(s.sites, siteOf(item))
+		}
+		s.sites = slices.Compact(s.sites)
+		all = append(all, s)
+	}
+	return all
+}
+
+// siteList names the first few.
+func siteList(sites []string) string {
+	const named = 3
+	if len(sites) <= named+1 {
+		return strings.Join(sites, "; ")
+	}
+	return fmt.Sprintf("%s; and %d more", strings.Join(sites[:named], "; "), len(sites)-named)
+}
+
+// An entry is one finding, or the leaks that have one fix in the same sites.
+type entry []shared[check.Finding]
+
+func entriesOf(findings []check.Finding) (entries []entry) {
+	findings = slices.DeleteFunc(slices.Clone(findings), func(f check.Finding) bool { return f.Accepted })
+	distinct := share(findings,
+		func(f check.Finding) string {
+			return fmt.Sprint(f.Place, f.Level, f.Message, f.Target, f.Advice, f.Fix)
+		},
+		func(f check.Finding) string { return f.Site })
+	for _, group := range groupBy(distinct, func(s shared[check.Finding]) string {
+		if f := s.item; f.Kind != check.Leak {
+			return fmt.Sprint(s.sites, f)
+		}
+		return fmt.Sprint(s.sites, s.item.Advice, s.item.Fix)
+	}) {
+		entries = append(entries, group)
+	}
+	return entries
+}
+
+func (e entry) text(namesSites bool) string {
+	first, sites := e[0].item, e[0].sites
+	if len(e) > 1 {
+		first.Message = fmt.Sprintf("other spellings of a URL get past %d rules", len(e))
+	}
+	// The heading is that of the gravest.
+	if i := slices.IndexFunc(e, func(s shared[check.Finding]) bool { return s.item.Level == check.Error }); i >= 0 {
+		first.Place, first.Level = e[i].item.Place, check.Error
+	}
+	text := fmt.Sprintf("%s: %s: %s [%s]\n", first.Place, first.Level, first.Message, first.Kind)
+	if namesSites && first.Site != "" {
+		text += fmt.Sprintf("  %s: %s\n", english.PluralWord(len(sites), "site", ""), siteList(sites))
+	}
+	if len(e) > 1 {
+		text += e.leakTable(first.Level)
+	} else if first.Target != "" {
+		text += fmt.Sprintf("  %s: %s\n", cmp.Or(first.Label, "gets through"), strings.TrimSpace(witnessText(first)+" "+platformsText(first)))
+	}
+	if len(sites) > 1 {
+		first.Advice = strings.Replace(first.Advice, "add to the site", "add to each site", 1)
+	}
+	return text + fixText(first)
+}
+
+func (e entry) leakTable(level check.Level) string {
+	rows := [][]string{}
+	for _, s := range e {
+		f := s.item
+		remark := platformsText(f)
+		if f.Level != level {
+			remark += fmt.Sprintf(", a %s", f.Level)
+		}
+		rows = append(rows, []string{f.Place.String(), f.Subject, witnessText(f), remark})
+	}
+	return columns(rows)
+}
+
+func witnessText(f check.Finding) string {
+	return strings.TrimSpace(f.Method + " " + f.Host + f.Target)
+}
+
+func platformsText(f check.Finding) string {
+	var names []string
+	for _, platform := range f.Platforms {
+		names = append(names, string(platform))
+	}
+	if names == nil {
+		return ""
+	}
+	return "(" + strings.Join(names, ", ") + ")"
+}
+
+func fixText(f check.Finding) string {
+	switch {
+	case f.Advice == "":
+		return ""
+	case f.Fix == "":
+		return "  fix: " + f.Advice + "\n"
+	}
+	return "  fix: " + f.Advice + ":\n    " + strings.ReplaceAll(f.Fix, "\n", "\n    ") + "\n"
+}
+
+// A siteRule is a line of the list of rules. A site that has none has one with the zero Rule.
+type siteRule struct {
+	check.Rule
+	normalizes bool
+}
+
+// rulesText lists a snippet's rules once, under all the sites in which they fare alike.
+func rulesText(sites []check.Site) string {
+	var rules []siteRule
+	for _, site := range sites {
+		if len(site.Rules) == 0 {
+			rules = append(rules, siteRule{check.Rule{Site: site.Name}, site.Normalizes})
+		}
+		for _, rule := range site.Rules {
+			rules = append(rules, siteRule{rule, site.Normalizes})
+		}
+	}
+	withoutSite := func(rule siteRule) siteRule {
+		rule.Site = ""
+		return rule
+	}
+	distinct := share(rules, withoutSite, func(rule siteRule) string { return cmp.Or(rule.Site, "site") })
 	var out strings.Builder
-	if out.WriteString(cmp.Or(site.Name, "site")); !site.Normalizes {
-		out.WriteString(" (no normalize_url)")
+	for _, group := range groupBy(distinct, func(s shared[siteRule]) string { return fmt.Sprint(s.sites) }) {
+		out.WriteString(siteList(group[0].sites))
+		if !group[0].item.normalizes {
+			out.WriteString(" (no normalize_url)")
+		}
+		var rows [][]string
+		for _, s := range group {
+			rows = append(rows, s.item.cells())
+		}
+		out.WriteString("\n" + columns(rows))
 	}
-	if out.WriteString("\n"); len(site.Rules) == 0 {
-		out.WriteString("  no rules\n")
+	return out.String()
+}
+
+func (rule siteRule) cells() []string {
+	if rule.Status == "" {
+		return []string{"no rules"}
 	}
-	columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, rule := range site.Rules {
-		_, _ = fmt.Fprintf(columns, "  %s\t%s\t%s\t%s\n", rule.Status, rule.Place, rule.Directive, cmp.Or(rule.Matcher, "any path"))
+	return []string{string(rule.Status), rule.Place.String(), rule.Directive, cmp.Or(rule.Matcher, "any path")}
+}
+
+func columns(rows [][]string) string {
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	for _, cells := range rows {
+		_, _ = fmt.Fprintf(table, "  %s\n", strings.TrimSpace(strings.Join(cells, "\t")))
 	}
-	_ = columns.Flush() // a Builder takes all
+	_ = table.Flush() // a Builder takes all
 	return out.String()
 }
 
@@ -72,7 +248,7 @@ func makePrintable(report *check.Report) {
 	}
 	for i := range report.Findings {
 		f := &report.Findings[i]
-		clean(&f.Site, &f.File, &f.Matcher, &f.Message, &f.Target, &f.Host, &f.Advice)
+		clean(&f.Site, &f.File, &f.Matcher, &f.Message, &f.Subject, &f.Target, &f.Host, &f.Advice)
 		f.Fix = printableLines(f.Fix)
 	}
 	for i := range report.Sites {

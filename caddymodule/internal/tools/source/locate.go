@@ -2,28 +2,44 @@ package source
 
 import (
 	"cmp"
-	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
 
 // A Locator finds where a config writes its steps, which Caddy does not record.
 type Locator interface {
-	// Locate takes the first host of a site or "", the addresses of its server, and all its
-	// trails. It returns the place of the site, and one for each trail.
-	Locate(host string, listen []string, trails []survey.Trail) (site *Statement, steps []*Statement)
+	// Locate takes all trails of a site. It returns the blocks that make up the
+	// site, of which there is at least one, and a statement for each trail.
+	Locate(site *offline.Site, trails []survey.Trail) (blocks, steps []*Statement)
+	// AddOption returns the patch that makes a line the last of a Caddyfile's global options.
+	AddOption(line string) Patch
+}
+
+// NewLocator returns one for the sites of a config.
+func NewLocator(config *offline.Config) Locator {
+	all := filesOf(config.Source)
+	if config.Source.IsJSON {
+		return newJSONLocator(all[config.Source.Name])
+	}
+	l := &caddyfileLocator{config: config, main: all[config.Source.Name], byHost: map[string][]siteBlock{}, namedRoutes: map[string]*scope{}}
+	for _, line := range config.Source.Blocks {
+		l.add(all.statementOf(line, nil))
+	}
+	return l
 }
 
 type caddyfileLocator struct {
-	file        string
+	config      *offline.Config
+	main        *file
+	options     *Statement
 	byHost      map[string][]siteBlock
-	namedRoutes []*Statement
+	namedRoutes map[string]*scope
 }
 
 type siteBlock struct {
@@ -31,70 +47,66 @@ type siteBlock struct {
 	port string
 }
 
-// NewCaddyfileLocator takes the blocks of a Caddyfile.
-func NewCaddyfileLocator(file string, blocks []*load.Line) Locator {
-	l := &caddyfileLocator{file: file, byHost: map[string][]siteBlock{}}
-	for _, block := range blocks {
-		if len(block.Words) == 0 { // the global options
-			continue
-		}
-		s := readStatement(block, nil)
-		if strings.HasPrefix(s.Name(), "&(") {
-			l.namedRoutes = append(l.namedRoutes, s)
-			continue
-		}
-		for _, key := range s.Words {
-			address, _ := httpcaddyfile.ParseAddress(key) // the config has been loaded
-			if address = address.Normalize(); address.Scheme == "http" {
-				address.Port = cmp.Or(address.Port, "80")
-			}
-			l.byHost[address.Host] = append(l.byHost[address.Host], siteBlock{s, cmp.Or(address.Port, "443")})
-		}
+func (l *caddyfileLocator) add(block *Statement) {
+	if len(block.Words) == 0 {
+		l.options = block
+		return
 	}
-	return l
+	if name, isNamedRoute := strings.CutPrefix(block.Name(), "&("); isNamedRoute {
+		l.namedRoutes[strings.TrimSuffix(name, ")")] = newScope(block)
+		return
+	}
+	for _, key := range block.Words {
+		address, _ := httpcaddyfile.ParseAddress(key) // the config has been loaded
+		address = address.Normalize()
+		if address.Scheme == "http" {
+			address.Port = cmp.Or(address.Port, "80")
+		}
+		l.byHost[address.Host] = append(l.byHost[address.Host], siteBlock{block, cmp.Or(address.Port, "443")})
+	}
 }
 
-// Locate pairs each step with the directive whose name and matchers are most like its own.
-// Caddy's sort keeps the order of those that are alike.
-func (l *caddyfileLocator) Locate(host string, listen []string, trails []survey.Trail) (site *Statement, steps []*Statement) {
-	blocks := l.blocksOf(host, listen)
-	if site = (&Statement{File: l.file, Words: []string{host}}); len(blocks) > 0 {
-		site = blocks[0]
+func (l *caddyfileLocator) Locate(site *offline.Site, trails []survey.Trail) (blocks, steps []*Statement) {
+	blocks = l.blocksOf(site)
+	own := newScope(blocks...)
+	if len(blocks) == 0 {
+		blocks = []*Statement{{Place: Place{File: l.main.shortName}}}
 	}
-	var candidates []candidate
-	for _, block := range slices.Concat(blocks, l.namedRoutes) {
-		candidates = appendCandidates(candidates, block, likeness{})
-	}
-	seen := map[string]int{}
 	for _, t := range trails {
-		own, directives := likenessOf(t), survey.Directives(t.Step)
-		best, least := []*Statement{site}, math.MaxInt
-		for _, c := range candidates {
-			distance := own.distance(c.likeness)
-			if !slices.Contains(directives, c.Name()) {
-				distance += otherDirective
-			}
-			if distance < least {
-				best, least = nil, distance
-			}
-			if distance == least {
-				best = append(best, c.Statement)
-			}
-		}
-		key := fmt.Sprint(directives, own)
-		steps = append(steps, best[seen[key]%len(best)])
-		seen[key]++
+		in, routes := l.scopeOf(t, own)
+		steps = append(steps, cmp.Or(in.find(t.Step, l.directivesOf(t.Step), routes), blocks[0]))
 	}
-	return site, steps
+	return blocks, steps
 }
 
-// otherDirective is the distance for another name, as a plugin's directive may have.
-const otherDirective = 1000
+// scopeOf returns the innermost named route of a trail, or else site, and the trail's routes in there.
+func (l *caddyfileLocator) scopeOf(t survey.Trail, site *scope) (*scope, []*route.Route) {
+	for i, r := range slices.Backward(t.Routes) {
+		if r.IsTopLevel() {
+			break
+		}
+		if named := l.namedRoutes[r.List.Callers[0].Invokes]; named != nil {
+			return named, t.Routes[i:]
+		}
+	}
+	return site, t.Routes
+}
 
-func (l *caddyfileLocator) blocksOf(host string, listen []string) []*Statement {
+func (l *caddyfileLocator) directivesOf(step *route.Step) []string {
+	if standIn := l.config.StandInFor(step); standIn != nil {
+		return []string{standIn.Name}
+	}
+	return survey.Directives(step)
+}
+
+func (l *caddyfileLocator) blocksOf(site *offline.Site) []*Statement {
+	host := ""
+	if len(site.Hosts) > 0 {
+		host = strings.ToLower(site.Hosts[0])
+	}
 	var onPort, others []*Statement
-	for _, block := range l.byHost[strings.ToLower(host)] {
-		if slices.ContainsFunc(listen, func(address string) bool { return strings.HasSuffix(address, ":"+block.port) }) {
+	for _, block := range l.byHost[host] {
+		if slices.ContainsFunc(site.ListenAddresses(), func(address string) bool { return strings.HasSuffix(address, ":"+block.port) }) {
 			onPort = append(onPort, block.Statement)
 		} else {
 			others = append(others, block.Statement)
@@ -106,63 +118,9 @@ func (l *caddyfileLocator) blocksOf(host string, listen []string) []*Statement {
 	return slices.Compact(onPort)
 }
 
-// A likeness is what a directive and its step have in common, with the blocks or routes around them.
-type likeness struct {
-	// words are a step's patterns and hosts, and all words of a directive's matchers.
-	words    []string
-	matchers int
-}
-
-type candidate struct {
-	*Statement
-	likeness
-}
-
-func appendCandidates(candidates []candidate, block *Statement, outer likeness) []candidate {
-	for _, s := range block.Block {
-		if s.Name() == "handle_errors" || strings.HasPrefix(s.Name(), "@") {
-			continue
-		}
-		own := likeness{slices.Clone(outer.words), outer.matchers}
-		if token := s.matcherToken(); token != "" && token != "*" {
-			own.words, own.matchers = append(own.words, strings.ToLower(token)), own.matchers+1
-		}
-		for _, line := range s.matcherLines() {
-			for _, word := range line.Words {
-				own.words = append(own.words, strings.ToLower(word))
-			}
-		}
-		if candidates = append(candidates, candidate{s, own}); s.IsExclusive() || s.KeepsOrder() {
-			candidates = appendCandidates(candidates, s, own)
-		}
+func (l *caddyfileLocator) AddOption(line string) Patch {
+	if l.options == nil {
+		return Patch{}
 	}
-	return candidates
-}
-
-func likenessOf(t survey.Trail) (l likeness) {
-	for _, r := range t.Routes {
-		if len(r.Sets) == 0 || r.IsTopLevel() && r.Source.Terminal { // that is the site's address
-			continue
-		}
-		l.words, l.matchers = append(l.words, r.Hosts...), l.matchers+1
-		for _, p := range r.Patterns {
-			l.words = append(l.words, strings.ToLower(p.Text))
-		}
-	}
-	return l
-}
-
-func (l likeness) distance(directive likeness) int {
-	distance := max(l.matchers-directive.matchers, directive.matchers-l.matchers)
-	for _, word := range l.words {
-		if !slices.Contains(directive.words, word) {
-			distance += 2
-		}
-	}
-	for _, word := range directive.words {
-		if strings.IndexAny(word, "/*^") == 0 && !slices.Contains(l.words, word) {
-			distance++
-		}
-	}
-	return distance
+	return newPatch("add as the last of the global options", line, l.options.file.insertion(l.options.line.LastLine, line))
 }

@@ -2,39 +2,51 @@
 package source
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
 
-// A Statement is a place in a config. In a Caddyfile it is a line, with the block that
-// the line opens. In JSON it has only File and Line.
+// A Place is a line of a config, as a report names it.
+type Place struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+func (p Place) String() string {
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
+
+// A Statement is a part of a config. In a Caddyfile it is a line, with the
+// block that the line opens. In JSON it is a route, and has no Words.
 type Statement struct {
-	File string
-	Line int
+	Place
 	// Words are unquoted, and without the brace.
 	Words  []string
 	Block  []*Statement
 	Parent *Statement
+
+	file *file
+	// line is set in a Caddyfile, and object in JSON.
+	line   *load.Line
+	object gjson.Result
+	// byName has the first line of Block for each first word.
+	byName map[string]*Statement
 }
 
-func readStatement(line *load.Line, parent *Statement) *Statement {
-	s := &Statement{File: line.File, Line: line.Line, Words: line.Words, Parent: parent}
-	for _, inner := range line.Block {
-		s.Block = append(s.Block, readStatement(inner, s))
-	}
-	return s
-}
-
-// IsJSON reports whether the place is in a JSON config.
+// IsJSON reports whether the statement is in a JSON config.
 func (s *Statement) IsJSON() bool {
-	return s.Words == nil
+	return s.line == nil
 }
 
 // Name is the first word.
 func (s *Statement) Name() string {
-	if s.IsJSON() {
+	if len(s.Words) == 0 {
 		return ""
 	}
 	return s.Words[0]
@@ -52,29 +64,44 @@ func (s *Statement) KeepsOrder() bool {
 
 // Option returns the line of the block that has the name, or else s.
 func (s *Statement) Option(name string) *Statement {
-	if i := slices.IndexFunc(s.Block, func(line *Statement) bool { return line.Name() == name }); i >= 0 {
-		return s.Block[i]
+	if line := s.byName[name]; line != nil {
+		return line
 	}
 	return s
 }
 
 // matcherToken returns the @name, path or * behind a directive, or "".
 func (s *Statement) matcherToken() string {
-	if len(s.Words) < 2 || s.Parent == nil || strings.IndexAny(s.Words[1], "@/") != 0 && s.Words[1] != "*" {
+	if len(s.Words) < 2 || s.Parent == nil || s.isMatcherLine() {
 		return ""
 	}
-	// A lone path is where these lead.
-	if len(s.Words) == 2 && (s.Name() == "redir" || s.Name() == "rewrite") {
+	token := s.Words[1]
+	isMatcher := token == "*" || strings.IndexAny(token, "@/") == 0
+	// A lone path is the argument of these.
+	isArgument := len(s.Words) == 2 && slices.Contains([]string{"redir", "rewrite", "root"}, s.Name())
+	if !isMatcher || isArgument || s.Name() == "try_files" {
 		return ""
 	}
-	return s.Words[1]
+	return token
+}
+
+// MatcherName returns the name of the directive's matcher, without the @, or "".
+func (s *Statement) MatcherName() string {
+	if name, isNamed := strings.CutPrefix(s.matcherToken(), "@"); isNamed {
+		return name
+	}
+	return ""
+}
+
+func (s *Statement) isMatcherLine() bool {
+	return strings.HasPrefix(s.Name(), "@") || s.Parent != nil && s.Parent.isMatcherLine()
 }
 
 // matcherLines returns the lines that spell out the directive's matcher.
 func (s *Statement) matcherLines() []*Statement {
 	token := s.matcherToken()
 	for scope := s.Parent; scope != nil && strings.HasPrefix(token, "@"); scope = scope.Parent {
-		if definition := scope.Option(token); definition != scope {
+		if definition := scope.byName[token]; definition != nil {
 			return definition.withNested()
 		}
 	}
@@ -89,28 +116,60 @@ func (s *Statement) withNested() []*Statement {
 	return all
 }
 
-// LineOf returns the line that spells a pattern, of the matcher of s or of a block around it, or else s.
-func (s *Statement) LineOf(pattern string) *Statement {
+// Conditions returns the lines that decide which requests get to the directive:
+// those of its matcher, and those of the blocks around it that have one.
+func (s *Statement) Conditions() (lines []*Statement) {
 	for at := s; at != nil; at = at.Parent {
-		if strings.EqualFold(at.matcherToken(), pattern) {
-			return at
+		if at.matcherToken() != "" || at.object.Get("match").Exists() {
+			lines = append(append(lines, at), at.matcherLines()...)
 		}
-		for _, line := range at.matcherLines() {
-			if line.Spells(pattern) {
-				return line
-			}
+	}
+	return lines
+}
+
+// LineOf returns the one of the Conditions that spells a pattern, or else s.
+func (s *Statement) LineOf(pattern string) *Statement {
+	for _, line := range s.Conditions() {
+		if line.spelling(pattern) != "" {
+			return line
 		}
 	}
 	return s
 }
 
-// Spells reports whether a pattern is among the words of the line. Caddy has lowercased it.
-func (s *Statement) Spells(pattern string) bool {
-	return slices.ContainsFunc(s.Words, func(word string) bool { return strings.EqualFold(word, pattern) })
+// AsWritten returns a pattern of the Conditions in its author's letter case. Caddy has lowercased it.
+func (s *Statement) AsWritten(pattern string) string {
+	if written := s.LineOf(pattern).spelling(pattern); written != "" {
+		return written
+	}
+	return pattern
+}
+
+// spelling returns the word of the line that is the pattern, or "".
+func (s *Statement) spelling(pattern string) string {
+	words := s.Words
+	if s.IsJSON() {
+		words = survey.StringsIn(s.object.Get("match"))
+	}
+	if i := slices.IndexFunc(words, func(word string) bool { return strings.EqualFold(word, pattern) }); i >= 0 {
+		return words[i]
+	}
+	return ""
+}
+
+// Outermost returns the site or the named route of a Caddyfile that holds the statement.
+func (s *Statement) Outermost() *Statement {
+	for s.Parent != nil {
+		s = s.Parent
+	}
+	return s
 }
 
 // Fork returns the two statements of one block that hold s and other, or nil if there are none.
 func (s *Statement) Fork(other *Statement) (own, others *Statement) {
+	if s.IsJSON() {
+		return nil, nil
+	}
 	for own = s; own.Parent != nil; own = own.Parent {
 		for others = other; others.Parent != nil; others = others.Parent {
 			if own.Parent == others.Parent && own != others {
@@ -124,4 +183,15 @@ func (s *Statement) Fork(other *Statement) (own, others *Statement) {
 // IsWrittenBefore reports whether s stands above a statement of the same block.
 func (s *Statement) IsWrittenBefore(sibling *Statement) bool {
 	return slices.Index(s.Parent.Block, s) < slices.Index(s.Parent.Block, sibling)
+}
+
+// Origins returns the lines whose text makes up the statement, those of its imports too.
+func (s *Statement) Origins() (places []load.Place) {
+	if s.IsJSON() {
+		return nil
+	}
+	for _, inner := range s.withNested() {
+		places = append(append(places, inner.line.Place), inner.line.Imports...)
+	}
+	return places
 }

@@ -9,15 +9,16 @@ import (
 )
 
 // Disguises returns the spellings of a plain path that Caddy takes for an allowed one, such as /public/a.
+// They rank behind those of [Of].
 func Disguises(plain, allowed string) []Spelling {
 	withSuffix := ""
 	if suffix := path.Ext(allowed); suffix != "" {
 		withSuffix = plain + ";" + suffix
 	}
 	return slices.DeleteFunc([]Spelling{
-		{climbingOut(plain, allowed), reading.PathParams, []Reader{tomcat}},
-		{withSuffix, reading.PathParams, []Reader{tomcat}},
-		{climbingIn(plain, allowed), reading.DotSegment, onEveryPlatform(anyRouter)},
+		{climbingOut(plain, allowed), reading.PathParams, []Reader{tomcat}, len(ways)},
+		{withSuffix, reading.PathParams, []Reader{tomcat}, len(ways)},
+		{climbingIn(plain, allowed), reading.DotSegment, onEveryPlatform(anyRouter), len(ways)},
 	}, func(s Spelling) bool { return s.Target == "" })
 }
 

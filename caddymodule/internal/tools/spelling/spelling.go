@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 )
 
@@ -18,6 +20,8 @@ type Spelling struct {
 	Names reading.Names
 
 	readers []Reader
+	// rank is the place of its way among all.
+	rank int
 }
 
 // A Reader is a router that falls for a spelling.
@@ -30,29 +34,51 @@ type Reader struct {
 // Of returns the spellings and aliases of a plain, escaped target, the likeliest
 // first. It leaves out those that back ends with the given habits lack.
 func Of(target string, habits reading.Habits) []Spelling {
-	path, query, hasQuery := strings.Cut(target, "?")
 	var all []Spelling
-	add := func(w way, spelled string) {
-		isNew := !slices.ContainsFunc(all, func(known Spelling) bool { return known.Target == spelled })
-		if isNew && spelled != target && !habits.Lacks.Has(w.names) {
-			all = append(all, Spelling{Target: spelled, Names: w.names, readers: w.readers})
+	for rank, w := range ways {
+		if habits.Lacks.Has(w.names) {
+			continue
 		}
-	}
-	if hasQuery {
-		for _, w := range queryWays {
-			for _, spelled := range w.write(query) {
-				add(w, path+"?"+spelled)
-			}
-		}
-	}
-	for _, w := range pathWays {
-		for _, spelled := range w.write(path) {
-			if !w.names.Has(reading.Aliased) || isAliasOf(spelled, path, habits) {
-				add(w, spelled+target[len(path):])
+		for _, spelled := range w.targets(target, habits) {
+			isKnown := slices.ContainsFunc(all, func(known Spelling) bool { return known.Target == spelled })
+			if !isKnown && spelled != target {
+				all = append(all, Spelling{spelled, w.names, w.readers, rank})
 			}
 		}
 	}
 	return all
+}
+
+func (w way) targets(target string, habits reading.Habits) (all []string) {
+	path, query, hasQuery := strings.Cut(target, "?")
+	if w.ofQuery != nil && hasQuery {
+		all = append(all, path+"?"+w.ofQuery(query))
+	}
+	// /admin.json is the directory /admin/ only to routers that take any suffix for a format.
+	isNoFormat := w.names == reading.FormatSuffix && strings.HasSuffix(path, "/") && !habits.TakesAnyFormat
+	if w.ofPath == nil || isNoFormat {
+		return all
+	}
+	for _, spelled := range w.ofPath(path) {
+		if !w.names.Has(reading.Aliased) || isAliasOf(spelled, path, habits) {
+			all = append(all, spelled+target[len(path):])
+		}
+	}
+	return all
+}
+
+// Means reports whether some back end that gets an escaped path takes it for a plain one, or for a path below that.
+func Means(got, plain string) bool {
+	decoded := reading.Decode(plain)
+	for _, read := range reading.OfPath(got, 0).All {
+		path := reading.Decode(read.Text)
+		clean := caddyhttp.CleanPath(path, true)
+		isBelow := strings.HasPrefix(path, strings.TrimSuffix(decoded, "/")+"/..")
+		if isBelow || strings.EqualFold(clean, decoded) || isAliasOf(clean, plain, reading.Habits{TakesAnyFormat: true}) {
+			return true
+		}
+	}
+	return false
 }
 
 // isAliasOf leaves it to the guard's table which of the paths that were written are aliases.
@@ -78,4 +104,13 @@ func (s Spelling) Readers(platforms ...reading.Platform) []Reader {
 		}
 	}
 	return readers
+}
+
+// Rank is lowest for the spelling that is likeliest to work on the given platforms. One
+// that a router there is known to fall for comes before one that only some router may.
+func (s Spelling) Rank(platforms ...reading.Platform) int {
+	if slices.ContainsFunc(s.Readers(platforms...), func(r Reader) bool { return r.Name != anyRouter }) {
+		return s.rank
+	}
+	return s.rank + len(ways)
 }

@@ -22,7 +22,7 @@ func TestOf(t *testing.T) {
 		first, has, lacks string
 	}{
 		{"/metrics", nil, "/metrics/", "/METRICS /metrics;x /;/metrics /metrics.json /index.php/metrics /%256Detrics", "/metrics/a"},
-		{"/admin/", nil, "/admin", "/admin;x/ /_next/data/BUILD/admin/.json", ""},
+		{"/admin/", nil, "/admin", "/admin;x/ /_next/data/BUILD/admin/.json", "/admin.json"},
 		{"/Docs/a", nil, "/Docs/a/", "/DOCS/A /Docs/A /Docs%2Fa /Docs%5Ca", ""},
 		{"/up/index.php", nil, "/up/index.php/a", "/up/", ""},
 		{"/up/a.php", []reading.Platform{reading.Go}, "/up/a.php/", "/up;x/a.php", "/up/a.php/a /index.php/up/a.php"},
@@ -70,6 +70,16 @@ func TestDisguises(t *testing.T) {
 	} {
 		if got := strings.Join(targetsOf(Disguises(paths[0], paths[1])), " "); got != want {
 			t.Errorf("%q: got %q, want %q", paths, got, want)
+		}
+	}
+}
+
+func TestMeans(t *testing.T) {
+	for _, plain := range []string{"/admin/a", "/admin/", "/up/index.php", "/caf%C3%A9/Menu"} {
+		for _, s := range slices.Concat(Of(plain, reading.HabitsOf(reading.Platforms...)), Disguises(plain, "/public/a.css")) {
+			if !Means(s.Target, plain) || Means(s.Target, "/other") {
+				t.Errorf("%s does not mean just %s", s.Target, plain)
+			}
 		}
 	}
 }

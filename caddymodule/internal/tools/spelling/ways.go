@@ -12,7 +12,8 @@ import (
 type way struct {
 	names   reading.Names
 	readers []Reader
-	write   func(plain string) []string
+	ofPath  func(path string) []string
+	ofQuery func(query string) string
 }
 
 const anyRouter = "a router"
@@ -45,38 +46,35 @@ func onEveryPlatform(name string) (readers []Reader) {
 	return readers
 }
 
-// pathWays start with those that are certain for a script, and go on by how many back ends fall for them.
-var pathWays = []way{
-	{reading.PathInfo, []Reader{php}, appending("/a")},
-	{reading.DirectoryIndex, []Reader{php}, func(p string) []string { return []string{strings.TrimSuffix(p, reading.IndexScript)} }},
-	{reading.TrailingSlash, []Reader{express, fiber, aspNet, rails, spring}, withSlashToggled},
-	{reading.LetterCase, []Reader{express, fiber, aspNet}, inCapitals},
-	{reading.Canonical, []Reader{flask, gin, aspNet, fastify, symfony, sinatra, tomcat}, escapingLetters("%")},
-	{reading.EncodedSlash, []Reader{flask, gin, symfony, sinatra, spring}, atInnerSlashes("%2F")},
-	{reading.DoubleSlash, []Reader{rails, spring}, atSlashes("//")},
-	{reading.PathParams, []Reader{tomcat}, atInnerSlashes(";x/")},
-	{reading.PathParams, []Reader{tomcat}, appending(";x")},
-	{reading.PathParams | reading.DoubleSlash, []Reader{tomcat}, atSlashes("/;/")},
-	{reading.DotSegment, []Reader{tomcat}, atSlashes("/x/../")},
-	{reading.FormatSuffix, []Reader{rails, spring}, func(p string) []string { return []string{strings.TrimSuffix(p, "/") + ".json"} }},
-	{reading.FrontController, []Reader{symfony}, atSlashes("/index.php/")},
-	{reading.FrontController, []Reader{symfony}, prepending("/index.php", "")},
-	{reading.FrontController, []Reader{wordPress}, prepending("/index.php/index.php", "/")},
-	{reading.FrontController, []Reader{wordPress}, prepending("/wp-blog-header.php", "/")},
-	{reading.PageData, []Reader{next}, func(p string) []string { return []string{"/_next/data/BUILD" + p + ".json"} }},
-	{reading.PageData, []Reader{svelteKit}, inDirectory("__data.json")},
-	{reading.PageData, []Reader{nuxt}, inDirectory("_payload.json")},
-	{reading.Backslash, []Reader{sinatra}, atInnerSlashes("%5C")},
-	{reading.LineFeed, []Reader{fastAPI}, appending("%0A")},
-	{reading.DoubleEncoding, []Reader{astro}, escapingLetters("%25")},
-}
-
-var queryWays = []way{
+// ways start with those that are certain for a query or a script, and go on by how many back ends fall for them.
+var ways = []way{
 	// One raw ; makes Caddy's matcher ignore the whole query, while a back end reads the other pairs.
-	{reading.Canonical, onEveryPlatform("a back end"), appending("&a;b")},
-	{reading.QueryNames, []Reader{php}, prepending("+", "")},
-	{reading.QueryNames, []Reader{php}, func(q string) []string { return []string{dottedName(q)} }},
-	{reading.QuerySemicolon, []Reader{{"a back end that splits at ;", reading.Ruby}}, prepending("a;", "")},
+	{names: reading.Canonical, readers: onEveryPlatform("a back end"), ofQuery: func(q string) string { return q + "&a;b" }},
+	{names: reading.PathInfo, readers: []Reader{php}, ofPath: appending("/a")},
+	{names: reading.DirectoryIndex, readers: []Reader{php}, ofPath: withoutIndexScript},
+	{names: reading.TrailingSlash, readers: []Reader{express, fiber, aspNet, rails, spring}, ofPath: withSlashToggled},
+	{names: reading.LetterCase, readers: []Reader{express, fiber, aspNet}, ofPath: inCapitals},
+	{names: reading.Canonical, readers: []Reader{flask, gin, aspNet, fastify, symfony, sinatra, tomcat}, ofPath: escapingLetters("%")},
+	{names: reading.EncodedSlash, readers: []Reader{flask, gin, symfony, sinatra, spring}, ofPath: atInnerSlashes("%2F")},
+	{names: reading.DoubleSlash, readers: []Reader{rails, spring}, ofPath: atSlashes("//")},
+	{names: reading.PathParams, readers: []Reader{tomcat}, ofPath: atInnerSlashes(";x/")},
+	{names: reading.PathParams, readers: []Reader{tomcat}, ofPath: appending(";x")},
+	{names: reading.PathParams | reading.DoubleSlash, readers: []Reader{tomcat}, ofPath: atSlashes("/;/")},
+	{names: reading.DotSegment, readers: []Reader{tomcat}, ofPath: atSlashes("/x/../")},
+	{names: reading.FormatSuffix, readers: []Reader{rails, spring}, ofPath: withFormat},
+	{names: reading.FrontController, readers: []Reader{symfony}, ofPath: atSlashes("/index.php/")},
+	{names: reading.FrontController, readers: []Reader{symfony}, ofPath: prepending("/index.php", "")},
+	{names: reading.FrontController, readers: []Reader{wordPress}, ofPath: prepending("/index.php/index.php", "/")},
+	{names: reading.FrontController, readers: []Reader{wordPress}, ofPath: prepending("/wp-blog-header.php", "/")},
+	{names: reading.PageData, readers: []Reader{next}, ofPath: asNextData},
+	{names: reading.PageData, readers: []Reader{svelteKit}, ofPath: inDirectory("__data.json")},
+	{names: reading.PageData, readers: []Reader{nuxt}, ofPath: inDirectory("_payload.json")},
+	{names: reading.Backslash, readers: []Reader{sinatra}, ofPath: atInnerSlashes("%5C")},
+	{names: reading.LineFeed, readers: []Reader{fastAPI}, ofPath: appending("%0A")},
+	{names: reading.DoubleEncoding, readers: []Reader{astro}, ofPath: escapingLetters("%25")},
+	{names: reading.QueryNames, readers: []Reader{php}, ofQuery: func(q string) string { return "+" + q }},
+	{names: reading.QueryNames, readers: []Reader{php}, ofQuery: dottedName},
+	{names: reading.QuerySemicolon, readers: []Reader{{"a back end that splits at ;", reading.Ruby}}, ofQuery: func(q string) string { return "a;" + q }},
 }
 
 func appending(end string) func(string) []string {
@@ -90,6 +88,18 @@ func prepending(start, slash string) func(string) []string {
 
 func inDirectory(file string) func(string) []string {
 	return func(p string) []string { return []string{path.Join(p, file)} }
+}
+
+func withoutIndexScript(p string) []string {
+	return []string{strings.TrimSuffix(p, reading.IndexScript)}
+}
+
+func withFormat(p string) []string {
+	return []string{strings.TrimSuffix(p, "/") + ".json"}
+}
+
+func asNextData(p string) []string {
+	return []string{"/_next/data/BUILD" + p + ".json"}
 }
 
 func withSlashToggled(p string) []string {

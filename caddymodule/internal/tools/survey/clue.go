@@ -9,8 +9,11 @@ import (
 	"strings"
 
 	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/fileserver"
+	maphandler "github.com/caddyserver/caddy/v2/modules/caddyhttp/map"
+	"github.com/tidwall/gjson"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
@@ -25,29 +28,15 @@ type Clue struct {
 	Alternatives []route.Pattern
 }
 
-var quotedPattern = regexp.MustCompile(`['"]([/*^][^'"]*)['"]`)
+var quotedPattern = regexp.MustCompile(`(startsWith\()?['"]((?:[/*^]|\(\?i\))[^'"]*)['"]`)
 
-// Clues returns the patterns of the condition.
-func CluesOf(c *route.Route) (clues []Clue) {
-	eachMatcher(c.Matchers, false, func(one caddyhttp.MatcherSet, isNegated bool) {
-		guess := func(text string, isRegexp bool) {
-			p := route.Pattern{Syntax: route.Glob, Text: text}
-			if isRegexp {
-				p.Syntax = route.Regexp
-			}
-			clues = append(clues, Clue{Pattern: p, IsNegated: isNegated})
+// CluesOf returns the patterns of the route.
+func CluesOf(r *route.Route) (clues []Clue) {
+	eachMatcher(r.Matchers, false, func(one caddyhttp.MatcherSet, isNegated bool) {
+		for _, guess := range guessPatterns(one) {
+			clues = append(clues, Clue{Pattern: guess, IsNegated: isNegated})
 		}
-		switch m := one[0].(type) {
-		case *caddyhttp.MatchExpression:
-			for _, quoted := range quotedPattern.FindAllStringSubmatch(m.Expr, -1) {
-				guess(quoted[1], quoted[1][0] == '^')
-			}
-		case *caddyhttp.MatchVarsRE:
-			for _, key := range slices.Sorted(maps.Keys(*m)) {
-				if holdsPath(key) {
-					guess((*m)[key].Pattern, true)
-				}
-			}
+		switch one[0].(type) {
 		case *caddyhttp.MatchPath, *caddyhttp.MatchPathRE, *caddyhttp.MatchURLPattern:
 			patterns := route.PatternsOf(one)
 			for _, p := range patterns {
@@ -58,10 +47,52 @@ func CluesOf(c *route.Route) (clues []Clue) {
 	return clues
 }
 
-// SampleQuery returns a query that the condition's query matchers ask for, or "".
-func SampleQuery(c *route.Route) string {
+func guessPatterns(one caddyhttp.MatcherSet) (guesses []route.Pattern) {
+	switch m := one[0].(type) {
+	case *caddyhttp.MatchExpression:
+		for _, quoted := range quotedPattern.FindAllStringSubmatch(m.Expr, -1) {
+			guesses = append(guesses, patternLike(quoted[2], strings.HasPrefix(quoted[1], "startsWith")))
+		}
+	case *caddyhttp.MatchVarsRE:
+		for _, key := range slices.Sorted(maps.Keys(*m)) {
+			if holdsPath(key) {
+				guesses = append(guesses, route.Pattern{Syntax: route.Regexp, Text: (*m)[key].Pattern})
+			}
+		}
+	}
+	return guesses
+}
+
+func patternLike(text string, isPrefix bool) route.Pattern {
+	switch {
+	case strings.IndexAny(text, "^(") == 0:
+		return route.Pattern{Syntax: route.Regexp, Text: text}
+	case isPrefix:
+		return route.Pattern{Syntax: route.Glob, Text: text + "*"}
+	}
+	return route.Pattern{Syntax: route.Glob, Text: text}
+}
+
+// CluesOfMap returns the inputs of a step that is a map of the path.
+func CluesOfMap(s *route.Step) (clues []Clue) {
+	m, isMap := s.Handler.(*maphandler.Handler)
+	if !isMap || !holdsPath(m.Source) {
+		return nil
+	}
+	for _, mapping := range m.Mappings {
+		p := route.Pattern{Syntax: route.Glob, Text: mapping.Input}
+		if mapping.InputRegexp != "" {
+			p = route.Pattern{Syntax: route.Regexp, Text: mapping.InputRegexp}
+		}
+		clues = append(clues, Clue{Pattern: p})
+	}
+	return clues
+}
+
+// SampleQuery returns a query that the route's query matchers ask for, or "".
+func SampleQuery(r *route.Route) string {
 	sample := url.Values{}
-	eachMatcher(c.Matchers, false, func(one caddyhttp.MatcherSet, isNegated bool) {
+	eachMatcher(r.Matchers, false, func(one caddyhttp.MatcherSet, isNegated bool) {
 		if m, ok := one[0].(*caddyhttp.MatchQuery); ok && !isNegated {
 			for name, values := range *m {
 				if len(values) > 0 {
@@ -73,9 +104,9 @@ func SampleQuery(c *route.Route) string {
 	return sample.Encode()
 }
 
-// ExemptsClients reports whether the condition holds `not remote_ip` or `not client_ip`.
-func ExemptsClients(c *route.Route) (exempts bool) {
-	eachMatcher(c.Matchers, false, func(one caddyhttp.MatcherSet, isNegated bool) {
+// ExemptsClients reports whether the route has `not remote_ip` or `not client_ip`.
+func ExemptsClients(r *route.Route) (exempts bool) {
+	eachMatcher(r.Matchers, false, func(one caddyhttp.MatcherSet, isNegated bool) {
 		switch one[0].(type) {
 		case *caddyhttp.MatchRemoteIP, *caddyhttp.MatchClientIP:
 			exempts = exempts || isNegated
@@ -84,27 +115,52 @@ func ExemptsClients(c *route.Route) (exempts bool) {
 	return exempts
 }
 
-// AsksAboutClient reports whether a matcher asks for more than the URL, the host and the disk.
-func AsksAboutClient(c *route.Route) (asks bool) {
-	eachMatcher(c.Matchers, false, func(one caddyhttp.MatcherSet, _ bool) {
-		switch one[0].(type) {
-		case *caddyhttp.MatchPath, *caddyhttp.MatchPathRE, *caddyhttp.MatchURLPattern, *caddyhttp.MatchQuery,
-			*caddyhttp.MatchHost, caddyhttp.MatchHost, *fileserver.MatchFile:
-		default:
-			asks = true
-		}
+// AsksForMethod reports whether a `method` matcher that is not under `not` lists the method.
+func AsksForMethod(r *route.Route, method string) (asks bool) {
+	eachMatcher(r.Matchers, false, func(one caddyhttp.MatcherSet, isNegated bool) {
+		m, ok := one[0].(*caddyhttp.MatchMethod)
+		asks = asks || ok && !isNegated && slices.Contains(*m, method)
 	})
 	return asks
 }
 
-// UseDiskOf makes the condition's file matchers look at the default file system of ctx.
-func UseDiskOf(c *route.Route, ctx caddy.Context) {
-	eachMatcher(c.Matchers, false, func(one caddyhttp.MatcherSet, _ bool) {
-		if m, ok := one[0].(*fileserver.MatchFile); ok {
-			m.FileSystem = "default"
-			_ = m.Provision(ctx) // only fills in fields
+// ClientMatchers returns the names of the matchers that ask for more than the URL, the host and the disk.
+func ClientMatchers(r *route.Route) (names []string) {
+	eachMatcher(r.Matchers, false, func(one caddyhttp.MatcherSet, _ bool) {
+		switch one[0].(type) {
+		case *caddyhttp.MatchPath, *caddyhttp.MatchPathRE, *caddyhttp.MatchURLPattern, *caddyhttp.MatchQuery,
+			*caddyhttp.MatchHost, caddyhttp.MatchHost, *fileserver.MatchFile:
+		default:
+			names = append(names, caddy.GetModuleName(one[0]))
 		}
 	})
+	return names
+}
+
+// MatcherWords returns the names and the arguments of the route's matchers.
+func MatcherWords(r *route.Route) (words []string) {
+	eachMatcher(r.Matchers, false, func(one caddyhttp.MatcherSet, isNegated bool) {
+		if isNegated {
+			words = append(words, "not")
+		}
+		words = append(words, caddy.GetModuleName(one[0]))
+		words = append(words, StringsIn(gjson.ParseBytes(caddyconfig.JSON(one[0], nil)))...)
+	})
+	return words
+}
+
+// StringsIn returns the keys and the strings of a JSON value, at any depth.
+func StringsIn(value gjson.Result) (all []string) {
+	if value.Type == gjson.String {
+		return []string{value.Str}
+	}
+	if value.Type == gjson.JSON {
+		value.ForEach(func(key, inner gjson.Result) bool {
+			all = append(append(all, StringsIn(key)...), StringsIn(inner)...)
+			return true
+		})
+	}
+	return all
 }
 
 // eachMatcher visits sets of one, in the order of their names: Caddy keeps a set in no fixed order.

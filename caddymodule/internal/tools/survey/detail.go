@@ -2,12 +2,13 @@ package survey
 
 import (
 	"fmt"
+	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp/fileserver"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/headers"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/reverseproxy"
 
@@ -22,20 +23,25 @@ func Directives(s *route.Step) []string {
 			return []string{"abort"}
 		}
 		if Location(s) != "" {
-			return []string{"redir"}
+			return []string{"redir", "php_fastcgi", "php_server"}
 		}
 		return []string{"respond"}
 	case *reverseproxy.Handler:
 		if s.Kind == route.Authenticates {
 			return []string{"forward_auth", "reverse_proxy"}
 		}
-		return []string{"reverse_proxy", "php_fastcgi"}
+		if s.FastCGI {
+			return []string{"php_fastcgi", "php_server", "reverse_proxy"}
+		}
+		return []string{"reverse_proxy", "forward_auth"}
 	}
 	switch name := caddy.GetModuleName(s.RealHandler()); name {
 	case "authentication":
 		return []string{"basic_auth", "basicauth"}
 	case "rewrite":
-		return []string{"rewrite", "uri", "try_files", "method", "handle_path"}
+		return []string{"rewrite", "uri", "try_files", "method", "handle_path", "php_fastcgi", "php_server"}
+	case "file_server":
+		return []string{"file_server", "php_server"}
 	case "headers":
 		return []string{"header", "request_header"}
 	case "vars":
@@ -45,18 +51,48 @@ func Directives(s *route.Step) []string {
 	}
 }
 
+var standardDirectives = strings.Fields(`abort acme_server basic_auth basicauth bind copy_response copy_response_headers encode error
+	file_server forward_auth fs handle handle_errors handle_path header intercept invoke log log_append log_level log_name log_skip map
+	method metrics normalize_url php_fastcgi push redir request_body request_header respond reverse_proxy rewrite root route skip_log
+	templates timeouts tls tracing try_files uri vars`)
+
+// IsStandardDirective is false for the directive of another plugin than this one.
+func IsStandardDirective(name string) bool {
+	return slices.Contains(standardDirectives, name)
+}
+
+// DeniesAsNotFound reports whether the step answers 404.
+func DeniesAsNotFound(s *route.Step) bool {
+	switch h := s.RealHandler().(type) {
+	case *caddyhttp.StaticResponse:
+		return h.StatusCode == "404"
+	case *caddyhttp.StaticError:
+		return h.StatusCode == "404"
+	}
+	return false
+}
+
+// IsSameLogin reports whether two steps ask the same service, or have the same accounts.
+func IsSameLogin(a, b *route.Step) bool {
+	if a.Upstreams != nil || b.Upstreams != nil {
+		return slices.Equal(a.Upstreams, b.Upstreams) && uriOf(a) == uriOf(b)
+	}
+	return reflect.DeepEqual(a.RealHandler(), b.RealHandler())
+}
+
+func uriOf(s *route.Step) string {
+	if s.Rewrite == nil {
+		return ""
+	}
+	return s.Rewrite.URI
+}
+
 // Location returns where a redirect leads, with its placeholders.
 func Location(s *route.Step) string {
 	if h, ok := s.RealHandler().(*caddyhttp.StaticResponse); ok {
 		return h.Headers.Get("Location")
 	}
 	return ""
-}
-
-// AddsSlashToDirectories reports whether the step is a file server that redirects /docs to /docs/.
-func AddsSlashToDirectories(s *route.Step) bool {
-	h, ok := s.RealHandler().(*fileserver.FileServer)
-	return ok && (h.CanonicalURIs == nil || *h.CanonicalURIs)
 }
 
 var holdsPath = regexp.MustCompile(`\{http\.request\.(orig_)?uri(\}|\.path)`).MatchString

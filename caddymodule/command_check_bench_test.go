@@ -1,0 +1,75 @@
+package caddymodule_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+)
+
+func benchmarkCheck(b *testing.B, config string, leastRules int) {
+	file := testbed.WriteFile(b, b.TempDir(), "Caddyfile", testbed.Lines(config))
+	for b.Loop() {
+		if rules := checked(b, file).Rules; len(rules) < leastRules {
+			b.Fatalf("got %d rules", len(rules))
+		}
+	}
+}
+
+// numbered joins n copies of text, each with its number for the #.
+func numbered(n int, text string) string {
+	var all strings.Builder
+	for i := range n {
+		all.WriteString(strings.NewReplacer("#+1", fmt.Sprint(i+1), "#", fmt.Sprint(i)).Replace(text) + "\n")
+	}
+	return all.String()
+}
+
+// Every other site has the directive, where each spelling has to be served. The others get a fix, which has to be tried.
+func BenchmarkCheck1000Sites(b *testing.B) {
+	const rules = "@hidden path /.git/* *.sql /metrics | respond @hidden 404 | basic_auth /admin/* { u HASH } | " +
+		"handle /static/* { file_server } | reverse_proxy app:80"
+	benchmarkCheck(b, numbered(500, "a#.test { "+rules+" } | b#.test { normalize_url | "+rules+" }"), 2000)
+}
+
+func BenchmarkCheckRules(b *testing.B) {
+	for _, shape := range []struct{ name, directive, rule string }{
+		{"open", "", "respond /area#/* 403"},
+		{"holding", "normalize_url", "respond /area#/* 403"},
+		{"blocks", "normalize_url", "handle /area#/* { respond /area#/admin/* 403 | reverse_proxy app#:80 }"},
+		{"dead", "handle { reverse_proxy app:80 }", "respond /area#/* 403"},
+	} {
+		for _, n := range []int{100, 1000} {
+			b.Run(fmt.Sprint(shape.name, "/", n), func(b *testing.B) {
+				benchmarkCheck(b, "a.test { "+shape.directive+" | "+numbered(n, shape.rule)+"reverse_proxy app:80 }", n)
+			})
+		}
+	}
+}
+
+func BenchmarkCheckNamedRoutes(b *testing.B) {
+	for _, shape := range []struct{ name, invokes string }{
+		{"always", "invoke r#+1 | invoke r#+1"},
+		{"by_path", "invoke /a* r#+1 | invoke /b* r#+1"},
+	} {
+		for _, levels := range []int{10, 20, 40} {
+			b.Run(fmt.Sprint(shape.name, "/", levels), func(b *testing.B) {
+				benchmarkCheck(b, doublingRoutes(levels, shape.invokes), levels)
+			})
+		}
+	}
+}
+
+func doublingRoutes(levels int, invokes string) string {
+	return numbered(levels, "&(r#) { respond /area#/* 403 | "+invokes+" }") +
+		fmt.Sprintf("&(r%d) { respond /last/* 403 } | a.test { normalize_url | invoke r0 | reverse_proxy app:80 }", levels)
+}
+
+// With a walk for each of the 2^30 ways, this would not end.
+func TestCheckOfNamedRoutesThatEachInvokeTheNextTwice(t *testing.T) {
+	out := checked(t, testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines(doublingRoutes(30, "invoke r#+1 | invoke r#+1"))))
+	if len(out.Rules) != 31 || len(out.Findings) != 0 {
+		t.Errorf("got %#v", out)
+	}
+}
