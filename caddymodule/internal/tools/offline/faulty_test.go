@@ -40,6 +40,9 @@ func TestConfigsThatCannotServe(t *testing.T) {
 		"null":          "config: the config has no HTTP site",
 		"[]":            "config: json: cannot unmarshal array",
 
+		":80 { map {a} {a} { b c } }": "the map to {a} reads its own output: {a} reads {a}",
+		"a.test { map {path} {a} { default {b} } | handle_errors { map {path} {b} { /c {a} } } }": "{a} reads {b} reads {a}",
+
 		"&(a) { invoke a } | :80 { invoke a }":                                                            "the named route a invokes itself: a, then a",
 		"&(a) { handle /a { invoke b } } | &(b) { invoke a } | :80 { invoke a }":                          "the named route a invokes itself: a, then b, then a",
 		"&(a) { reverse_proxy a:80 { handle_response { invoke a } } } | :80 { normalize_url | invoke a }": "the named route a invokes itself",
@@ -48,6 +51,10 @@ func TestConfigsThatCannotServe(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", config, err, want)
 		}
 	}
+}
+
+func TestMapsMayReadEachOtherWithoutACycle(t *testing.T) {
+	testbed.Must(t, loadAndCheck(t, testbed.Lines("a.test { map {a} {b} { ~(?P<b>.) ${b} } } | b.test { map {b} {a} { c d } }")))
 }
 
 var everyKindOfLine = testbed.Lines(`{ | order vars first | servers { trusted_proxies static 10.0.0.0/8 } }

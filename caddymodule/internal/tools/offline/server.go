@@ -53,7 +53,7 @@ func newServer(ctx caddy.Context, app *caddyhttp.App, name string) (*server, err
 		return nil, err
 	}
 	s.table = guard.TableOf(config)
-	if err := checkInvocations(s.table); err != nil {
+	if err := errors.Join(checkInvocations(s.table), checkMaps(s.table)); err != nil {
 		return nil, err
 	}
 	s.directory = survey.NewDirectory(s.table.Main)
