@@ -91,7 +91,7 @@ func (e *Expectation) readURL(url string) error {
 	isPath := e.Scheme == "" && e.Host == "" && strings.HasPrefix(e.Target, "/")
 	// With neither a scheme nor a slash, admin.php may as well be a path that lacks its slash.
 	isDelimited := e.Scheme != "" || strings.HasPrefix(e.Target, "/")
-	isWhole := e.Host != "" && isDelimited
+	isWhole := e.Host != "" && !strings.HasSuffix(e.Host, ":") && isDelimited
 	if !isPath && !isWhole {
 		return fmt.Errorf("%.100q is no URL; write /path or https://host/path", url)
 	}

@@ -16,11 +16,13 @@ const (
 	trustedAddress = "198.51.100.1"
 )
 
+const stemPrefix = "unset-"
+
 var notInHost = regexp.MustCompile(`[^a-z0-9]+`)
 
 // stemOf is in every name that stands for a variable, so that a reader of a report can tell it.
 func stemOf(name string) string {
-	return "unset-" + notInHost.ReplaceAllString(strings.ToLower(name), "-")
+	return stemPrefix + notInHost.ReplaceAllString(strings.ToLower(name), "-")
 }
 
 // fillUnset puts into a line's Words a value for each unset variable, of the form that its place needs.

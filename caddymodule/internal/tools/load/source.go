@@ -134,9 +134,10 @@ func (s *Source) Edited(edits []Edit, keep func(addresses []string) bool) (*Sour
 
 // A loader holds the state of one load.
 type loader struct {
-	files    map[string]string
-	keep     func(addresses []string) bool
-	standIns []*StandIn
+	files      map[string]string
+	keep       func(addresses []string) bool
+	standIns   []*StandIn
+	standInFor map[lack]*StandIn
 
 	// parsed holds the lines of each file, and snippets those of each snippet, as written.
 	parsed, snippets map[string][]*Line
@@ -148,7 +149,10 @@ type loader struct {
 }
 
 func newLoader(files map[string]string) *loader {
-	return &loader{files: files, parsed: map[string][]*Line{}, snippets: map[string][]*Line{}, unset: map[string]int{}}
+	return &loader{
+		files: files, standInFor: map[lack]*StandIn{},
+		parsed: map[string][]*Line{}, snippets: map[string][]*Line{}, unset: map[string]int{},
+	}
 }
 
 // A Caddyfile may start with a brace too, but no global option is in quotes.

@@ -87,15 +87,21 @@ func (s *StandIn) warning() string {
 
 // IsIn reports whether a pattern holds what stands for a Variable.
 func (s *StandIn) IsIn(pattern string) bool {
-	return s.Kind == Variable && strings.Contains(pattern, stemOf(s.Name))
+	return s.Kind == Variable && strings.Contains(pattern, stemPrefix) && strings.Contains(pattern, stemOf(s.Name))
+}
+
+type lack struct {
+	kind Kind
+	name string
 }
 
 // standIn returns the one stand-in for a thing, and records it at its first use.
 func (l *loader) standIn(wanted StandIn) *StandIn {
-	i := slices.IndexFunc(l.standIns, func(s *StandIn) bool { return s.Kind == wanted.Kind && s.Name == wanted.Name })
-	if i >= 0 {
-		return l.standIns[i]
+	key := lack{wanted.Kind, wanted.Name}
+	if known := l.standInFor[key]; known != nil {
+		return known
 	}
+	l.standInFor[key] = &wanted
 	l.standIns = append(l.standIns, &wanted)
 	return &wanted
 }
