@@ -69,11 +69,16 @@ var (
 	blockOnOneLine = regexp.MustCompile("`[^`\n]*\\w \\{ [^`\n]* \\}[^`\n]*`")
 )
 
-// loadsAsItIs fails for a config that needs a stand-in too.
+// loadsAsItIs fails for a config that needs a stand-in, or that Caddy's own adapter refuses.
 func loadsAsItIs(file string) error {
 	config, err := offline.Load(file)
-	if err == nil && len(config.Source.StandIns) > 0 {
+	switch {
+	case err != nil:
+		return err
+	case len(config.Source.StandIns) > 0:
 		return errors.New(config.Source.StandIns[0].String())
+	case !config.Source.IsJSON:
+		_, err = testbed.Adapt(config.Source.Files[file])
 	}
 	return err
 }
