@@ -16,10 +16,12 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/accesslog"
 )
 
+const digestUser, digestPassword = "ann", "secret"
+
 func startApache(t *testing.T) *sandbox {
 	t.Helper()
 	s := newSandbox(t)
-	testbed.WriteFile(t, s.dir, "apache/users", fmt.Sprintf("%s:private:%x\n", user, md5.Sum([]byte(user+":private:"+password))))
+	testbed.WriteFile(t, s.dir, "apache/users", fmt.Sprintf("%s:private:%x\n", digestUser, md5.Sum([]byte(digestUser+":private:"+digestPassword))))
 	testbed.WriteFile(t, s.dir, "apache/site/private/~ann/notes", "notes")
 	// Started by root, Apache serves as another user, who must be able to read these.
 	testbed.Must(t, os.Chmod(filepath.Dir(s.dir), 0o755))
@@ -29,12 +31,13 @@ func startApache(t *testing.T) *sandbox {
 
 // A Digest response signs the target as the client spelled it.
 func TestDigestAuthentication(t *testing.T) {
-	apache, c := startApache(t), testbed.New(t)
+	apache := startApache(t)
+	c := testbed.New(t)
 	for name, directive := range map[string]string{"stock": "", "directive": "normalize_url"} {
 		t.Run(name, func(t *testing.T) {
 			c.Load(testbed.Site(directive + "\nreverse_proxy " + apache.Addr))
 			curl := func(password, target string) string {
-				return apache.run("curl -sS --noproxy * --digest -g -w %{http_code} -u " + user + ":" + password + " http://" + c.Addr + target)
+				return apache.run("curl -sS --noproxy * --digest -g -w %{http_code} -u " + digestUser + ":" + password + " http://" + c.Addr + target)
 			}
 			for _, target := range []string{
 				"/private/~ann/notes",
@@ -45,7 +48,7 @@ func TestDigestAuthentication(t *testing.T) {
 				"/private/%7Eann/notes",
 				"/private/%7Eann%2fnotes?f[]=1&dir=%2f",
 			} {
-				if got := curl(password, target); got != "notes200" {
+				if got := curl(digestPassword, target); got != "notes200" {
 					t.Errorf("%s: got status %s", target, got[len(got)-3:])
 				}
 				if got := curl("wrong", target); !strings.HasSuffix(got, "401") {
@@ -57,7 +60,8 @@ func TestDigestAuthentication(t *testing.T) {
 }
 
 func TestLogsOfRealApache(t *testing.T) {
-	start, apache := time.Now().Truncate(time.Second), startApache(t)
+	start := time.Now().Truncate(time.Second)
+	apache := startApache(t)
 	var want []string
 	for _, request := range []struct{ method, target, headers string }{
 		{"GET", "/private/~ann/notes", "\nAuthorization: Digest username=\"a - [b] \\\"c\", realm=\"private\", nonce=\"x\", uri=\"/private/~ann/notes\", response=\"x\""},
@@ -77,13 +81,15 @@ func TestLogsOfRealApache(t *testing.T) {
 			return strings.Count(log, "\n") >= len(want)
 		})
 		var got []string
-		testbed.Must(t, accesslog.Read(strings.NewReader(log), func(line int, e accesslog.Entry, err error) {
+		visit := func(line int, e accesslog.Entry, err error) {
 			if err != nil || e.Host != host || e.Time().Before(start) || e.Time().After(time.Now()) {
 				t.Errorf("%s:%d: host %q, time %v, error %v", format, line, e.Host, e.Time(), err)
 			}
 			got = append(got, fmt.Sprintf("%s %q %s %d %s", e.Method, e.Target, e.Proto(), e.Status(), e.ClientIP()))
-		}))
-		if slices.Sort(got); !slices.Equal(got, want) {
+		}
+		testbed.Must(t, accesslog.Split(strings.NewReader(log), func(b accesslog.Batch) { b.Parse(visit) }))
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q, from\n%s", format, got, want, log)
 		}
 	}

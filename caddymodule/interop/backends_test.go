@@ -20,36 +20,52 @@ const (
 	report   route = "report"  // /report.csv
 	secrets  route = "secrets" // /users/{id}/secrets
 	script   route = "script"  // the file /xmlrpc.php, in PHP only
+	upload   route = "upload"  // the file /uploads/d/index.php, in PHP only
 	catchAll route = "other"
 )
 
 var plainPath = map[route]string{
 	admin: "/admin/page", public: "/public/page", metrics: "/metrics", report: "/report.csv",
-	secrets: "/users/ann/secrets", script: "/xmlrpc.php", catchAll: "/page",
+	secrets: "/users/ann/secrets", script: "/xmlrpc.php", upload: "/uploads/d/index.php", catchAll: "/page",
 }
 
+// A platform is a value of the option backend.
+type platform string
+
+const (
+	golang platform = "go"
+	java   platform = "java"
+	node   platform = "node"
+	php    platform = "php"
+	python platform = "python"
+	ruby   platform = "ruby"
+)
+
 type backEnd struct {
-	name string
+	name     string
+	platform platform
 	// start returns the directives that proxy to it.
 	start func(*sandbox) string
-	isPHP bool
 }
 
 func (b backEnd) has(r route) bool {
-	return r != script || b.isPHP
+	isScript := r == script || r == upload
+	return !isScript || b.platform == php
 }
 
 var backEnds = []backEnd{
-	{name: "ServeMux", start: startServeMux},
-	{name: "Express", start: proxied("node testdata/node/express.js {port}")},
-	{name: "Koa", start: proxied("node testdata/node/koa.js {port}")},
-	{name: "Flask", start: proxied("/usr/bin/python3 {dir}/flask_app.py {port}")},
-	{name: "FastAPI", start: proxied("/usr/bin/python3 {dir}/fastapi_app.py {port}")},
-	{name: "Rails", start: startRails},
-	{name: "nginx", start: proxied("/usr/sbin/nginx -e stderr -c {dir}/nginx.conf")},
-	{name: "Tomcat", start: startTomcat},
-	{name: "PHP-FPM", start: fastCGI("php"), isPHP: true},
-	{name: "Symfony", start: fastCGI("symfony"), isPHP: true},
+	{"Tomcat", java, startTomcat},
+	{"Symfony", php, fastCGI("symfony")},
+	{"PHP-FPM", php, fastCGI("php")},
+	{"Rails", ruby, startRails},
+	{"FastAPI", python, proxied("/usr/bin/python3 {dir}/fastapi_app.py {port}")},
+	{"Flask", python, proxied("/usr/bin/python3 {dir}/flask_app.py {port}")},
+	{"Express", node, proxied("node testdata/node/express.js {port}")},
+	{"Koa", node, proxied("node testdata/node/koa.js {port}")},
+	{"Next.js", node, startNext},
+	{"ServeMux", golang, startServeMux},
+	// nginx has no platform of its own, and go is the one that adds no aliases.
+	{"nginx", golang, proxied("/usr/sbin/nginx -e stderr -c {dir}/nginx.conf")},
 }
 
 var startRails = proxied("/usr/bin/puma --environment production --bind tcp://127.0.0.1:{port} --dir {dir}/rails")
@@ -83,16 +99,32 @@ func startTomcat(s *sandbox) string {
 		" -Dcatalina.base={dir}/tomcat org.apache.catalina.startup.Tomcat")(s)
 }
 
+const nextEnv = "env NODE_ENV=production NEXT_TELEMETRY_DISABLED=1 "
+
+// nextIsBuilt saves the tests after the first a build of ten seconds.
+var nextIsBuilt bool
+
+func startNext(s *sandbox) string {
+	if !nextIsBuilt {
+		s.run(nextEnv + "node testdata/node/node_modules/next/dist/bin/next build --no-lint testdata/node/next")
+		nextIsBuilt = true
+	}
+	return proxied(nextEnv + "node testdata/node/next/server.js {port}")(s)
+}
+
 // fastCGI serves the PHP scripts of a directory in testdata.
 func fastCGI(root string) func(*sandbox) string {
 	return func(s *sandbox) string {
-		binaries, _ := filepath.Glob("/usr/sbin/php-fpm*")
-		if len(binaries) == 0 {
-			s.t.Fatal("php-fpm is not installed")
-		}
-		// Without opcache, each request would compile Symfony anew.
-		s.serve(binaries[0] + " --nodaemonize --allow-to-run-as-root --no-php-ini --fpm-config {dir}/php-fpm.conf" +
-			" -d zend_extension=opcache -d opcache.file_update_protection=0")
+		startPHP(s)
 		return "root " + filepath.Join(s.dir, root) + "\nphp_fastcgi " + s.Addr
 	}
+}
+
+func startPHP(s *sandbox) {
+	binaries, _ := filepath.Glob("/usr/sbin/php-fpm*")
+	if len(binaries) == 0 {
+		s.t.Fatal("php-fpm is not installed")
+	}
+	// By default, opcache would compile the sandbox's new files anew for each request.
+	s.serve(binaries[0] + " --nodaemonize --allow-to-run-as-root --fpm-config {dir}/php-fpm.conf -d opcache.file_update_protection=0")
 }

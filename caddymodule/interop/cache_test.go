@@ -19,7 +19,8 @@ func TestVarnishMissesOnceForEachResource(t *testing.T) {
 		"/%%77iki/./caf%%C3%%A9_(%d)?a=1&&q=x+y&",
 		"/wiki/old/../caf%%C3%%A9_(%d)?utm_source=mail&a=%%31&q=x+y",
 	}
-	c, varnish := testbed.New(t), newSandbox(t)
+	c := testbed.New(t)
+	varnish := newSandbox(t)
 	varnish.serve("/usr/sbin/varnishd -F -j none -T none -n {dir}/varnish -s malloc,16m -a 127.0.0.1:{port} -b " + c.Upstream.Addr)
 	misses := func(caddyfile string) int {
 		// Each load has a new port, and so a new Host and an empty cache.
@@ -34,7 +35,9 @@ func TestVarnishMissesOnceForEachResource(t *testing.T) {
 		}
 		return int(c.Upstream.Requests.Load() - before)
 	}
-	if stock, recipe := misses(testbed.Site("reverse_proxy UPSTREAM")), misses(testbed.Recipe(t, "cache-keys")); stock != resources*len(spellings) || recipe != resources {
+	stock := misses(testbed.Site("reverse_proxy UPSTREAM"))
+	recipe := misses(testbed.Recipe(t, "cache-keys"))
+	if stock != resources*len(spellings) || recipe != resources {
 		t.Errorf("%d misses behind stock Caddy, and %d behind the recipe", stock, recipe)
 	}
 }

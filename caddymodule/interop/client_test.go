@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"regexp"
 	"slices"
 	"sync"
 	"testing"
@@ -20,6 +21,27 @@ import (
 type arrival struct {
 	route  route
 	target string // as the back end got it
+}
+
+// Next.js has the name of the route in its props, which are in a page and in a page's data.
+var routeInProps = regexp.MustCompile(`"pageProps":\{"route":"(\w+)"`)
+
+// answerOf returns the name of the route that served a request, or else the status.
+func answerOf(response testbed.Response) string {
+	if match := routeInProps.FindStringSubmatch(response.String()); match != nil {
+		return match[1]
+	}
+	return response.String()
+}
+
+// expectAnswers sends each request, and compares the answerOf its response.
+func expectAnswers(t *testing.T, c *testbed.Caddy, wants map[string]string) {
+	t.Helper()
+	for request, want := range wants {
+		if got := answerOf(c.Send(t, request)); got != want {
+			t.Errorf("%q got %.100q, want %q", request, got, want)
+		}
+	}
 }
 
 // sendAll sends each target verbatim, over a few connections that stay open.
@@ -41,7 +63,8 @@ func sendAll(t *testing.T, c *testbed.Caddy, targets []string) map[string]arriva
 			for _, target := range share {
 				got, err := send(conn, responses, target)
 				mu.Lock()
-				arrivals[target], failure = got, errors.Join(failure, err)
+				arrivals[target] = got
+				failure = errors.Join(failure, err)
 				mu.Unlock()
 				if err != nil {
 					return
@@ -68,7 +91,7 @@ func send(conn net.Conn, responses *bufio.Reader, target string) (arrival, error
 	case response.Status != http.StatusOK:
 		return arrival{}, nil
 	}
-	got := arrival{route(response.Body), response.Header.Get("X-Target")}
+	got := arrival{route(answerOf(response)), response.Header.Get("X-Target")}
 	if plainPath[got.route] == "" {
 		return arrival{}, fmt.Errorf("%s: %.200q names no route", target, response.Body)
 	}

@@ -10,7 +10,8 @@ import (
 )
 
 // A gap is a kind of spelling that gets past a rule even with the directive,
-// since stopping it would break legitimate requests.
+// since stopping it would break legitimate requests. With backend set, a deny
+// rule has none.
 type gap string
 
 const (
@@ -30,11 +31,12 @@ var (
 )
 
 // gapOf returns the gap through which a request arrived, or "" if none explains it.
-func gapOf(b backEnd, r rule, got arrival) gap {
+func gapOf(b backEnd, s setup, r rule, got arrival) gap {
+	isUnnamedRails := b.name == "Rails" && s == byDefault
 	switch {
-	case r.protects == report && b.name == "Rails" && reportWithFormat.MatchString(got.target):
+	case r.protects == report && isUnnamedRails && reportWithFormat.MatchString(got.target):
 		return namedLikeFile
-	case r.protects == admin && b.name == "Rails" && adminWithFormat.MatchString(got.target):
+	case r.protects == admin && isUnnamedRails && adminWithFormat.MatchString(got.target):
 		return formatOnPrefix
 	case r == allowPrefix && got.route == catchAll && strings.HasPrefix(got.target, "/PUBLIC/"):
 		return caseIntoCatchAll

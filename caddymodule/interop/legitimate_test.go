@@ -22,7 +22,8 @@ func checkLegitimateTargets(t *testing.T, c *testbed.Caddy, backEnd, proxy strin
 		got := c.Send(t, row.Target)
 		// Some of the back ends do not report a lone question mark.
 		arrived := got.Header.Get("X-Target") == row.Want || got.Header.Get("X-Target")+"?" == row.Want
-		if !arrived && (row.Want != turnedDown[backEnd] || got.String() != "400") {
+		wasTurnedDown := row.Want == turnedDown[backEnd] && got.String() == "400"
+		if !arrived && !wasTurnedDown {
 			t.Errorf("%q arrived as %q (%.50s), want %q", row.Target, got.Header.Get("X-Target"), got, row.Want)
 		}
 	}

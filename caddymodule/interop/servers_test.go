@@ -1,7 +1,8 @@
 //go:build interop
 
-// Package interop tests the handler with real back ends, a real cache and a
-// real browser. .ci/run installs them; a missing one is a failure.
+// Package interop tests the handler with real back ends and applications, a real
+// auth service, a real cache and a real browser. .ci/run installs them; a missing
+// one is a failure. The tests with a real firewall are in the module coraza.
 package interop
 
 import (
@@ -69,7 +70,8 @@ func (s *sandbox) serve(line string) {
 	s.t.Helper()
 	var output strings.Builder
 	cmd := s.command(line)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 10*time.Second
+	cmd.Stdout, cmd.Stderr = &output, &output
+	cmd.WaitDelay = 10 * time.Second
 	// Apache signals its whole process group when it stops.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }

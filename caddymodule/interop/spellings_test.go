@@ -17,30 +17,39 @@ var (
 )
 
 // spellings returns ways to write the path of each route but the catch-all.
-func spellings() (all []string) {
-	paths := strings.Fields("/admin/page /admin/ /public/page /metrics /report.csv /users/ann/secrets /xmlrpc.php")
-	for _, path := range paths {
-		// Every reading of each single alias, and a few readings of aliases that combine.
-		for _, alias := range slices.Concat(inLetterCase(path), behindFrontController(path), withTail(path)) {
-			all = append(all, readings(alias)...)
-		}
-		for _, alias := range each(each(inLetterCase(path), behindFrontController), withTail) {
-			all = append(all, alias, "/"+alias, alias+";x", alias+"%0A", "/"+strings.ReplaceAll(alias[1:], "/", "%2F"))
-		}
-		for _, up := range ups {
-			for _, separator := range separators {
-				all = append(all, "/public"+separator+up+separator+path[1:], path+separator+up+separator+"public/page")
-			}
-			all = append(all, each(withTail(path), func(alias string) []string { return []string{"/public/" + up + alias} })...)
-		}
-		all = append(all, "/public/index.php"+path)
-	}
+func spellings() []string {
+	paths := strings.Fields("/admin/page /admin/ /public/page /metrics /report.csv /users/ann/secrets /xmlrpc.php /uploads/d/index.php /uploads/d/")
+	all := each(paths, spellingsOf)
 	for _, id := range strings.Fields(`/ ;x .;x a%2Fb a%5Cb a%252Fb a;x%2Fb a%0Ab ..%2Fb .%2F`) {
 		all = append(all, withTail("/users/"+strings.TrimPrefix(id, "/")+"/secrets")...)
 	}
 	all = append(all, mixedSeparators()...)
 	slices.Sort(all)
 	return slices.Compact(all)
+}
+
+// spellingsOf returns ways to write one path.
+func spellingsOf(path string) []string {
+	// Every reading of each single alias, and a few readings of aliases that combine.
+	single := slices.Concat(inLetterCase(path), behindFrontController(path), withTail(path), asPageData(path))
+	all := each(single, readings)
+	combined := slices.Concat(
+		each(each(inLetterCase(path), behindFrontController), withTail),
+		each(each(inLetterCase(path), withTail), asPageData),
+	)
+	for _, alias := range combined {
+		all = append(all, alias, "/"+alias, alias+";x", alias+"%0A", "/"+strings.ReplaceAll(alias[1:], "/", "%2F"))
+	}
+	for _, up := range ups {
+		for _, separator := range separators {
+			all = append(all, "/public"+separator+up+separator+path[1:], path+separator+up+separator+"public/page")
+		}
+		for _, alias := range withTail(path) {
+			all = append(all, "/public/"+up+alias)
+		}
+	}
+	bare := strings.TrimSuffix(path, "/")
+	return append(all, "/public/index.php"+path, bare+"/__data.json", bare+"/_payload.json")
 }
 
 // mixedSeparators leads into and out of the two prefixes with every pair of separators.
@@ -82,14 +91,18 @@ func readings(path string) (all []string) {
 	return all
 }
 
-// Each of the three kinds of alias includes the path itself.
+// Each kind of alias includes the path itself.
 
 func inLetterCase(path string) []string {
 	return []string{path, strings.ToUpper(path)}
 }
 
 func behindFrontController(path string) []string {
-	return []string{path, "/index.php" + path, "/index.php" + path[1:]}
+	return []string{path, "/index.php" + path, "/index.php" + path[1:], "/index.php/index.php" + path, "/wp-blog-header.php" + path}
+}
+
+func asPageData(path string) []string {
+	return []string{path, "/_next/data/B1" + path + ".json"}
 }
 
 // withTail adds or drops a trailing slash, and adds a format suffix or path info.

@@ -7,50 +7,79 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 // A table collects the counts of leaks, and writes them as Markdown for the docs.
 type table struct {
-	cells map[string]map[rule]string // by back end
-	gaps  map[gap]int
+	leaks map[cell]int
+	gaps  map[gap]map[setup]int
+}
+
+type cell struct {
+	backEnd string
+	rule    rule
+	setup   setup
 }
 
 func newTable() table {
-	return table{cells: map[string]map[rule]string{}, gaps: map[gap]int{}}
+	return table{leaks: map[cell]int{}, gaps: map[gap]map[setup]int{}}
 }
 
-func (t table) add(b backEnd, r rule, stock int, gaps map[gap]int) {
-	left := 0
-	for kind, count := range gaps {
-		left += count
-		t.gaps[kind] += count
+func (t table) addGap(kind gap, s setup) {
+	if t.gaps[kind] == nil {
+		t.gaps[kind] = map[setup]int{}
 	}
-	if t.cells[b.name] == nil {
-		t.cells[b.name] = map[rule]string{}
+	t.gaps[kind][s]++
+}
+
+func (t table) sum(backEnds []backEnd, rules []rule, s setup) (leaks int) {
+	for _, b := range backEnds {
+		for _, r := range rules {
+			leaks += t.leaks[cell{b.name, r, s}]
+		}
 	}
-	t.cells[b.name][r] = fmt.Sprintf("%d → %d", stock, left)
+	return leaks
+}
+
+// bySetup returns the sums of the setups, with arrows between them.
+func (t table) bySetup(backEnds []backEnd, rules []rule) string {
+	var sums []string
+	for _, s := range setups {
+		sums = append(sums, strconv.Itoa(t.sum(backEnds, rules, s)))
+	}
+	return strings.Join(sums, " → ")
 }
 
 func (t table) String() string {
 	var out strings.Builder
-	row := func(first string, cell func(rule) string) {
+	t.writeRules(&out, "Deny rule", denyRules)
+	t.writeRules(&out, "Allow rule", allowRules)
+	fmt.Fprintf(&out, "| Left | %s | %s |\n|---|--:|--:|\n", byDefault, withBackend)
+	for _, kind := range slices.Sorted(maps.Keys(t.gaps)) {
+		fmt.Fprintf(&out, "| %s | %d | %d |\n", cmp.Or(kind, "unexplained"), t.gaps[kind][byDefault], t.gaps[kind][withBackend])
+	}
+	return out.String()
+}
+
+func (t table) writeRules(out *strings.Builder, title string, rules []rule) {
+	row := func(first string, text func(rule) string) {
 		out.WriteString("| " + first + " |")
 		for _, r := range rules {
-			out.WriteString(" " + cell(r) + " |")
+			out.WriteString(" " + text(r) + " |")
 		}
 		out.WriteString("\n")
 	}
-	row("Back end", func(r rule) string { return r.name })
-	row("---", func(rule) string { return "---" })
+	row(title, func(r rule) string { return r.name })
+	out.WriteString("|---|" + strings.Repeat("--:|", len(rules)) + "\n")
 	for _, b := range backEnds {
-		if cells := t.cells[b.name]; cells != nil {
-			row(b.name, func(r rule) string { return cmp.Or(cells[r], "n/a") })
-		}
+		row(b.name, func(r rule) string {
+			if _, measured := t.leaks[cell{b.name, r, stock}]; !measured {
+				return ""
+			}
+			return t.bySetup([]backEnd{b}, []rule{r})
+		})
 	}
-	out.WriteString("\n| Left with the directive | Count |\n| --- | --- |\n")
-	for _, kind := range slices.Sorted(maps.Keys(t.gaps)) {
-		fmt.Fprintf(&out, "| %s | %d |\n", cmp.Or(kind, "unexplained"), t.gaps[kind])
-	}
-	return out.String()
+	fmt.Fprintf(out, "\nIn all: %s\n\n", t.bySetup(backEnds, rules))
 }

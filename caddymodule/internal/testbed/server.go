@@ -123,7 +123,8 @@ func (s Server) Send(t testing.TB, request string) Response {
 	Must(t, err)
 	for responses := bufio.NewReader(conn); ; {
 		response, err := Read(http.ReadResponse(responses, &http.Request{Method: method}))
-		if Must(t, err); response.Status != http.StatusEarlyHints {
+		Must(t, err)
+		if response.Status != http.StatusEarlyHints {
 			return response
 		}
 	}

@@ -1,0 +1,4 @@
+import Page, { named } from "../../../page";
+
+export default Page;
+export const getServerSideProps = named("secrets");
