@@ -86,14 +86,21 @@ var awkwardSites = []struct {
 	},
 	{"100-rewrites", "", repeated(100, "@m# { header A # | path /old#/* } | rewrite @m# /new#{uri}") + denyAdmin, "admin-" + strings.ReplaceAll(repeated(100, "old#-"), "\n", "")},
 	{"100-deny-rules", "", repeated(100, "respond /rule#/* 403"), strings.ReplaceAll(repeated(100, "rule#-"), "\n", "")},
+	{"100-rewrites-by-query", "", repeated(100, "@m# query k#=1 | rewrite @m# /new#") + denyAdmin, "admin-"},
+	{"100-rules-by-missing-query", "", repeated(100, "@m# { header A # | not query k#=1 } | respond @m# 403"), "admin-"},
+	{"100-aliased-routes", "", repeated(100, "@m# { header A # | path /t99/* } | respond @m# 403"), "t99-"},
+	{"20-open-regexps", "", repeated(20, `@m# path_regexp \w+\.rule#/\d | respond @m# 403`), strings.ReplaceAll(repeated(20, "-.rule#-"), "\n", "")},
 	{"20-regexps", "", repeated(20, `@m# path_regexp \w+\.rule#$ | respond @m# 403`), strings.ReplaceAll(repeated(20, "-.rule#-"), "\n", "")},
 }
 
 // costlyTargets get past the filter of words, and have as many readings or aliases as can be asked about.
 func costlyTargets(words string) map[string]string {
 	targets := map[string]string{}
-	for _, size := range []int{0, 2000, 15_000} {
+	for _, size := range []int{0, 950, 2000, 15_000} {
 		for name, shape := range map[string]string{
+			"pairs":           "/x?PAIRS",
+			"php-names":       "/x?NAMES",
+			"16-readings":     "/t99/index.php/WORDS/FILL/a%2Fb%5Cc//d;e/A.json",
 			"aliases":         "/t99/index.php/WORDS/FILL.php/A.json/",
 			"one-reading":     "/t99/WORDS/FILL;x/A.json",
 			"both":            "/t99/index.php/WORDS/FILL.php/A.json;x",
@@ -103,7 +110,8 @@ func costlyTargets(words string) map[string]string {
 		} {
 			fill := max(1, size-len(words))
 			targets[fmt.Sprint(name, "-", size)] = strings.NewReplacer(
-				"WORDS", words, "FILL", strings.Repeat("x", fill), "SHAPES", strings.Repeat("a;b%2Fc/", 1+fill/8)).Replace(shape)
+				"WORDS", words, "FILL", strings.Repeat("x", fill), "SHAPES", strings.Repeat("a;b%2Fc/", 1+fill/8),
+				"PAIRS", strings.Repeat("k=v;", 1+size/5), "NAMES", strings.Repeat("+k1=v&", 1+size/6)).Replace(shape)
 		}
 	}
 	return targets
@@ -126,21 +134,53 @@ func BenchmarkAwkwardSite(b *testing.B) {
 	}
 }
 
-// The first request installs the guard in all sites.
-func BenchmarkInstall10000Sites(b *testing.B) {
+// Sites that only their path tells apart each stand before the directives of the others.
+func BenchmarkRequestAmong1000PathSites(b *testing.B) {
 	c := testbed.New(b)
+	_, otherPort, _ := strings.Cut(testbed.FreeAddr(b), ":")
+	sites := func(port, first string) string {
+		return repeated(1000, "http://a.test:"+port+"/site#/* { "+first+" | respond /site#/admin/* 403 | "+testbed.Echo("up")+"}")
+	}
+	c.Load(namedServers(otherPort) + sites("PORT", "normalize_url") + sites(otherPort, ""))
+	servers := testbed.Servers(b)
+	r := rivals{servers["ours"], servers["theirs"]}
+	targets := []string{"/site7/blog/a.html", "/site500/", "/site999/images/Logo.png"}
+	wantStatus(b, r.ours, targets, http.StatusOK)
+	wantStatus(b, r.ours, []string{"/site500/admin;x/y"}, http.StatusBadRequest)
+	r.race(b, targets, targets)
+}
+
+// The first request installs the guard in all routes.
+func BenchmarkInstallHandleBlocks(b *testing.B) {
+	const block = `{"group": "g", "match": [{"path": ["/t#/*"]}], "handle": [{"handler": "subroute", "routes": [
+		{"match": [{"path": ["/t#/admin/*"]}], "handle": [{"handler": "static_response", "status_code": 403}]},
+		{"handle": [{"handler": "reverse_proxy", "transport": {"protocol": "echo"}, "upstreams": [{"dial": "up#:80"}]}]}]}]},`
+	for _, count := range []int{500, 5000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			benchmarkInstall(b, `{"handle": [{"handler": "normalize_url"}]},`+repeated(count, block), "/t7/admin;x/y")
+		})
+	}
+}
+
+func BenchmarkInstall10000Sites(b *testing.B) {
 	site := `{"match": [{"host": ["s#.test"]}], "terminal": true, "handle": [{"handler": "subroute", "routes": [
 		{"handle": [{"handler": "normalize_url"}]},
 		{"match": [{"path": ["/admin/*"]}], "handle": [{"handler": "static_response", "status_code": 403}]},
 		{"match": [{"path_regexp": {"pattern": "\\.(bak|sql)$"}}], "handle": [{"handler": "static_response", "status_code": 403}]},
 		{"handle": [{"handler": "reverse_proxy", "transport": {"protocol": "echo"}, "upstreams": [{"dial": "up:80"}]}]}]}]},`
+	benchmarkInstall(b, repeated(10_000, site), "/admin;x/y\nHost: s9999.test")
+}
+
+// benchmarkInstall takes routes that each end in a comma, and a request that the guard refuses.
+func benchmarkInstall(b *testing.B, routes, request string) {
+	c := testbed.New(b)
 	config := `{"apps": {"http": {"servers": {"srv0": {"listen":[":PORT"], "automatic_https": {"disable": true}, "routes": [` +
-		strings.TrimSuffix(repeated(10_000, site), ",\n") + `]}}}}}`
+		strings.TrimSuffix(routes, ",\n") + `]}}}}}`
 	var seconds []float64
 	for b.Loop() {
 		c.LoadJSON(config)
 		start := time.Now()
-		if got := testbed.Serve(b, testbed.Running(b), "/admin;x/y\nHost: s9999.test"); got.String() != ambiguous {
+		if got := testbed.Serve(b, testbed.Running(b), request); got.String() != ambiguous {
 			b.Fatal(got)
 		}
 		seconds = append(seconds, time.Since(start).Seconds())

@@ -21,10 +21,14 @@ func startRivals(t testing.TB, outside, site, theirs string) rivals {
 	t.Helper()
 	c := testbed.New(t)
 	_, otherPort, _ := strings.Cut(testbed.FreeAddr(t), ":")
-	c.Load("{\nservers :PORT {\nname ours\n}\nservers :" + otherPort + " {\nname theirs\n}\n}\n" + outside +
+	c.Load(namedServers(otherPort) + outside +
 		"http://a.test" + testbed.Site("normalize_url\n"+site) + "http://a.test:" + otherPort + " {\n" + theirs + "\n" + site + "\n}\n")
 	servers := testbed.Servers(t)
 	return rivals{servers["ours"], servers["theirs"]}
+}
+
+func namedServers(theirPort string) string {
+	return "{\nservers :PORT {\nname ours\n}\nservers :" + theirPort + " {\nname theirs\n}\n}\n"
 }
 
 // A sink is a connection that costs nothing.

@@ -1,12 +1,13 @@
 package guard
 
 import (
-	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
@@ -21,71 +22,115 @@ type alias struct {
 	gainedSlash bool
 	// isFormerPath means that trailing_slash or letter_case made the one path of the other.
 	isFormerPath bool
+	// counts means that it has a twin whose checks count already.
+	counts bool
 }
 
 func (a *alias) isOfReading() bool {
 	return a.of.names != 0
 }
 
-// allAliases returns those of the request's own path first, and then those of its readings.
-func (v *view) allAliases() []alias {
+// A family is the aliases of the request's own URL, or of one reading.
+type family struct {
+	of *form
+	// escaped is the path that they are made from.
+	escaped string
+	// lowercased are their paths and that one, as the filters of the route table take them. That is
+	// mostly all that is needed to rule them out, so members are made only for a pattern that fits one.
+	lowercased []reading.Alias
+	members    []alias
+}
+
+// families returns that of the request's own path first, and then those of its readings.
+func (v *view) families() []family {
 	if v.aliases != nil {
 		return v.aliases
 	}
 	own := v.own()
+	v.addFamily(own, own.escapedPath(), own.clean)
 	if former := v.formerPath; former != nil {
-		v.addAlias(own, *former, "")
-		v.aliases[0].isFormerPath = true
+		v.aliases[0].lowercased = append(v.aliases[0].lowercased, reading.Alias{Path: strings.ToLower(former.Path)})
 	}
-	v.addAliases(own, own.escapedPath())
 
 	paths := v.pathReadings().all
 	for i := range paths {
 		of := &paths[i]
 		of.query = own.query
-		v.addAliases(of, of.rawPath)
-		if of.rawPath != of.text { // a pattern may spell what the stand-ins hide
-			v.addAliases(of, of.text)
+		v.addFamily(of, of.rawPath, of.clean)
+		if of.rawPath != of.text && v.hasSpelledEscapes { // a pattern may spell what the stand-ins hide
+			v.addFamily(of, of.text, strings.ToLower(cleaned(reading.Decode(of.text))))
 		}
 	}
 	queries := v.queryReadings().all
 	for i := range queries {
-		v.addAliases(new(own.with(&queries[i])), own.escapedPath())
+		v.addFamily(new(own.with(&queries[i])), own.escapedPath(), own.clean)
 	}
 	return v.aliases
 }
 
-// addAliases adds those of an escaped path. They keep its escapes where they can,
-// since a pattern or an auth service may tell /a%2Fb from /a/b.
-func (v *view) addAliases(of *form, escaped string) {
+func (v *view) addFamily(of *form, escaped, clean string) {
+	next := family{of: of, escaped: escaped}
+	if i := slices.IndexFunc(v.aliases, func(known family) bool { return known.lowercased[0].Path == clean }); i >= 0 {
+		next.lowercased = v.aliases[i].lowercased
+	} else {
+		habits := v.aliasHabits()
+		habits.Lacks |= reading.LetterCase
+		next.lowercased = reading.WithAliases(clean, habits)
+	}
+	v.aliases = append(v.aliases, next)
+}
+
+func (v *view) aliasHabits() reading.Habits {
 	habits := v.habits
 	habits.Lacks &^= v.reshapedBy
-	decoded := cleaned(reading.Decode(escaped))
+	return habits
+}
 
-	var spellings map[string]string
-	if reading.Signs(escaped) != 0 {
-		spellings = map[string]string{decoded: escaped}
-		for _, spelled := range reading.Aliases(escaped, habits) {
+func (f *family) fits(m *route.PathMatcher) bool {
+	for i := range m.Patterns {
+		for j := range f.lowercased {
+			if m.Patterns[i].Fits(f.lowercased[j].Path) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// membersOf returns aliases that keep the escapes of their path where they can,
+// since a pattern or an auth service may tell /a%2Fb from /a/b.
+func (v *view) membersOf(f *family) []alias {
+	if f.members != nil {
+		return f.members
+	}
+	if former := v.formerPath; former != nil && f.of == v.own() {
+		f.add(*former, "", former.Names)
+	}
+	habits := v.aliasHabits()
+	spellings := map[string]string{}
+	if reading.Signs(f.escaped) != 0 {
+		for _, spelled := range reading.WithAliases(f.escaped, habits) {
 			spellings[cleaned(reading.Decode(spelled.Path))] = spelled.Path
 		}
 	}
-	v.addAlias(of, reading.Alias{Path: decoded}, spellings[decoded])
-	for _, found := range reading.Aliases(decoded, habits) {
-		v.addAlias(of, found, spellings[found.Path])
+	for _, found := range reading.WithAliases(cleaned(reading.Decode(f.escaped)), habits) {
+		f.add(found, spellings[found.Path], v.reshapedBy)
 	}
+	return f.members
 }
 
-func (v *view) addAlias(of *form, found reading.Alias, escaped string) {
-	u := url.URL{Path: found.Path}
+func (f *family) add(found reading.Alias, escaped string, reshapedBy reading.Names) {
+	next := form{path: found.Path, query: f.of.query, clean: strings.ToLower(found.Path), names: f.of.names | found.Names}
 	if escaped != "" {
-		u = url.URL{Path: reading.Decode(escaped), RawPath: escaped}
+		next.path = reading.Decode(escaped)
+		next.rawPath = escaped
 	}
-	v.aliases = append(v.aliases, alias{
-		form:         form{query: of.query, names: of.names | found.Names}.withPath(u),
-		of:           of,
+	f.members = append(f.members, alias{
+		form:         next,
+		of:           f.of,
 		steps:        found.Names,
 		gainedSlash:  found.GainedSlash,
-		isFormerPath: found.Names != 0 && found.Names&^v.reshapedBy == 0,
+		isFormerPath: found.Names != 0 && found.Names&^reshapedBy == 0,
 	})
 }
 

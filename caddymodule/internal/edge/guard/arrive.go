@@ -7,7 +7,6 @@ import (
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
@@ -81,7 +80,7 @@ func (q *Request) Watch(r *http.Request, d *Directive, a *Arrival) error {
 	w := q.watchFor(d, a)
 	for i := range q.earlier {
 		at := &q.earlier[i]
-		if err := q.judge(r, w, earlierView(at, w.view.habits, a), at); err != nil {
+		if err := q.judge(r, w, earlierView(at, w.view.outlook, a), at); err != nil {
 			return err
 		}
 	}
@@ -109,7 +108,7 @@ func (q *Request) Leave(r *http.Request, d *Directive) error {
 
 // watchFor returns one whose view has the outlook of d, and of the directives before it.
 func (q *Request) watchFor(d *Directive, a *Arrival) *watch {
-	next := outlook{habits: d.Habits, reshapedBy: reshapedBy(a.Rules), asSent: true}
+	next := outlook{habits: d.Habits, reshapedBy: reshapedBy(a.Rules), asSent: true, hasSpelledEscapes: q.server.table.HasSpelledEscapes}
 	switch {
 	case a.IsPreserved:
 		next.canonical = a.Canonical
@@ -131,12 +130,15 @@ func (q *Request) watchFor(d *Directive, a *Arrival) *watch {
 }
 
 // earlierView is of the URL that a route before the directive saw, with the canonical form as one more reading.
-func earlierView(at *visit, habits reading.Habits, a *Arrival) *view {
+func earlierView(at *visit, later outlook, a *Arrival) *view {
 	then := at.then.request.URL
+	v := outlook{habits: later.habits, hasSpelledEscapes: later.hasSpelledEscapes}.of(then)
 	if a.KeepsLeadingSlashes { // and all else but spelling
-		return new(outlook{habits: habits, asSent: true}.of(then))
+		v.asSent = true
+		return &v
 	}
-	v := outlook{habits: habits, canonical: a.Canonical, asSent: a.IsPreserved}.of(then)
+	v.canonical = a.Canonical
+	v.asSent = a.IsPreserved
 	if a.Full != a.Canonical {
 		result, _ := a.Full.Normalize(target.Path(then))
 		v.addFormerPath(nil, result.Target, result.Rules)

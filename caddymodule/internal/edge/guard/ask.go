@@ -50,9 +50,8 @@ func (q *Request) askerFor(r *http.Request, u *url.URL, rt *route.Route, v *view
 
 // pay is false if the budget does not allow for a question about the reading f, or about an alias of one.
 func (a *asker) pay(f *form) bool {
-	isOrdinary := len(a.view.own().escapedPath())+len(a.view.query) <= ordinaryBytes && a.view.countReadings() <= ordinaryReadings
 	// A signed request has its canonical form for one more reading, and must not run out sooner.
-	if isOrdinary || f.names == reading.Canonical {
+	if a.view.isOrdinary() || f.names == reading.Canonical {
 		return true
 	}
 	a.questions++
@@ -67,13 +66,9 @@ func (a *asker) pay(f *form) bool {
 	return !a.isExhausted
 }
 
-func (v *view) countReadings() (count int) {
-	for _, f := range v.pathReadings().all {
-		if f.names != reading.Canonical && !f.asWritten {
-			count++
-		}
-	}
-	return count
+func (v *view) isOrdinary() bool {
+	paths := v.pathReadings()
+	return paths.length+len(v.query) <= ordinaryBytes && paths.others <= ordinaryReadings
 }
 
 // tooMany is the conflict of a request whose readings cannot all be asked about.

@@ -12,7 +12,7 @@ import (
 )
 
 // maxReadingTwins bounds the twins for aliases of readings, whose numbers multiply.
-const maxReadingTwins = 32
+const maxReadingTwins = 64
 
 // A fork is where twins part from the request.
 type fork struct {
@@ -81,20 +81,22 @@ func (v *view) isReshaped() bool {
 // forkAliases keeps the aliases that a matcher of namer matches, where it does not match the request.
 // at is nil for one of `guard <patterns>`.
 func (f *forker) forkAliases(namer *route.Route, at *visit) *outcome.Conflict {
-	hasEntered := at != nil && at.enters && at.route == namer && len(namer.Sets) == 1 && !f.view.pretends
+	isAsked := at != nil && at.route == namer
+	// Then each of its matchers is known to match the request, but for those under `not`.
+	hasEntered := isAsked && at.enters && len(namer.Sets) == 1 && !f.view.pretends
 	a := f.q.askerFor(f.r, f.r.URL, namer, f.view)
-	var named []alias
+	var named []*alias
 	for i := range namer.PathMatchers {
 		m := &namer.PathMatchers[i]
-		if hasEntered && !m.IsNegated || !f.view.mayHaveAliasFor(m) || a.matchesOwn(m) {
-			continue
+		isKnownToMatch := hasEntered && !m.IsNegated
+		if !isKnownToMatch && f.view.mayHaveAliasFor(m) && !a.matchesOwn(m) {
+			named = a.appendNamed(named, m)
 		}
-		named = a.appendNamed(named, m)
 	}
 	a.restore()
 
-	for i := range named {
-		f.keep(named[i].twin(), namer)
+	for _, found := range named {
+		found.counts = f.keep(found.twin(), namer).countsFromFork || isAsked
 	}
 	if a.isExhausted || f.watch.count(aliasOfReading) > maxReadingTwins {
 		return a.tooMany()
@@ -104,8 +106,7 @@ func (f *forker) forkAliases(namer *route.Route, at *visit) *outcome.Conflict {
 
 // mayHaveAliasFor saves making the aliases of a path that lacks the words of m.
 func (v *view) mayHaveAliasFor(m *route.PathMatcher) bool {
-	text := v.own().clean
-	return m.MayMatch(text) || m.MayMatch(reading.IndexScript) || len(v.pathReadings().all) > 0
+	return m.MayMatch(v.own().clean) || m.MayMatch(reading.IndexScript) || v.formerPath != nil || len(v.pathReadings().all) > 0
 }
 
 func (a *asker) matchesOwn(m *route.PathMatcher) bool {
@@ -117,18 +118,35 @@ func (a *asker) matchesOwn(m *route.PathMatcher) bool {
 	return false
 }
 
-func (a *asker) appendNamed(named []alias, m *route.PathMatcher) []alias {
-	aliases := a.view.allAliases()
-	for i := 0; i < len(aliases) && !a.isExhausted; i++ {
-		for j := range m.Patterns {
-			found := a.asNamedBy(&m.Patterns[j], &aliases[i])
-			if found != nil && a.mayName(m, &m.Patterns[j], found) {
-				named = append(named, *found)
-				break
+func (a *asker) appendNamed(named []*alias, m *route.PathMatcher) []*alias {
+	families := a.view.families()
+	for i := 0; i < len(families) && !a.isExhausted; i++ {
+		if !families[i].fits(m) {
+			continue
+		}
+		members := a.view.membersOf(&families[i])
+		for j := range members {
+			if found := a.namedBy(m, &members[j]); found != nil {
+				named = append(named, found)
 			}
 		}
 	}
 	return named
+}
+
+func (a *asker) namedBy(m *route.PathMatcher, candidate *alias) *alias {
+	// A twin that is on its way here, and counts, gains nothing by a second name.
+	isNeedless := candidate.counts && !a.route.ChecksOnlyWhatItNames()
+	for i := range m.Patterns {
+		p := &m.Patterns[i]
+		if isNeedless && !p.MindsCase {
+			continue
+		}
+		if found := a.asNamedBy(p, candidate); found != nil && a.mayName(m, p, found) {
+			return found
+		}
+	}
+	return nil
 }
 
 // asNamedBy returns the alias if p matches it, or else the alias in the letter case that p spells, or nil.
@@ -147,6 +165,7 @@ func (a *asker) asNamedBy(p *route.Pattern, found *alias) *alias {
 		return nil
 	}
 	recased := *found
+	recased.counts = false
 	recased.form = found.withPath(url.URL{Path: path})
 	recased.steps |= reading.LetterCase
 	recased.names |= reading.LetterCase
@@ -228,8 +247,9 @@ func (f *forker) forkReadings() *outcome.Conflict {
 	return nil
 }
 
-// keep adds t to the twins of the watch, unless an earlier route has. namer is nil for a reading.
-func (f *forker) keep(t twin, namer *route.Route) {
+// keep adds t to the twins of the watch, unless an earlier route has, and returns the one that is there.
+// namer is nil for a reading.
+func (f *forker) keep(t twin, namer *route.Route) *twin {
 	own := f.view.own()
 	i := slices.IndexFunc(f.watch.twins, func(known *twin) bool {
 		return known.url == t.url && known.fork.own.url() == own.url() && known.fork.then.isInErrorRoutes() == isInErrorRoutes(f.r)
@@ -246,6 +266,7 @@ func (f *forker) keep(t twin, namer *route.Route) {
 	if namer != nil && !slices.Contains(kept.namers, namer) {
 		kept.namers = append(kept.namers, namer)
 	}
+	return kept
 }
 
 func (f *forker) ensureFork() *fork {

@@ -23,6 +23,8 @@ type outlook struct {
 	// may get, or make for itself, the canonical form.
 	asSent    bool
 	canonical *normalize.Normalizer
+	// hasSpelledEscapes means that some pattern of the server spells an escape or //.
+	hasSpelledEscapes bool
 	// pretends is for mode report, which judges the canonical form as if that were the URL.
 	pretends bool
 }
@@ -50,7 +52,7 @@ type view struct {
 	sent    *form
 	paths   *pathReadings
 	queries *queryReadings
-	aliases []alias
+	aliases []family
 }
 
 // A form is one URL to put to matchers: the request's own, a reading or an alias.
@@ -113,6 +115,8 @@ func (v *view) own() *form {
 type pathReadings struct {
 	all              []form
 	tooMany, tooDeep bool
+	// length is that of the escaped path, and others counts the readings that change it.
+	length, others int
 }
 
 var noPathReadings = new(pathReadings)
@@ -155,6 +159,8 @@ func (v *view) roots(spelled string) (roots []string) {
 func (p *pathReadings) add(root, spelled, decoded string, lacked reading.Names) {
 	const data = reading.EncodedSlash | reading.DoubleSlash
 	readings := reading.OfPath(root, lacked)
+	p.length = len(spelled)
+	p.others = len(readings.All) - 1
 	p.tooMany = p.tooMany || readings.TooMany
 	p.tooDeep = p.tooDeep || readings.TooDeep
 	isOtherPath := root != spelled && reading.Decode(root) != decoded

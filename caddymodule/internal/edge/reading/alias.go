@@ -37,6 +37,11 @@ var aliasTable = []struct {
 // Aliases returns those that back ends with the given habits have for a decoded
 // path, which is free of dot segments and double slashes.
 func Aliases(path string, habits Habits) []Alias {
+	return WithAliases(path, habits)[1:]
+}
+
+// WithAliases returns the path itself, and then its Aliases.
+func WithAliases(path string, habits Habits) []Alias {
 	all := append(make([]Alias, 0, 8), Alias{Path: path})
 	for _, row := range aliasTable {
 		if habits.Lacks.Has(row.name) {
@@ -51,7 +56,7 @@ func Aliases(path string, habits Habits) []Alias {
 			}
 		}
 	}
-	return all[1:]
+	return all
 }
 
 func appendAlias(all []Alias, from Alias, name Names, path string) []Alias {

@@ -29,6 +29,8 @@ const (
 
 	// limit bounds the size of the body, or time.
 	limit
+	// inspection is a Check that is a plugin.
+	inspection
 	// redirect is redir.
 	redirect
 	// proxyRewrite is a back end that changes the URL for itself.
@@ -70,7 +72,7 @@ var reachOfKind = [...]Reach{
 	Nests:         0,
 	Intercepts:    effect | Onward,
 	Normalizes:    Directive | Onward,
-	Inspects:      Check | Watched | failure | Onward,
+	Inspects:      Check | inspection | Watched | failure | Onward,
 	Denies:        Check | failure,
 	Authenticates: Check | Change | failure | Onward,
 	Redirects:     redirect | effect,

@@ -19,7 +19,7 @@ func (r *Route) OnlySetsLimits() bool {
 
 // OnlyProtects reports whether entering the route can stop a request, but not help it on.
 func (r *Route) OnlyProtects() bool {
-	return r.doesOnly(Check | Change | Directive | failure)
+	return r.doesOnly(Check | inspection | Change | Directive | failure)
 }
 
 // MayProtect reports whether the route denies or authenticates, or has a plugin that may.
@@ -35,6 +35,11 @@ func (r *Route) HasCheck() bool {
 // RedirectsOutsiders reports whether the route is like a `redir` under `not remote_ip`.
 func (r *Route) RedirectsOutsiders() bool {
 	return r.exemptsClients && r.Does.Has(redirect) && !r.Does.Has(Serving|Onward)
+}
+
+// ChecksOnlyWhatItNames reports whether the route has a check that counts for no other aliases than its own.
+func (r *Route) ChecksOnlyWhatItNames() bool {
+	return r.Does.Has(inspection) || r.RedirectsOutsiders()
 }
 
 // NamesAliases reports whether an alias that the route's patterns match could meet a check, here or further on.

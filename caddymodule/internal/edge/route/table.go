@@ -43,6 +43,8 @@ type Table struct {
 	HasPlugins bool
 	// HasScripts means that some back end is PHP.
 	HasScripts bool
+	// HasSpelledEscapes means that some pattern holds the sign of a reading.
+	HasSpelledEscapes bool
 }
 
 // A List is routes that are tried in turn.
@@ -98,6 +100,7 @@ func Compile(server *caddyhttp.Server, matchersOf func(*caddyhttp.Route) caddyht
 			r.Reads |= readsOriginal(mapSources)
 		}
 		r.findQueryNames(mapSources)
+		t.HasSpelledEscapes = t.HasSpelledEscapes || r.Spells != 0
 	}
 	return t
 }
