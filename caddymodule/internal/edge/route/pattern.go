@@ -120,10 +120,7 @@ var globWildcard = regexp.MustCompile(`%?\*|\?|\[[^\]]*\]|\{[^}]*\}|\\|//+`)
 // ForPattern returns a route that has one `path` pattern, and is in no table. Its Matchers are
 // Caddy's. Its PathMatchers mind letter case as well, since the program that enforces the pattern may.
 func ForPattern(glob string) *Route {
-	literals := inOrder(globWildcard.Split(glob, -1))
-	if !globWildcard.MatchString(glob[len(glob)-1:]) && !strings.ContainsAny(glob[len(glob)-1:], "]}/") {
-		literals += "$"
-	}
+	literals := inOrder(globWildcard.Split(glob, -1)) + "$"
 	ignoringCase := &caddyhttp.MatchPath{glob}
 	mindingCase := &caddyhttp.MatchPathRE{MatchRegexp: caddyhttp.MatchRegexp{Pattern: literals}}
 	// Neither can fail: a glob is only lowercased, and the regexp is all quoted.

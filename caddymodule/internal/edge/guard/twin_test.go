@@ -1,0 +1,204 @@
+package guard_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+)
+
+func TestATwinGoesWhereItsAliasWould(t *testing.T) {
+	expectOfSites(t, map[string]wants{
+		// A block for other clients takes the twin before its rule does.
+		"normalize_url | @a path /index.php/* /x | @b header B 1 | @c path /admin/* /y | handle @a { reverse_proxy UP } | handle @b { respond 403 } | handle @c { respond 401 }": {
+			"/index.php/admin/a": "401", "/index.php/admin/a\nB: 1": "403", "/index.php/shop\nB: 1": "/index.php/shop",
+		},
+		// Another upstream excuses it only if it cannot come out of that route.
+		"normalize_url | route /admin/* { basic_auth { u HASH } | reverse_proxy /admin/ws UP2 } | reverse_proxy UP":                                 {"/index.php/admin/a": "401", "/index.php/admin/ws": "/index.php/admin/ws"},
+		"normalize_url | handle /api/* { handle /api/v1/* { reverse_proxy UP2 } | handle { respond 404 } } | reverse_proxy UP":                      {"/api": "/api"},
+		"normalize_url | basic_auth /admin/* { u HASH } | route { reverse_proxy /ws UP2 } | reverse_proxy UP":                                       {"/admin": "401"},
+		"normalize_url | map {path} {zone} { ~^/a/ closed } | @m { path /a/* | vars {zone} closed } | respond @m 403 | reverse_proxy UP":            {"/index.php/a/b": "403"},
+		"normalize_url | vars /a/* b c | handle { map {path} {zone} { ~^/a/ closed } | @m vars {zone} closed | respond @m 403 | reverse_proxy UP }": {"/index.php/a/b": "403"},
+		"normalize_url | @m { path /a/* | vars_regexp {orig_path} ^/a/ } | respond @m 403 | reverse_proxy UP":                                       {"/index.php/a/b": "403"},
+		"normalize_url | @m { path /admin/* | not client_ip 192.0.2.1 } | handle @m { redir * /out } | handle { reverse_proxy UP }":                 {"/admin": "302 /out"},
+		"normalize_url | @m { path /admin/* | header A b } | redir @m /out | respond /x 403 | reverse_proxy UP":                                     {"/admin\nA: b": "/admin"},
+		"normalize_url | handle /api/* { @m path_regexp ^/api/admin | respond @m 403 | reverse_proxy UP } | reverse_proxy UP":                       {"/index.php/api/ADMIN": "403"},
+		"normalize_url { guard /Billing/* } | @m expression {path}.startsWith('/Billing/') | respond @m 403 | reverse_proxy UP":                     {"/billing/a": "403", "/BILLING": "403"},
+		"normalize_url { guard /admin/* } | uri strip_prefix /api | forward_auth RULES { uri /check } | reverse_proxy UP":                           {"/api/admin": "401", "/api/index.php/admin;x/a": ambiguous},
+		"normalize_url | @m path_regexp ^/p/.*\\.php$ | respond @m 403 | reverse_proxy UP":                                                          {"/p/d/": "/p/d/"},
+	})
+}
+
+func TestATwinLeavesANamedRouteByTheWayThatItCame(t *testing.T) {
+	const host = "\nHost: a.test"
+	expectOfSites(t, map[string]wants{
+		"normalize_url | @a header A 1 | @m vars closed yes | handle @a { invoke mark | reverse_proxy UP } | handle { invoke mark | respond @m 403 | reverse_proxy UP }" +
+			" || &(mark) { route { vars /admin/* closed yes } }": {"/admin" + host: "403", "/admin\nA: 1" + host: "/admin"},
+	})
+}
+
+func TestNoSlotStandsBeforeTheBackEnd(t *testing.T) {
+	c := testbed.New(t)
+	pieces := strings.NewReplacer(
+		"OURS", `{"handler": "normalize_url"}`,
+		"DENY", `{"match": [{"path": ["/admin/*"]}], "handle": [{"handler": "static_response", "status_code": 403}]}`,
+		"PROXY", `{"handler": "reverse_proxy", "upstreams": [{"dial": "UPSTREAM"}]}`,
+	)
+	for _, server := range []string{
+		`"routes": [{"handle": [OURS, {"handler": "subroute", "routes": [DENY]}, PROXY]}]`,
+		`"routes": [DENY, {"handle": [OURS, PROXY]}]`,
+		`"routes": [{"handle": [OURS, {"handler": "subroute", "routes": [DENY, {"handle": [{"handler": "error"}]}], "errors": {}}, PROXY]}]`,
+		`"named_routes": {"deny": DENY}, "routes": [{"handle": [OURS, {"handler": "invoke", "name": "deny"}, PROXY]}]`,
+		`"named_routes": {"n": {"handle": [OURS]}}, "routes": [{"handle": [{"handler": "invoke", "name": "n"}]}, DENY, {"handle": [PROXY]}]`,
+	} {
+		c.LoadJSON(`{"apps": {"http": {"servers": {"srv0": {"listen":[":PORT"], ` + pieces.Replace(server) + `}}}}}`)
+		t.Run(server, func(t *testing.T) { c.Expect(t, wants{"/admin": "403", "/shop": "/shop"}) })
+	}
+}
+
+func TestATwinTakesOnlyTheClientsHeaders(t *testing.T) {
+	const forged = "/admin\nRemote-User: root"
+	const logIn = "forward_auth /admin/* AUTH { uri /check | copy_headers Remote-User } | "
+	expectOfSites(t, map[string]wants{
+		"normalize_url | " + logIn + "reverse_proxy WHO":                                                                                                    {forged: "user=", "/shop\nRemote-User: key": "user=key"},
+		"normalize_url | " + logIn + "request_header Remote-User guest | reverse_proxy WHO":                                                                 {forged: "user=guest"},
+		"normalize_url | route { request_header Remote-User guest | " + logIn + "reverse_proxy WHO }":                                                       {forged: "user=guest"},
+		"normalize_url | route /admin/* { basic_auth { u HASH } | request_header -Remote-* } | reverse_proxy WHO":                                           {forged + login: "user="},
+		"normalize_url | route /admin/* { basic_auth { u HASH } | request_header -* } | reverse_proxy WHO { header_up Remote-User {header.Authorization} }": {forged + login: "user=Basic dTp4"},
+	})
+}
+
+func TestTheAnswerHasTheHeadersOfTheTwinsWay(t *testing.T) {
+	c := testbed.Start(t, testbed.Lines("normalize_url | header +Site yes | handle /admin/* { header { Robots none | -Server } | respond denied 403 } | "+
+		"handle { header Cache-Control public | reverse_proxy UPSTREAM }"))
+	got := c.Send(t, "/admin")
+	summary := fmt.Sprint(got.Status, got.Body, got.Header["Site"], got.Header["Robots"], got.Header["Server"], got.Header["Cache-Control"])
+	if summary != "403denied[yes] [none] [] []" {
+		t.Errorf("got %s", summary)
+	}
+}
+
+// A service counts the questions that it gets, and answers 401 with a page of some size to those about /admin/.
+type service struct {
+	addr  string
+	mu    sync.Mutex
+	asked []string
+}
+
+func startService(t *testing.T, pageSize int) *service {
+	t.Helper()
+	s := new(service)
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		uri := r.Header.Get("X-Forwarded-Uri")
+		s.mu.Lock()
+		s.asked = append(s.asked, uri)
+		s.mu.Unlock()
+		if strings.HasPrefix(uri, "/admin/") || r.Header.Get("Cookie") == "none" {
+			w.Header().Set("Content-Length", fmt.Sprint(pageSize))
+			w.Header().Set("Login-For", uri)
+			w.WriteHeader(http.StatusUnauthorized)
+			_, _ = io.WriteString(w, strings.Repeat("x", pageSize))
+		}
+	}))
+	server.Start()
+	t.Cleanup(server.Close)
+	s.addr = server.Listener.Addr().String()
+	return s
+}
+
+func (s *service) questions() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	all := strings.Join(s.asked, " ")
+	s.asked = nil
+	return all
+}
+
+func TestWhatAnAuthServiceIsAsked(t *testing.T) {
+	auth := startService(t, 0)
+	c := testbed.Start(t, testbed.Lines("normalize_url | forward_auth "+auth.addr+" { uri /check | copy_headers Remote-User } | reverse_proxy UPSTREAM")+testbed.AccessLog)
+	const manyReadings = "/a%2Fb%5Cc//d;e/%2541"
+	for _, test := range []struct{ request, want, questions string }{
+		{"/admin%2Fy?a", "401", "/admin%2Fy?a /admin/y?a"},
+		{"/index.php/shop/a.json?a.b=1;2", "/index.php/shop/a.json?a.b=1;2", "/index.php/shop/a.json?a.b=1;2"},
+		{"/%7ea?signature", "/%7ea?signature", "/%7ea?signature"},
+		{"/shop;x", "/shop;x", "/shop;x /shop"},
+		{"/admin;x/y\nCookie: none", "401", "/admin;x/y"},
+		{manyReadings, ambiguous, manyReadings},
+	} {
+		c.Expect(t, wants{test.request: test.want})
+		if got := auth.questions(); got != test.questions {
+			t.Errorf("for %q it was asked %q, want %q", test.request, got, test.questions)
+		}
+	}
+	const want = `{"action":"widened","matcher":"forward_auth","reading":"encoded_slash","rules":["ambiguous_route"]}`
+	for _, line := range c.LogLines("access.log", 6) {
+		if got := gjson.Get(line, "normalize_url").Raw; strings.Contains(line, "/admin%2Fy") && got != want {
+			t.Errorf("logged %s", got)
+		}
+	}
+}
+
+func TestALongAnswerLosesItsBody(t *testing.T) {
+	c := testbed.New(t)
+	for size, want := range map[int]int{1 << 20: 1 << 20, 1<<20 + 1: 0, 50 << 20: 0} {
+		c.Load(testbed.Site(testbed.Lines("normalize_url | forward_auth /admin/* " + startService(t, size).addr + " { uri /check } | reverse_proxy UPSTREAM")))
+		got := c.Send(t, "/admin")
+		if got.Status != http.StatusUnauthorized || len(got.Body) != want || got.Header.Get("Login-For") != "/admin/" {
+			t.Errorf("of %d bytes, got %d with the status %d and %v", size, len(got.Body), got.Status, got.Header)
+		}
+	}
+}
+
+func TestAnErrorRoutesDoorAnswersAndLogsTheChecksStatus(t *testing.T) {
+	c := testbed.New(t)
+	for _, directive := range []string{"normalize_url", "route { encode gzip | normalize_url }"} {
+		c.Load(testbed.Site(testbed.Lines(directive+" | root DIR | route { respond /a/* denied 403 | basic_auth /b/* { u HASH } | file_server } | "+
+			"handle_errors 404 { reverse_proxy UPSTREAM }") + testbed.AccessLog))
+		denied, challenged := c.Send(t, "/a"), c.Send(t, "/b")
+		if denied.Status != http.StatusForbidden || denied.Body != "denied" || challenged.Header["Www-Authenticate"] == nil {
+			t.Errorf("%s: got %v and %v", directive, denied, challenged)
+		}
+		c.Expect(t, wants{"/b" + login: "/b"})
+	}
+	statuses := map[int64]int{}
+	for _, line := range c.LogLines("access.log", 6) {
+		statuses[gjson.Get(line, "status").Int()]++
+	}
+	if got := fmt.Sprint(statuses); got != "map[200:2 401:2 403:2]" {
+		t.Errorf("logged %s", got)
+	}
+}
+
+func TestNoOrdinaryURLIsRefusedForWork(t *testing.T) {
+	var rules strings.Builder
+	for i := range 300 {
+		fmt.Fprintf(&rules, "respond /api/v%d/* 403 | @r%[1]d path_regexp ^/api/.*png/\\d{%[1]d} | respond @r%[1]d 403 | @e%[1]d `{path} == '/%[1]d'` | respond @e%[1]d 403 | ", i+1)
+	}
+	target := "/api/fetch/https://example.com/a%2Fb%5Cc.png;v=1"
+	target = strings.Replace(target, "fetch", strings.Repeat("f", 1024-len(target)), 1)
+	expectOfSites(t, map[string]wants{"normalize_url | " + rules.String() + "reverse_proxy UP": {target: target, "/api/v7;x/a": ambiguous}})
+}
+
+func TestReadingsOfTheQuery(t *testing.T) {
+	const deny = " | respond @m 403 | reverse_proxy UP"
+	long := "&" + strings.Repeat("k=v&", 100)
+	expectOfSites(t, map[string]wants{
+		"normalize_url | @m query a_b=1" + deny:                                {"/?a.b=1": ambiguous, "/?a+b=1" + long: ambiguous, "/?x;+a_b=1": ambiguous, "/?a.b=2": "/?a.b=2"},
+		"normalize_url | @m `{query.a_b} == '1'`" + deny:                       {"/?a.b=1": ambiguous, "/?a.c=1": "/?a.c=1"},
+		"normalize_url | map {query.a_b} {v} { 1 no } | @m vars {v} no" + deny: {"/?a.b=1": ambiguous},
+		"normalize_url | @m not query a.b=1" + deny:                            {"/?a.b=1": "/?a.b=1"},
+		"normalize_url | @m not vars {query} a.b=1" + deny:                     {"/?a.b=1": "/?a.b=1"},
+		"normalize_url { literal query_names } | @m query a_b=1" + deny:        {"/?a.b=1": "/?a.b=1"},
+		// Caddy's matcher sees no pair at all in the last, and a back end that takes ; as written sees debug=1.
+		"normalize_url { literal query_semicolon } | @m query debug=1" + deny:    {"/?a;debug=1": "/?a;debug=1", "/?debug=1;a": "/?debug=1;a", "/?debug=1&a;b": ambiguous},
+		"normalize_url { query { semicolon encode } } | @m query debug=1" + deny: {"/?a;debug=1": "/?a%3Bdebug=1", "/?debug=1&a;b": "403"},
+	})
+}
