@@ -158,7 +158,7 @@ func TestWideningLeavesTheRealRequestAsItIs(t *testing.T) {
 	testbed.Must(t, err)
 	request.Header.Set("Cookie", "ann")
 	got, err := testbed.Read(http.DefaultClient.Do(request))
-	if want := "POST|/index.php/admin/x?a|body||{http.auth.user.id}"; got.String() != want || err != nil || asked.Load() != "/ /x /x?a /x/?a " {
+	if want := "POST|/index.php/admin/x?a|body||{http.auth.user.id}"; got.String() != want || err != nil || asked.Load() != "/ /x /x?a " {
 		t.Errorf("got %q, %v, want %q; the service was asked about %q", got, err, want, asked.Load())
 	}
 }

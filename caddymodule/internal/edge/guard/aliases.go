@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 
@@ -14,16 +15,15 @@ import (
 // An alias is a path that a back end may serve from the same place as the request's, or as one of its readings.
 type alias struct {
 	form
+	reading.Alias
 	// of is the request's own URL or the reading, and steps are the aliases that lead here from it.
 	// With no steps it is that URL itself, which a pattern may still spell in another letter case.
 	of    *form
 	steps reading.Names
-	// gainedSlash means that the path ends in a slash that the client did not send.
-	gainedSlash bool
 	// isFormerPath means that trailing_slash or letter_case made the one path of the other.
 	isFormerPath bool
-	// counts means that it has a twin whose checks count already.
-	counts bool
+	// isLeftToTwin means that it is an alias of one that has a twin, which will find it on its own way.
+	isLeftToTwin bool
 }
 
 func (a *alias) isOfReading() bool {
@@ -75,9 +75,23 @@ func (v *view) addFamily(of *form, escaped, clean string) {
 	} else {
 		habits := v.aliasHabits()
 		habits.Lacks |= reading.LetterCase
-		next.lowercased = reading.WithAliases(clean, habits)
+		next.lowercased = v.startAt(clean).WithOthers(habits)
 	}
 	v.aliases = append(v.aliases, next)
+}
+
+func (v *view) startAt(path string) reading.Alias {
+	start := v.start
+	start.Path = path
+	return start
+}
+
+// ofTwin returns the view of a twin's URL, which is the alias start. It has further aliases, and no readings.
+func (v *view) ofTwin(u *url.URL, start reading.Alias) *view {
+	twins := outlook{habits: v.habits}.of(u)
+	twins.start = start
+	twins.queries = noQueryReadings
+	return &twins
 }
 
 func (v *view) aliasHabits() reading.Habits {
@@ -103,35 +117,34 @@ func (v *view) membersOf(f *family) []alias {
 	if f.members != nil {
 		return f.members
 	}
-	if former := v.formerPath; former != nil && f.of == v.own() {
-		f.add(*former, "", former.Names)
-	}
 	habits := v.aliasHabits()
 	spellings := map[string]string{}
 	if reading.Signs(f.escaped) != 0 {
-		for _, spelled := range reading.WithAliases(f.escaped, habits) {
+		for _, spelled := range v.startAt(f.escaped).WithOthers(habits) {
 			spellings[cleaned(reading.Decode(spelled.Path))] = spelled.Path
 		}
 	}
-	for _, found := range reading.WithAliases(cleaned(reading.Decode(f.escaped)), habits) {
-		f.add(found, spellings[found.Path], v.reshapedBy)
+	for _, found := range v.startAt(cleaned(reading.Decode(f.escaped))).WithOthers(habits) {
+		f.members = append(f.members, v.member(f, found, spellings[found.Path]))
+	}
+	if v.formerPath != nil && f.of == v.own() {
+		f.members = append(f.members, v.member(f, *v.formerPath, ""))
 	}
 	return f.members
 }
 
-func (f *family) add(found reading.Alias, escaped string, reshapedBy reading.Names) {
-	next := form{path: found.Path, query: f.of.query, clean: strings.ToLower(found.Path), names: f.of.names | found.Names}
-	if escaped != "" {
-		next.path = reading.Decode(escaped)
-		next.rawPath = escaped
+func (v *view) member(f *family, found reading.Alias, escaped string) alias {
+	var steps reading.Names
+	if len(f.members) > 0 { // the first is the URL itself
+		steps = found.Names
 	}
-	f.members = append(f.members, alias{
-		form:         next,
-		of:           f.of,
-		steps:        found.Names,
-		gainedSlash:  found.GainedSlash,
-		isFormerPath: found.Names != 0 && found.Names&^reshapedBy == 0,
-	})
+	a := alias{Alias: found, of: f.of, steps: steps, isFormerPath: steps != 0 && steps&^v.reshapedBy == 0}
+	a.form = form{path: found.Path, query: f.of.query, clean: strings.ToLower(found.Path), names: f.of.names | found.Names}
+	if escaped != "" {
+		a.path = reading.Decode(escaped)
+		a.rawPath = escaped
+	}
+	return a
 }
 
 func reshapedBy(rules normalize.Rules) (names reading.Names) {
@@ -152,6 +165,7 @@ func (v *view) addFormerPath(n *normalize.Normalizer, spelled string, rules norm
 	}
 	result, _ := n.Normalize(spelled)
 	path, _, _ := strings.Cut(result.Target, "?")
+	v.reshapedBy |= names
 	v.formerPath = &reading.Alias{Path: cleaned(reading.Decode(path)), Names: names}
 }
 

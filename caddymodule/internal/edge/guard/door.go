@@ -78,7 +78,7 @@ func (q *Request) passSteps(r *http.Request, w *watch, steps []*route.Step) erro
 
 // passDoor asks of each twin whether the client would have got here by it.
 func (q *Request) passDoor(r *http.Request, w *watch, d *door) error {
-	counting, conflict := q.firstWalks(w, d)
+	counting, conflict := q.firstWalks(r, w, d)
 	if conflict != nil {
 		return q.refuse(r, w, ambiguous(conflict))
 	}
@@ -94,7 +94,7 @@ func (q *Request) passDoor(r *http.Request, w *watch, d *door) error {
 		if w.onlyReports() || t.hasStandIns {
 			continue
 		}
-		second := q.walk(t, d, runsChecks)
+		second := q.walk(w, t, d, runsChecks)
 		if second.failure != nil {
 			return q.stopFor(r, w, t, second.failure)
 		}
@@ -104,20 +104,18 @@ func (q *Request) passDoor(r *http.Request, w *watch, d *door) error {
 }
 
 // firstWalks returns the twins that count at d, with aliases of readings last, or else why the request is refused.
-func (q *Request) firstWalks(w *watch, d *door) (counting []*twin, conflict *outcome.Conflict) {
+func (q *Request) firstWalks(r *http.Request, w *watch, d *door) (counting []*twin, conflict *outcome.Conflict) {
 	var ofReadings []*twin
-	for _, t := range w.twins {
-		if t.isDone || !d.isFor(t, w.view.habits) {
-			continue
-		}
-		first := q.walk(t, d, runsNothing)
-		if len(first.checks) == 0 || first.goesElsewhere {
-			continue
-		}
-		t.checks = first.checks
-		if t.kind == aliasOfReading {
+	// A walk may add twins.
+	for i := 0; i < len(w.twins); i++ {
+		t := w.twins[i]
+		switch {
+		case w.hasTooManyTwins():
+			return nil, tooManyReadings(t)
+		case !q.counts(r, w, t, d):
+		case t.kind == aliasOfReading:
 			ofReadings = append(ofReadings, t)
-		} else {
+		default:
 			counting = append(counting, t)
 		}
 	}
@@ -133,16 +131,31 @@ func (q *Request) firstWalks(w *watch, d *door) (counting []*twin, conflict *out
 	return counting, nil
 }
 
+// counts takes t on its first walk, and reports whether it meets a check on its way to d's back end.
+// Behind a login, to lose a header of the client's is as good as a check.
+func (q *Request) counts(r *http.Request, w *watch, t *twin, d *door) bool {
+	if t.isDone || !d.isFor(t, w.view.habits) {
+		return false
+	}
+	first := q.walk(w, t, d, runsNothing)
+	if first.isExcused {
+		return false
+	}
+	t.checks = first.checks
+	losesHeader := slices.ContainsFunc(first.changedHeaders, func(name string) bool { return q.isClients(r, name) })
+	return len(t.checks) > 0 || q.hasLoggedIn && losesHeader
+}
+
 // isFor is false where the back end behind d cannot have the twin's alias.
 func (d *door) isFor(t *twin, habits reading.Habits) bool {
 	if t.kind == formerPath {
 		return true
 	}
 	if !d.step.IsBackEnd() {
-		return false
+		return d.step.Kind == route.ServesFiles && t.isWhatFilesRead
 	}
 	if t.names.Has(reading.DirectoryIndex) {
-		return d.step.FastCGI && d.runsScript(t.url.Path)
+		return d.step.FastCGI && d.runsScript(t.url().Path)
 	}
 	isRouter := d.step.Kind == route.Proxies && !d.step.FastCGI
 	return !t.names.Has(reading.FormatSuffix) || isRouter || habits.TakesAnyFormat
@@ -182,6 +195,12 @@ func questionsAboutReadings(twins []*twin) (count int) {
 	return count
 }
 
+func tooManyReadings(t *twin) *outcome.Conflict {
+	conflict := tooManyQuestions(t.fork.own)
+	conflict.Matcher = t.conflict().Matcher
+	return conflict
+}
+
 func tooManyQuestions(own *form) *outcome.Conflict {
 	return &outcome.Conflict{Matcher: outcome.AuthService, Names: reading.Signs(own.escapedPath()) & reading.Optional}
 }
@@ -195,30 +214,4 @@ func (q *Request) stopFor(r *http.Request, w *watch, t *twin, failure *answer) e
 	verdict.HasFailed = true
 	_ = q.Record(r, w.directives[0], verdict) // only a refusal gives an error
 	return q.deny(failure)
-}
-
-// dropHeaders removes those of the named headers that are still the client's. By its alias, the
-// client could not have chosen them: they may be the identity that an auth service would have set.
-func (q *Request) dropHeaders(r *http.Request, names []string) {
-	for _, name := range names {
-		// The back end may need these for a login of its own, and verifies them itself.
-		isCredential := name == "Authorization" || name == "Cookie"
-		if !isCredential && !q.siteSets(name) {
-			delete(r.Header, name)
-		}
-	}
-}
-
-func (q *Request) siteSets(header string) bool {
-	for s := range q.stepsBefore(nil) {
-		if s.Kind != route.Sets || s.RequestHeaders == nil {
-			continue
-		}
-		for name := range s.RequestHeaders.Set {
-			if strings.EqualFold(name, header) {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -37,9 +37,9 @@ func (q *Request) compareReadings(r *http.Request, v *view, at *visit) *outcome.
 	}
 	switch {
 	case at.then != nil:
-		r = at.then.copyWith(*at.then.request.URL).request
+		r = at.then.copy().request
 	case readsFirstURL: // in a copy, placeholders and matchers read one URL again
-		r = q.snapshot(r).copyWith(*r.URL).request
+		r = q.snapshot(r).copy().request
 	}
 	if v.pretends || readsFirstURL {
 		a := q.askerFor(r, r.URL, rt, v)
@@ -140,8 +140,7 @@ func (a *asker) findDifference(enters, protects bool, matters func(*form) bool) 
 
 // lacksWordsOf is true if no reading can match rt, however many there are.
 func (v *view) lacksWordsOf(rt *route.Route) bool {
-	text := newPathText(v.path, false)
-	return !text.concerns(rt)
+	return !new(pathText).update(v.path).concerns(rt)
 }
 
 // combine yields each reading of the path with each of the query.

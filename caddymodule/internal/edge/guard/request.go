@@ -34,6 +34,8 @@ type Request struct {
 	spent int
 	// mayHideRewrite means that a route of the way does. See [route.Route.HidesRewrite].
 	mayHideRewrite bool
+	// hasLoggedIn means that one has a login.
+	hasLoggedIn bool
 
 	// writer is that of the first directive, and directivesRunning counts those that have yet to return.
 	writer            http.ResponseWriter
@@ -96,6 +98,7 @@ func WithoutRecord(ctx context.Context) context.Context {
 func (q *Request) enter(rt *route.Route) {
 	q.way = append(q.way, rt)
 	q.mayHideRewrite = q.mayHideRewrite || rt.HidesRewrite()
+	q.hasLoggedIn = q.hasLoggedIn || rt.LogsIn()
 }
 
 // hasMet reports whether s is in a route that the request has entered.
@@ -103,22 +106,18 @@ func (q *Request) hasMet(s *route.Step) bool {
 	return slices.Contains(q.way, s.Route)
 }
 
-// stepsBefore yields those of the way's routes, up to last if that is among them.
-func (q *Request) stepsBefore(last *route.Step) iter.Seq[*route.Step] {
-	return func(yield func(*route.Step) bool) {
-		for _, rt := range q.way {
-			for _, s := range rt.Steps {
-				if s == last || !yield(s) {
-					return
-				}
-			}
-		}
+// stepsBefore yields those that have run on the way to d.
+func (q *Request) stepsBefore(d *Directive) iter.Seq[*route.Step] {
+	var place route.Place // inside a plugin, no step is known to be still ahead
+	if d.step != nil {
+		place = route.At(d.step)
 	}
+	return route.StepsBefore(place, q.way)
 }
 
 // IsFirst reports whether no handler has run before d.
 func (q *Request) IsFirst(d *Directive) bool {
-	for s := range q.stepsBefore(d.step) {
+	for s := range q.stepsBefore(d) {
 		if s.Kind != route.Nests {
 			return false
 		}
@@ -128,7 +127,7 @@ func (q *Request) IsFirst(d *Directive) bool {
 
 // WasJudgedBefore reports whether a plugin or an auth service has seen the URL on its way to d.
 func (q *Request) WasJudgedBefore(d *Directive) bool {
-	for s := range q.stepsBefore(d.step) {
+	for s := range q.stepsBefore(d) {
 		if s.JudgesURL() {
 			return true
 		}

@@ -44,7 +44,7 @@ func (q *Request) foreseeRewrites(r *http.Request, w *watch, steps []*route.Step
 	if !rewrites || !slices.ContainsFunc(steps, (*route.Step).IsBackEnd) {
 		return r.URL.Path, nil
 	}
-	c := q.snapshot(r).copyWith(*r.URL)
+	c := q.snapshot(r).copy()
 	for _, s := range steps {
 		if !c.apply(s) {
 			continue

@@ -2,7 +2,6 @@ package guard
 
 import (
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -71,8 +70,7 @@ type visit struct {
 	enters bool
 	// mayDiffer is false if the route would give every reading the same answer.
 	mayDiffer bool
-	// namers are the routes whose patterns may name an alias: this one, and those that it shuts out.
-	namers []*route.Route
+	namers    []namer
 	// then is the request as it was, or nil if that is now.
 	then *snapshot
 }
@@ -119,15 +117,8 @@ func (q *Request) ask(r *http.Request, rt *route.Route) (at visit, err error) {
 		}
 	}
 
-	if at.mayDiffer && rt.NamesAliases() {
-		at.namers = append(at.namers, rt)
-	}
-	if at.enters {
-		for sibling := range rt.ShutOut {
-			if q.pathOf(r).concerns(sibling) && sibling.NamesAliases() {
-				at.namers = append(at.namers, sibling)
-			}
-		}
+	if at.mayDiffer || at.enters && rt.Source.Group != "" {
+		at.namers = q.namersAt(rt, at.enters, q.pathOf(r))
 	}
 	return at, err
 }
@@ -142,7 +133,6 @@ func (q *Request) judgeVisit(r *http.Request, at visit) error {
 	}
 	if q.server.mayLeadToDirective(at.ahead()) {
 		at.then = q.snapshotFor(r, at.route)
-		at.namers = slices.Clone(at.namers)
 		q.earlier = append(q.earlier, at)
 	}
 	return nil
@@ -175,34 +165,26 @@ func (q *Request) judge(r *http.Request, w *watch, v *view, at *visit) error {
 // A pathText is a decoded path as the filters of the route table take it.
 type pathText struct {
 	path, lower string
-	// words holds every word of the path and of its aliases.
-	words string
-	// makesWords means that a reading may hold another.
+	// makesWords means that a reading may hold a word that the path lacks.
 	makesWords bool
 	cleaned    string
 }
 
 func (q *Request) pathOf(r *http.Request) *pathText {
-	if q.path.path != r.URL.Path {
-		q.path = newPathText(r.URL.Path, q.server.table.HasScripts)
-	}
-	return &q.path
+	return q.path.update(r.URL.Path)
 }
 
-func newPathText(path string, mayHaveIndex bool) pathText {
-	lower := strings.ToLower(path)
-	text := pathText{path: path, lower: lower, words: lower, makesWords: reading.MakesWords(path)}
-	// A reading may end in a slash where the path does not.
-	if mayHaveIndex && (strings.HasSuffix(path, "/") || strings.ContainsAny(path, `;\`) || strings.HasSuffix(path, ".")) {
-		text.words += "/" + reading.IndexScript
+func (t *pathText) update(path string) *pathText {
+	if t.path != path {
+		*t = pathText{path: path, lower: strings.ToLower(path), makesWords: reading.MakesWords(path)}
 	}
-	return text
+	return t
 }
 
 // concerns is false if neither the path, nor a reading or an alias of it, can match rt.
 // That is so for most routes, and not asking them pays for the guard.
 func (t *pathText) concerns(rt *route.Route) bool {
-	return t.makesWords || rt.MayMatch(t.words)
+	return t.makesWords || rt.MayMatchIndex || rt.MayMatch(t.lower)
 }
 
 func (t *pathText) clean() string {

@@ -51,23 +51,25 @@ func (s *snapshot) isInErrorRoutes() bool {
 // A requestCopy has its own URL, headers, vars, placeholders and `handle` groups, and no body.
 type requestCopy struct {
 	request *http.Request
-	// mapped are the placeholders that its own maps define.
-	mapped []string
-	text   pathText
+	text    pathText
 }
 
 // twinRecord tells the slots inside a check, such as those of forward_auth, not to judge a copy.
 var twinRecord = &Request{isTwin: true}
 
-func (s *snapshot) copyWith(u url.URL) *requestCopy {
+func (s *snapshot) copy() *requestCopy {
+	return s.copyWith(*s.request.URL, nil)
+}
+
+// copyWith takes the copy's URL and, if not nil, its original one.
+func (s *snapshot) copyWith(u url.URL, original *url.URL) *requestCopy {
 	r := s.request.WithContext(s.request.Context())
 	r.Header = r.Header.Clone()
 	r.Body = http.NoBody // that is for the real back end
 	r.ContentLength = 0
-	r.TransferEncoding = nil
 
 	// PrepareRequest takes the URL that it finds for the original one.
-	r.URL = new(*cmp.Or(s.original, &u))
+	r.URL = new(*cmp.Or(original, s.original, &u))
 	r.RequestURI = target.Of(r.URL)
 	repl := caddy.NewReplacer()
 	r = caddyhttp.PrepareRequest(r, repl, nil, s.server.config)
@@ -80,12 +82,12 @@ func (s *snapshot) copyWith(u url.URL) *requestCopy {
 
 	c := &requestCopy{request: r}
 	// Captures and the user come from the real request. Its maps would read its own URL, so the copy gets them anew.
-	real := target.Replacer(s.request)
+	placeholders := target.Replacer(s.request)
 	repl.Map(func(key string) (any, bool) {
-		if slices.Contains(c.mapped, key) {
+		if s.server.table.IsMapped(key) {
 			return nil, false
 		}
-		return real.Get(key)
+		return placeholders.Get(key)
 	})
 	for _, rt := range s.way {
 		for _, step := range rt.Steps {
@@ -101,7 +103,6 @@ func (s *snapshot) copyWith(u url.URL) *requestCopy {
 func (c *requestCopy) apply(s *route.Step) (rewrote bool) {
 	switch {
 	case s.Kind == route.Sets:
-		c.mapped = append(c.mapped, s.MapsTo...)
 		_ = s.Handler.ServeHTTP(newAnswer(), c.request, route.GoNoFurther) // these fail only if next does
 	case s.Rewrite != nil && s.Kind != route.Authenticates:
 		s.Rewrite.Rewrite(c.request, target.Replacer(c.request))
@@ -110,12 +111,21 @@ func (c *requestCopy) apply(s *route.Step) (rewrote bool) {
 	return false
 }
 
+func (c *requestCopy) path() *pathText {
+	return c.text.update(c.request.URL.Path)
+}
+
+func (c *requestCopy) setURL(u url.URL) {
+	next := target.Pair{Current: target.Of(&u), Original: target.Of(&u)}
+	if _, _, original := target.Original(c.request); !target.Same(original, c.request.URL) {
+		next.Original = target.Of(original)
+	}
+	target.Replace(c.request, next)
+}
+
 // enters asks the real matchers of rt about the copy.
 func (c *requestCopy) enters(rt *route.Route) (bool, error) {
-	if c.text.path != c.request.URL.Path {
-		c.text = newPathText(c.request.URL.Path, false)
-	}
-	if !rt.Fits(c.text.clean()) {
+	if !rt.Fits(c.path().clean()) {
 		return false, nil
 	}
 	return rt.Matchers.AnyMatchWithError(c.request)
@@ -127,7 +137,7 @@ func (q *Request) WithLaterVars(r *http.Request, d *Directive) *http.Request {
 	if d.step == nil {
 		return r
 	}
-	c := q.snapshot(r).copyWith(*r.URL)
+	c := q.snapshot(r).copy()
 	walk := route.Walk{
 		Way: q.way,
 		Enters: func(rt *route.Route) bool {

@@ -188,7 +188,7 @@ func (q *Request) hasErrorPage(r *http.Request) (answers bool) {
 	if isInErrorRoutes(r) { // Caddy sends the status of the first error
 		return true
 	}
-	c := q.snapshot(r).copyWith(*r.URL)
+	c := q.snapshot(r).copy()
 	c.request = q.server.config.Errors.WithError(c.request, q.stopError())
 	walk := route.Walk{
 		Enters: func(rt *route.Route) bool {

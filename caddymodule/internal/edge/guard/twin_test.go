@@ -202,3 +202,68 @@ func TestReadingsOfTheQuery(t *testing.T) {
 		"normalize_url { query { semicolon encode } } | @m query debug=1" + deny: {"/?a;debug=1": "/?a%3Bdebug=1", "/?debug=1&a;b": "403"},
 	})
 }
+
+func TestATwinHasAliasesAsARequestHas(t *testing.T) {
+	expectOfSites(t, map[string]wants{
+		"normalize_url | @m { path /admin/* | not path /admin/login *.css } | basic_auth @m { u HASH } | reverse_proxy UP": {
+			"/index.php/admin/login": "/index.php/admin/login", "/_next/data/B1/admin/login.json": "/_next/data/B1/admin/login.json",
+			"/index.php/admin/a.css": "/index.php/admin/a.css", "/index.php/admin/a": "401",
+		},
+		"normalize_url | handle /api/* { handle /api/users { reverse_proxy UP } | handle { respond 404 } } | reverse_proxy UP": {
+			"/index.php/api/users": "/index.php/api/users", "/index.php/api/keys": "404",
+		},
+		"normalize_url | handle_path /api/* { @m path_regexp ^/Keys$ | respond @m 403 | reverse_proxy UP } | reverse_proxy UP": {
+			"/index.php/api/keys.json/": "403", "/index.php/api/users/": "/index.php/api/users/",
+		},
+		"normalize_url | handle /api/* { forward_auth AUTH { uri /c | copy_headers Remote-Groups } | @m { path /api/keys | not header Remote-Groups admin } | " +
+			"respond @m 403 | reverse_proxy UP } | @x path /api/keys /keys | handle @x { respond 404 } | reverse_proxy UP": {
+			"/api/keys/\nRemote-Groups: admin": "403", "/index.php/api/keys/\nRemote-Groups: admin": "403",
+		},
+	})
+}
+
+func TestRulesThatARequestNeverGetsTo(t *testing.T) {
+	const data = "/_next/data/B1/admin/users.json"
+	const open = "/_next/data/B1/blog.json"
+	want := wants{data: "403", open: open, "/_next/static/admin.js": "/_next/static/admin.js"}
+	expectOfSites(t, map[string]wants{
+		"normalize_url | handle /_next/* { reverse_proxy UP } | handle { respond /admin* 403 | reverse_proxy UP }": want,
+		"normalize_url | handle /_next/* { reverse_proxy UP } | respond /admin* 403 | reverse_proxy UP":            want,
+		"normalize_url | route { reverse_proxy /_next/* UP | respond /admin* 403 | reverse_proxy UP }":             want,
+		"normalize_url | handle /api/* { reverse_proxy UP } | respond /api 403 | reverse_proxy UP":                 {"/api/": "/api/"},
+	})
+}
+
+func TestWhatDoesNotExcuseATwin(t *testing.T) {
+	const admin = "normalize_url | basic_auth /admin/* { u HASH } | "
+	expectOfSites(t, map[string]wants{
+		admin + "@ws { path /admin/* | header Upgrade websocket } | reverse_proxy @ws UP2 | reverse_proxy UP":                              {"/index.php/admin/a\nUpgrade: websocket": "401"},
+		admin + "reverse_proxy /admin/* localhost:0 | reverse_proxy DOWN":                                                                  {"/admin": "401"},
+		admin + "@o { path /admin/* | not remote_ip 10.0.0.0/8 } | route { clones | redir @o /out | reverse_proxy UP }":                    {"/admin" + login: "302 /out"},
+		"normalize_url | handle /admin/* { @o not remote_ip 10.0.0.0/8 | redir @o /out | reverse_proxy UP } | handle { reverse_proxy UP }": {"/admin": "302 /out"},
+	})
+}
+
+func TestNoForgedIdentityArrivesByAnotherWay(t *testing.T) {
+	const forged = "/index.php/admin/a\nRemote-User: root\nX-User: root" + login
+	const siteWide = "normalize_url | basic_auth { u HASH } | "
+	expectOfSites(t, map[string]wants{
+		siteWide + "request_header /admin/* Remote-User {http.auth.user.id} | reverse_proxy WHO":                                                                              {forged: "user="},
+		siteWide + "handle /admin/* { reverse_proxy WHO { header_up Remote-User {http.auth.user.id} } } | handle { reverse_proxy WHO }":                                       {forged: "user="},
+		"normalize_url | forward_auth /admin/* AUTH { uri /c | copy_headers Remote-User>X-User } | request_header Remote-User {header.X-User} | handle { reverse_proxy WHO }": {forged: "user="},
+		"normalize_url | request_header +Remote-User site | route /admin/* { basic_auth { u HASH } | request_header Remote-User admin } | reverse_proxy WHO":                  {forged: "user=site"},
+		// With no login anywhere, the header is no one's identity.
+		"normalize_url | request_header /admin/* Remote-User admin | reverse_proxy WHO": {forged: "user=root"},
+	})
+}
+
+func TestAuthServicesOfOtherShapes(t *testing.T) {
+	want := wants{"/admin;x/a": "401", "/admin%2Fa": "401"}
+	const told = "rewrite /check | header_up X-Forwarded-Uri {uri} | @ok status 2xx"
+	expectOfSites(t, map[string]wants{
+		"normalize_url | rewrite * /app | forward_auth RULES { uri /c | header_up X-Forwarded-Uri {http.request.orig_uri} } | reverse_proxy UP": want,
+		"normalize_url | forward_auth RULES { uri /c | method HEAD } | reverse_proxy UP":                                                        want,
+		"normalize_url | reverse_proxy RULES { " + told + " | handle_response @ok { reverse_proxy UP } }":                                       want,
+		"normalize_url | root DIR | forward_auth RULES { uri /c } | file_server":                                                                {"/admin%2Fa": "401", "/admin;x/a": "404"},
+	})
+}

@@ -46,6 +46,8 @@ type view struct {
 	// formerPath is the path before trailing_slash or letter_case changed it or,
 	// for a route that stands before the directive, after.
 	formerPath *reading.Alias
+	// start is zero but in the view of a twin.
+	start reading.Alias
 	// isStale makes the next slot take the URL for a new one.
 	isStale bool
 

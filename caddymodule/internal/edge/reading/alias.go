@@ -1,6 +1,7 @@
 package reading
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -12,6 +13,20 @@ type Alias struct {
 	Names Names
 	// GainedSlash means that the path ends in a slash that the client did not send.
 	GainedSlash bool
+	// From is the index, in the list of [Alias.WithOthers], of the one that it is made from.
+	From int
+
+	// nextRow is the first of aliasTable that may still apply to it.
+	nextRow int
+}
+
+// Wrappers are the aliases that find one path inside another.
+const Wrappers = FrontController | PageData
+
+// HasWrapper reports whether a decoded path has one of those.
+func HasWrapper(path string) bool {
+	from := Alias{Path: path}
+	return withoutFrontControllers(from, Habits{}) != nil || pageOfData(from, Habits{}) != nil
 }
 
 // IndexScript is what PHP runs for a directory.
@@ -30,6 +45,7 @@ var aliasTable = []struct {
 	// A script that has lost its path info is a file, so it takes neither a slash nor a format.
 	{name: TrailingSlash, notAfter: PathInfo, of: withSlashToggled},
 	{name: FormatSuffix, notAfter: PathInfo | PageData, of: withoutFormatSuffix},
+	{name: FormatSuffix, of: withSlashForFormat},
 	{name: DirectoryIndex, notAfter: Aliased, of: withIndexScript},
 	{name: LetterCase, of: func(a Alias, _ Habits) []string { return []string{strings.ToLower(a.Path)} }},
 }
@@ -37,34 +53,38 @@ var aliasTable = []struct {
 // Aliases returns those that back ends with the given habits have for a decoded
 // path, which is free of dot segments and double slashes.
 func Aliases(path string, habits Habits) []Alias {
-	return WithAliases(path, habits)[1:]
+	return Alias{Path: path}.WithOthers(habits)[1:]
 }
 
-// WithAliases returns the path itself, and then its Aliases.
-func WithAliases(path string, habits Habits) []Alias {
-	all := append(make([]Alias, 0, 8), Alias{Path: path})
-	for _, row := range aliasTable {
+// WithOthers returns a itself, and then the aliases that further steps make of it.
+func (a Alias) WithOthers(habits Habits) []Alias {
+	a.From = 0
+	all := append(make([]Alias, 0, 8), a)
+	for i := a.nextRow; i < len(aliasTable); i++ {
+		row := &aliasTable[i]
 		if habits.Lacks.Has(row.name) {
 			continue
 		}
-		for _, from := range all {
-			if from.Names.Has(row.notAfter) {
+		for from := range len(all) {
+			if all[from].Names.Has(row.notAfter) {
 				continue
 			}
-			for _, next := range row.of(from, habits) {
-				all = appendAlias(all, from, row.name, next)
+			for _, path := range row.of(all[from], habits) {
+				all = appendAlias(all, Alias{Path: path, Names: all[from].Names | row.name, From: from, nextRow: i + 1})
 			}
 		}
 	}
 	return all
 }
 
-func appendAlias(all []Alias, from Alias, name Names, path string) []Alias {
-	if path == "" || slices.ContainsFunc(all, func(known Alias) bool { return known.Path == path }) {
+func appendAlias(all []Alias, next Alias) []Alias {
+	if next.Path == "" || slices.ContainsFunc(all, func(known Alias) bool { return known.Path == next.Path }) {
 		return all
 	}
+	from := &all[next.From]
 	sentSlash := strings.HasSuffix(from.Path, "/") && !from.GainedSlash
-	return append(all, Alias{Path: path, Names: from.Names | name, GainedSlash: strings.HasSuffix(path, "/") && !sentSlash})
+	next.GainedSlash = strings.HasSuffix(next.Path, "/") && !sentSlash
+	return append(all, next)
 }
 
 func hasPrefixFold(text, prefix string) bool {
@@ -142,7 +162,7 @@ func withoutPathInfo(a Alias, _ Habits) []string {
 func pageOfData(a Alias, _ Habits) []string {
 	for _, file := range []string{"/__data.json", "/_payload.json"} {
 		if page, found := cutSuffixFold(a.Path, file); found {
-			return []string{page, page + "/"}
+			return []string{cmp.Or(page, "/")}
 		}
 	}
 	const directory = "_next/data/"
@@ -189,12 +209,18 @@ func withoutFormatSuffix(a Alias, habits Habits) (paths []string) {
 		}
 		dots++
 		if dots <= maxFormatDots || i == last {
-			// Rails serves /reports.json from the route that an operator knows as /reports/.
-			bare := a.Path[:start+i]
-			paths = append(paths, bare, bare+"/")
+			paths = append(paths, a.Path[:start+i])
 		}
 	}
 	return paths
+}
+
+// Rails serves /reports.json from the route that an operator knows as /reports/.
+func withSlashForFormat(a Alias, _ Habits) []string {
+	if !a.Names.Has(FormatSuffix) {
+		return nil
+	}
+	return []string{a.Path + "/"}
 }
 
 // endsInPlainFormat is false for app.config.js, v1.1 and .env, which are names.
@@ -213,8 +239,9 @@ func isDigit(b byte) bool {
 
 // The root's index is the front controller, which serves every page.
 func withIndexScript(a Alias, _ Habits) []string {
-	if a.Path == "/" || !strings.HasSuffix(a.Path, "/") {
+	isFile := strings.Contains(a.Path[strings.LastIndexByte(a.Path, '/')+1:], ".")
+	if a.Path == "/" || isFile {
 		return nil
 	}
-	return []string{a.Path + IndexScript}
+	return []string{strings.TrimSuffix(a.Path, "/") + "/" + IndexScript}
 }

@@ -11,17 +11,20 @@ import (
 func TestAliasesCombine(t *testing.T) {
 	for path, want := range map[string][]string{
 		"/":              nil,
-		"/metrics":       {"/metrics/ trailing_slash"},
+		"/metrics":       {"/metrics/ trailing_slash", "/metrics/index.php directory_index"},
 		"/metrics.json":  {"/metrics.json/ trailing_slash", "/metrics format_suffix", "/metrics/ format_suffix"},
 		"/app.config.js": {"/app.config.js/ trailing_slash"},
 		"/v1.1":          {"/v1.1/ trailing_slash"},
 		"/.env":          {"/.env/ trailing_slash"},
-		"/xmlrpc.php/x":  {"/xmlrpc.php path_info", "/xmlrpc.php/x/ trailing_slash"},
+		"/xmlrpc.php/x":  {"/xmlrpc.php path_info", "/xmlrpc.php/x/ trailing_slash", "/xmlrpc.php/x/index.php directory_index"},
 		"/A/": {
 			"/A trailing_slash", "/A/index.php directory_index",
 			"/a/ letter_case", "/a trailing_slash,letter_case", "/a/index.php directory_index,letter_case",
 		},
-		"/blog/index.php/x": {"/blog/x front_controller", "/blog/index.php path_info", "/blog/index.php/x/ trailing_slash", "/blog/x/ front_controller,trailing_slash"},
+		"/blog/index.php/x": {
+			"/blog/x front_controller", "/blog/index.php path_info", "/blog/index.php/x/ trailing_slash", "/blog/x/ front_controller,trailing_slash",
+			"/blog/index.php/x/index.php directory_index",
+		},
 	} {
 		var got []string
 		for _, alias := range reading.Aliases(path, reading.Habits{}) {
@@ -51,9 +54,9 @@ func TestEachAliasAlone(t *testing.T) {
 		reading.PageData: {
 			"/_next/data/B1/a/b.json": "/a/b", "/base/_next/data/B1/a.json": "/base/a",
 			"/_next/data/B1/index.json": "/", "/_next/data/B1.json": "", "/_next/data/B1/a.js": "",
-			"/a/__data.json": "/a /a/", "/_payload.json": "/", "/a/my_payload.json": "",
+			"/a/__data.json": "/a", "/_payload.json": "/", "/a/my_payload.json": "",
 		},
-		reading.DirectoryIndex: {"/": "", "/d": "", "/d/": "/d/index.php"},
+		reading.DirectoryIndex: {"/": "", "/a.css": "", "/d": "/d/index.php", "/d/": "/d/index.php"},
 	} {
 		for path, want := range wants {
 			if got := pathsOf(reading.Aliases(path, reading.Habits{Lacks: ^name})); got != want {
@@ -67,8 +70,8 @@ func TestAPlatformThatTakesAnyFormat(t *testing.T) {
 	habits := reading.HabitsOf(reading.Ruby)
 	habits.Lacks |= reading.TrailingSlash
 	for path, want := range map[string]string{
-		"/a.csv.json": "/a /a/ /a.csv /a.csv/", "/v1.1": "/v1 /v1/", "/.env": "", "/.env.json": "/.env /.env/", "/a.b/c": "",
-		"/a.b.c.d.e.f": "/a /a/ /a.b /a.b/ /a.b.c /a.b.c/ /a.b.c.d.e /a.b.c.d.e/",
+		"/a.csv.json": "/a /a.csv /a/ /a.csv/", "/v1.1": "/v1 /v1/", "/.env": "", "/.env.json": "/.env /.env/", "/a.b/c": "",
+		"/a.b.c.d.e.f": "/a /a.b /a.b.c /a.b.c.d.e /a/ /a.b/ /a.b.c/ /a.b.c.d.e/",
 	} {
 		if got := pathsOf(reading.Aliases(path, habits)); got != want {
 			t.Errorf("%q: got %q, want %q", path, got, want)

@@ -62,10 +62,13 @@ type Condition struct {
 
 	// A path that holds none of the words cannot match. They are nil if there is no such list.
 	Words []string
+	// MayMatchIndex means that a pattern may be about the index.php of a directory, in a table that has PHP.
+	MayMatchIndex bool
 
 	query          queryUse
 	bySuffix       bool
 	exemptsClients bool
+	isSteerable    bool
 }
 
 // A Set is matchers that must all match.
@@ -105,6 +108,7 @@ func NewCondition(matchers caddyhttp.MatcherSets) Condition {
 
 func (c *Condition) addSet(matchers caddyhttp.MatcherSet, described description) {
 	set := Set{Matchers: matchers, Patterns: described.required, Reads: described.reads}
+	markNarrowed(set.Patterns)
 	for _, m := range described.pathMatchers {
 		c.Patterns = append(c.Patterns, m.Patterns...)
 	}
@@ -120,7 +124,19 @@ func (c *Condition) addSet(matchers caddyhttp.MatcherSet, described description)
 	c.Captures = c.Captures || described.captures
 	c.bySuffix = c.bySuffix && slices.ContainsFunc(set.Patterns, areSuffixes)
 	c.exemptsClients = c.exemptsClients || described.exemptsClients
+	c.isSteerable = c.isSteerable || described.isSteerable
 	c.query.add(described.query)
+}
+
+func markNarrowed(matchers [][]Pattern) {
+	if !slices.ContainsFunc(matchers, func(alternatives []Pattern) bool { return !areSuffixes(alternatives) }) {
+		return
+	}
+	for _, alternatives := range matchers {
+		for i := 0; i < len(alternatives) && areSuffixes(alternatives); i++ {
+			alternatives[i].IsNarrowed = true
+		}
+	}
 }
 
 // ofEverySet joins the lists of all sets, and is nil if one has none.
@@ -162,7 +178,7 @@ func (c *Condition) HasPatterns() bool {
 	return slices.ContainsFunc(c.Sets, func(set Set) bool { return len(set.Patterns) > 0 })
 }
 
-// mindsCase reports whether a path can fail the matchers for its letter case.
-func (c *Condition) mindsCase() bool {
-	return c.Reads.IsOpaque() || slices.ContainsFunc(c.Patterns, func(p Pattern) bool { return p.MindsCase })
+// ClientMaySteer reports whether a client can change the answer for one path, by a header, the method or the query.
+func (c *Condition) ClientMaySteer() bool {
+	return c.isSteerable
 }

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -138,12 +139,12 @@ func kindOfResponse(h *caddyhttp.StaticResponse) Kind {
 
 func describeProxy(h *reverseproxy.Handler) Step {
 	s := Step{Kind: Proxies, Rewrite: h.Rewrite, Responses: h.HandleResponse}
-	// forward_auth asks with a GET, and goes on through routes if the answer is good.
-	if h.Rewrite != nil && h.Rewrite.Method == http.MethodGet && s.OnSuccess() != nil {
-		s.Kind = Authenticates
-	}
 	if h.Headers != nil {
 		s.RequestHeaders = h.Headers.Request
+	}
+	// forward_auth asks with a GET, tells the URL in a header, and goes on through routes if the answer is good.
+	if h.Rewrite != nil && s.OnSuccess() != nil && (h.Rewrite.Method == http.MethodGet || s.forwardsURL()) {
+		s.Kind = Authenticates
 	}
 	s.FastCGI = caddy.GetModuleName(h.Transport) == "fastcgi" || gjson.GetBytes(h.TransportRaw, "protocol").Str == "fastcgi"
 	for _, upstream := range h.Upstreams {
@@ -153,6 +154,25 @@ func describeProxy(h *reverseproxy.Handler) Step {
 		s.Upstreams = []string{"dynamic"}
 	}
 	return s
+}
+
+// urlHeaders are those in which auth services expect the URL that they are to judge.
+var urlHeaders = []string{"X-Forwarded-Uri", "X-Original-Uri", "X-Original-Url"}
+
+func (s *Step) forwardsURL() bool {
+	return s.RequestHeaders != nil && slices.ContainsFunc(urlHeaders, func(name string) bool { return s.RequestHeaders.Set[name] != nil })
+}
+
+// SendsOriginalURL reports whether a proxy tells its upstream the URL from before any rewrite.
+func (s *Step) SendsOriginalURL() bool {
+	var sent []string
+	if s.Rewrite != nil {
+		sent = append(sent, s.Rewrite.URI)
+	}
+	if s.RequestHeaders != nil {
+		sent = append(sent, pairs(s.RequestHeaders.Set, " ")...)
+	}
+	return readsOriginal(strings.Join(sent, " ")) != 0
 }
 
 // OnSuccess returns the routes that a proxy runs on a 200 from its upstream, if any.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 )
 
 // A filter is what every path that matches a pattern has, in lower case.
@@ -190,4 +192,8 @@ func (s Set) words() (best []string) {
 		best = Rarer(best, words)
 	}
 	return best
+}
+
+func (c *Condition) mayMatchIndex() bool {
+	return c.MayMatch(reading.IndexScript) && slices.ContainsFunc(c.Patterns, func(p Pattern) bool { return !p.IsSuffix || p.IsNarrowed })
 }

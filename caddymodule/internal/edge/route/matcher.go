@@ -22,6 +22,7 @@ type description struct {
 	query        queryUse
 	// asksAddress is true of remote_ip and client_ip, and exemptsClients of those under `not`.
 	asksAddress, exemptsClients bool
+	isSteerable                 bool
 }
 
 func describeSet(matchers caddyhttp.MatcherSet) (all description) {
@@ -44,6 +45,7 @@ func (d *description) add(other description) {
 	d.pathMatchers = append(d.pathMatchers, other.pathMatchers...)
 	d.required = append(d.required, other.required...)
 	d.query.add(other.query)
+	d.isSteerable = d.isSteerable || other.isSteerable
 	d.asksAddress = d.asksAddress || other.asksAddress
 	d.exemptsClients = d.exemptsClients || other.exemptsClients
 }
@@ -70,7 +72,7 @@ func describeMatcher(one caddyhttp.MatcherSet) description {
 	case *caddyhttp.MatchQuery:
 		return describeQuery(name, *m)
 	case *caddyhttp.MatchHost:
-		return withArgs(name, Request, *m...)
+		return withArgs(name, Request, *m...).forSite()
 	case *caddyhttp.MatchHeader:
 		return withArgs(name, Request, pairs(*m, " ")...)
 	case *caddyhttp.VarsMatcher:
@@ -81,7 +83,9 @@ func describeMatcher(one caddyhttp.MatcherSet) description {
 		return reads(name, Request).capturing()
 	case *caddyhttp.MatchRemoteIP, *caddyhttp.MatchClientIP:
 		return description{name: name, reads: Request, asksAddress: true}
-	case *caddyhttp.MatchMethod, *caddyhttp.MatchProtocol, caddyhttp.MatchProtocol, caddyhttp.MatchHost, *caddyhttp.MatchTLS:
+	case caddyhttp.MatchHost:
+		return reads(name, Request).forSite()
+	case *caddyhttp.MatchMethod, *caddyhttp.MatchProtocol, caddyhttp.MatchProtocol, *caddyhttp.MatchTLS:
 		return reads(name, Request)
 	case *fileserver.MatchFile:
 		return reads(name, Disk|Variables).capturing()
@@ -95,7 +99,7 @@ func describeMatcher(one caddyhttp.MatcherSet) description {
 }
 
 func reads(name string, inputs Inputs) description {
-	return description{name: name, reads: inputs, query: queryUse{readsAll: inputs.Has(Query)}}
+	return description{name: name, reads: inputs, isSteerable: inputs.Has(Request | Query), query: queryUse{readsAll: inputs.Has(Query)}}
 }
 
 // withArgs is for a matcher whose arguments may hold placeholders.
@@ -112,6 +116,12 @@ func readsOriginal(text string) Inputs {
 		return Original
 	}
 	return 0
+}
+
+// forSite is for a host, with which a client can only pick another site.
+func (d description) forSite() description {
+	d.isSteerable = false
+	return d
 }
 
 func (d description) capturing() description {

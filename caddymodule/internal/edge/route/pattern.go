@@ -33,8 +33,8 @@ type Pattern struct {
 	IsAboutSlash bool
 	// IsSuffix means that it picks paths by their end alone, as *.css does.
 	IsSuffix bool
-	// MindsCase means that a path can fail for its letter case.
-	MindsCase bool
+	// IsNarrowed means that it is a suffix, and that another matcher of its set asks for more of the path.
+	IsNarrowed bool
 
 	filter
 	// capitals is nil unless the pattern minds letter case and spells some.
@@ -68,7 +68,6 @@ func regexpPattern(matcher *caddyhttp.MatchPathRE) Pattern {
 		Matcher:      matcher,
 		IsAboutSlash: strings.HasSuffix(text, "/$"),
 		IsSuffix:     strings.HasSuffix(text, "$") && !strings.Contains(text, "/"),
-		MindsCase:    true,
 	}
 	parsed, err := syntax.Parse(text, syntax.Perl)
 	if err != nil {
@@ -95,12 +94,12 @@ var (
 )
 
 func urlPattern(matcher *caddyhttp.MatchURLPattern) Pattern {
-	p := Pattern{Syntax: URLPattern, Text: matcher.Pattern, Matcher: matcher, MindsCase: !matcher.IgnoreCase}
+	p := Pattern{Syntax: URLPattern, Text: matcher.Pattern, Matcher: matcher}
 	literals := urlPatternLiteral.FindAllString(urlPatternOrigin.ReplaceAllString(p.Text, ""), -1)
 	for _, literal := range literals {
 		p.Spells |= reading.SpelledBy(literal)
 	}
-	if p.MindsCase {
+	if !matcher.IgnoreCase {
 		p.capitals = capitalsIn(inOrder(literals))
 	}
 	return p
@@ -132,7 +131,6 @@ func ForPattern(glob string) *Route {
 	r.Captures = true
 	p := r.Patterns[0]
 	p.Matcher = caddyhttp.MatcherSet{ignoringCase, mindingCase}
-	p.MindsCase = true
 	p.capitals = capitalsIn(literals)
 	r.PathMatchers = []PathMatcher{{Patterns: []Pattern{p}}}
 	return r

@@ -24,15 +24,16 @@ const (
 
 	// Watched is all that the guard must see: a matcher of the URL, a rewrite, an auth service or a plugin.
 	Watched
-	// MindsCase is a matcher that tells /Admin from /admin.
-	MindsCase
 
 	// limit bounds the size of the body, or time.
 	limit
 	// inspection is a Check that is a plugin.
 	inspection
-	// redirect is redir.
+	// redirect is redir, and outsiderRedirect one that is meant to keep outsiders away.
 	redirect
+	outsiderRedirect
+	// requestHeaders is request_header or header_up.
+	requestHeaders
 	// proxyRewrite is a back end that changes the URL for itself.
 	proxyRewrite
 	// effect is anything that is neither cosmetic, a limit, a check, nor the directive.
@@ -45,9 +46,6 @@ const (
 
 // Serving is all that gives a client something of the site's.
 const Serving = BackEnd | Files | Content
-
-// asking is what only tells about the questions that are put to a request.
-const asking = Watched | MindsCase
 
 // Has reports whether the two sets share a member.
 func (r Reach) Has(other Reach) bool {
@@ -89,6 +87,9 @@ func (s *Step) sumUp() {
 	if s.Rewrite != nil {
 		s.does |= Watched
 	}
+	if s.RequestHeaders != nil && s.Kind != Authenticates {
+		s.does |= requestHeaders
+	}
 	if s.Kind == Proxies && s.Rewrite != nil {
 		s.does |= proxyRewrite
 	}
@@ -100,7 +101,7 @@ func (s *Step) sumUp() {
 		case s.Kind != Authenticates:
 			s.does |= branch.does
 		case branch == s.onSuccess: // copying the user's headers is part of the check
-			s.does |= branch.does & (BackEnd | Plugin | Files | Directive | Rewrite | asking)
+			s.does |= branch.does & (BackEnd | Plugin | Files | Directive | Rewrite | Watched)
 		default: // and so is a login page, however it is served
 			s.does |= branch.does & Directive
 		}
@@ -122,6 +123,9 @@ func (l *List) sumUp() {
 	for i := len(l.Routes) - 1; i >= 0; i-- {
 		r := l.Routes[i]
 		r.Does = reachOf(r.Steps)
+		if r.RedirectsOutsiders() {
+			r.Does |= outsiderRedirect
+		}
 		r.whenSkipped = rest
 		r.whenDone = rest
 		if without, hasRivals := restWithout[r.group]; hasRivals {
@@ -153,14 +157,11 @@ func (r *Route) before(whenDone, whenSkipped Reach) Reach {
 	return reach | r.Does.then(whenDone)
 }
 
-func (r *Route) asks() (reach Reach) {
+func (r *Route) asks() Reach {
 	if r.Reads.Has(URL) {
-		reach |= Watched
+		return Watched
 	}
-	if r.mindsCase() {
-		reach |= MindsCase
-	}
-	return reach
+	return 0
 }
 
 func (r *Route) ifSkippable(whenSkipped Reach) Reach {

@@ -4,7 +4,7 @@ import "slices"
 
 // doesOnly reports whether the route does nothing but allowed, and shuts out no other.
 func (r *Route) doesOnly(allowed Reach) bool {
-	return !r.shutsOut && r.Does&^(allowed|asking|Onward) == 0
+	return !r.shutsOut && r.Does&^(allowed|Watched|Onward) == 0
 }
 
 // IsCosmetic reports whether the route only sets response headers, compresses or affects logs.
@@ -19,7 +19,7 @@ func (r *Route) OnlySetsLimits() bool {
 
 // OnlyProtects reports whether entering the route can stop a request, but not help it on.
 func (r *Route) OnlyProtects() bool {
-	return r.doesOnly(Check | inspection | Change | Directive | failure)
+	return r.doesOnly(Check | inspection | Change | requestHeaders | Directive | failure)
 }
 
 // MayProtect reports whether the route denies or authenticates, or has a plugin that may.
@@ -29,7 +29,7 @@ func (r *Route) MayProtect() bool {
 
 // HasCheck reports whether the route denies, authenticates or redirects outsiders.
 func (r *Route) HasCheck() bool {
-	return r.Does.Has(Check) || r.RedirectsOutsiders()
+	return r.Does.Has(Check | outsiderRedirect)
 }
 
 // RedirectsOutsiders reports whether the route is like a `redir` under `not remote_ip`.
@@ -39,15 +39,26 @@ func (r *Route) RedirectsOutsiders() bool {
 
 // ChecksOnlyWhatItNames reports whether the route has a check that counts for no other aliases than its own.
 func (r *Route) ChecksOnlyWhatItNames() bool {
-	return r.Does.Has(inspection) || r.RedirectsOutsiders()
+	return r.Does.Has(inspection | outsiderRedirect)
 }
 
 // NamesAliases reports whether an alias that the route's patterns match could meet a check, here or further on.
 func (r *Route) NamesAliases() bool {
-	if len(r.PathMatchers) == 0 || r.OnlySetsLimits() {
-		return false
-	}
-	return r.Ahead().Has(Check) || r.RedirectsOutsiders()
+	return r.mayNameAliases() && (r.Ahead().Has(Check) || r.HasCheck())
+}
+
+// NamesAliasesForHeaders reports whether such an alias could have its request headers changed.
+func (r *Route) NamesAliasesForHeaders() bool {
+	return r.mayNameAliases() && r.Ahead().Has(requestHeaders)
+}
+
+func (r *Route) mayNameAliases() bool {
+	return len(r.PathMatchers) > 0 && !r.OnlySetsLimits()
+}
+
+// LogsIn reports whether one of the route's own steps authenticates.
+func (r *Route) LogsIn() bool {
+	return r.Does.Has(Check) && slices.ContainsFunc(r.Steps, func(s *Step) bool { return s.Kind == Authenticates })
 }
 
 // Ahead is what may follow once the route is asked, whatever the answer.
@@ -97,10 +108,52 @@ func (r *Route) ShutOut(yield func(*Route) bool) {
 		return
 	}
 	for _, sibling := range r.List.Routes[r.Index+1:] {
-		if sibling.group == r.group && !yield(sibling) {
+		if sibling.IsInGroupOf(r) && !yield(sibling) {
 			return
 		}
 	}
+}
+
+// IsInGroupOf reports whether a request can enter only one of the two routes.
+func (r *Route) IsInGroupOf(other *Route) bool {
+	return r.group != "" && r.group == other.group
+}
+
+// Later yields the routes that a request which skips r may be asked about with the same path, nested ones too.
+func (r *Route) Later(yield func(*Route) bool) {
+	seen := map[*List]bool{}
+	for !seen[r.List] {
+		seen[r.List] = true
+		if !yieldUpToRewrite(r.List.Routes[r.Index+1:], seen, yield) {
+			return
+		}
+		caller := r.List.caller()
+		if caller == nil || caller.Route.terminal || r.List.does.Has(Rewrite) {
+			return
+		}
+		r = caller.Route
+	}
+}
+
+func yieldUpToRewrite(routes []*Route, seen map[*List]bool, yield func(*Route) bool) (goesOn bool) {
+	for _, r := range routes {
+		if !yield(r) {
+			return false
+		}
+		for _, s := range r.Steps {
+			if s.Kind == Rewrites && len(r.Sets) == 0 {
+				return true
+			}
+			if s.Inner == nil || seen[s.Inner] {
+				continue
+			}
+			seen[s.Inner] = true
+			if !yieldUpToRewrite(s.Inner.Routes, seen, yield) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // ServiceJustAsked returns the auth service whose answer r is the first route to handle, or nil.

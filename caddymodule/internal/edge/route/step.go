@@ -145,7 +145,18 @@ func (s *Step) SetsVariables() bool {
 
 // SharesUpstream reports whether two steps may send a request to the same place.
 func (s *Step) SharesUpstream(other *Step) bool {
-	return s == other || slices.ContainsFunc(s.Upstreams, func(upstream string) bool { return slices.Contains(other.Upstreams, upstream) })
+	return s == other || slices.ContainsFunc(s.Upstreams, func(upstream string) bool {
+		return slices.ContainsFunc(other.Upstreams, func(others string) bool { return withoutLoopback(others) == withoutLoopback(upstream) })
+	})
+}
+
+func withoutLoopback(address string) string {
+	for _, host := range []string{"localhost:", "127.0.0.1:", "[::1]:"} {
+		if port, isLoopback := strings.CutPrefix(address, host); isLoopback {
+			return ":" + port
+		}
+	}
+	return address
 }
 
 // AsksService reports whether the step is like forward_auth, which leaves the decision to another program.

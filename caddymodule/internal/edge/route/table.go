@@ -41,10 +41,15 @@ type Table struct {
 	ResumesAfterErrors bool
 	// HasPlugins means that some step is of the kind Unknown or Inspects.
 	HasPlugins bool
-	// HasScripts means that some back end is PHP.
-	HasScripts bool
 	// HasSpelledEscapes means that some pattern holds the sign of a reading.
 	HasSpelledEscapes bool
+
+	mapped map[string]bool
+}
+
+// IsMapped reports whether some map defines a placeholder.
+func (t *Table) IsMapped(placeholder string) bool {
+	return t.mapped[placeholder]
 }
 
 // A List is routes that are tried in turn.
@@ -80,7 +85,7 @@ type Route struct {
 
 // Compile returns the table of a provisioned server. matchersOf returns the matchers of a route.
 func Compile(server *caddyhttp.Server, matchersOf func(*caddyhttp.Route) caddyhttp.MatcherSets) *Table {
-	c := compiler{table: new(Table), server: server, matchersOf: matchersOf, named: map[string]*List{}, mapSources: map[string]bool{}}
+	c := compiler{table: &Table{mapped: map[string]bool{}}, server: server, matchersOf: matchersOf, named: map[string]*List{}, mapSources: map[string]bool{}}
 	t := c.table
 	t.Main = c.list(server.Routes)
 	t.Errors = c.list(ErrorRoutes(server))
@@ -100,6 +105,7 @@ func Compile(server *caddyhttp.Server, matchersOf func(*caddyhttp.Route) caddyht
 			r.Reads |= readsOriginal(mapSources)
 		}
 		r.findQueryNames(mapSources)
+		r.MayMatchIndex = c.hasScripts && r.mayMatchIndex()
 		t.HasSpelledEscapes = t.HasSpelledEscapes || r.Spells != 0
 	}
 	return t
@@ -119,6 +125,7 @@ type compiler struct {
 	matchersOf func(*caddyhttp.Route) caddyhttp.MatcherSets
 	named      map[string]*List
 	mapSources map[string]bool
+	hasScripts bool
 }
 
 func (c *compiler) list(routes caddyhttp.RouteList) *List {
@@ -134,7 +141,7 @@ func (c *compiler) namedRoute(name string) *List {
 	l := c.named[name]
 	if l == nil {
 		// A route that invokes itself finds this guess, while it is being compiled.
-		l = &List{does: reachOfKind[Unknown] | Check | MindsCase | Directive}
+		l = &List{does: reachOfKind[Unknown] | Check | Directive}
 		c.named[name] = l
 		if source := c.server.NamedRoutes[name]; source != nil {
 			c.add(l, source)
@@ -159,7 +166,10 @@ func (c *compiler) add(l *List, source *caddyhttp.Route) {
 		s.sumUp()
 		r.Steps = append(r.Steps, s)
 		c.mapSources[sourceOfMap(handler)] = true
-		c.table.HasScripts = c.table.HasScripts || s.FastCGI
+		c.hasScripts = c.hasScripts || s.FastCGI
+		for _, key := range s.MapsTo {
+			c.table.mapped[key] = true
+		}
 		c.table.HasPlugins = c.table.HasPlugins || s.Kind == Unknown || s.Kind == Inspects
 	}
 }
@@ -190,7 +200,7 @@ func (c *compiler) nest(s *Step) {
 		}
 	}
 	// A proxy behind which no request goes on is the back end, however much it looks like forward_auth.
-	if s.Kind == Authenticates && s.onSuccess != nil && !s.onSuccess.does.Has(Onward) {
+	if s.Kind == Authenticates && s.onSuccess != nil && !s.onSuccess.does.Has(Onward) && !s.forwardsURL() {
 		s.Kind = Proxies
 	}
 }

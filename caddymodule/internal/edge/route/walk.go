@@ -1,6 +1,7 @@
 package route
 
 import (
+	"iter"
 	"net/http"
 	"slices"
 
@@ -65,6 +66,34 @@ func Behind(s *Step) Place {
 	return Place{route: s.Route, step: s.Index + 1, isInside: true}
 }
 
+// StepsBefore yields the steps that have run for a request which has come by way to a place.
+func StepsBefore(p Place, way []*Route) iter.Seq[*Step] {
+	return func(yield func(*Step) bool) {
+		for _, entered := range way {
+			for _, s := range entered.Steps[:p.stepsRunOf(entered, way)] {
+				if !yield(s) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// stepsRunOf counts all steps of an entered route, unless p is inside it.
+func (p Place) stepsRunOf(entered *Route, way []*Route) int {
+	for depth := 0; p.route != nil && depth < maxDepth; depth++ {
+		if p.route == entered && p.isInside {
+			return p.step
+		}
+		caller := p.route.List.callerOn(way)
+		if caller == nil {
+			break
+		}
+		p = Behind(caller)
+	}
+	return len(entered.Steps)
+}
+
 // From walks on from a place, out of the routes around it, to the end of the request.
 func (w *Walk) From(p Place) bool {
 	for _, entered := range w.Way {
@@ -74,7 +103,7 @@ func (w *Walk) From(p Place) bool {
 		if !w.restOfList(p) {
 			return false
 		}
-		caller := w.callerOf(p.route.List)
+		caller := p.route.List.callerOn(w.Way)
 		// The routes of intercept run once the request has come back.
 		if caller == nil || caller.Kind == Intercepts {
 			return true
@@ -96,15 +125,15 @@ func (w *Walk) restOfList(p Place) bool {
 	return w.routes(r.List.Routes[r.Index:])
 }
 
-// callerOf returns the step through which the request has come into l, or nil at the top level.
-func (w *Walk) callerOf(l *List) *Step {
+// callerOn returns the step through which a request with the given way has come into l, or nil at the top level.
+func (l *List) callerOn(way []*Route) *Step {
 	if len(l.Callers) == 0 {
 		return nil
 	}
 	if len(l.Callers) == 1 {
 		return l.Callers[0]
 	}
-	for _, entered := range slices.Backward(w.Way) {
+	for _, entered := range slices.Backward(way) {
 		for _, s := range entered.Steps {
 			if s.Inner == l {
 				return s

@@ -1,0 +1,80 @@
+package guard
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp/headers"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+)
+
+// dropHeaders takes from the request what the client has sent under the given names. By its alias,
+// the client could not have chosen those: they may be the identity that an auth service would have set.
+func (q *Request) dropHeaders(r *http.Request, names []string) {
+	for _, name := range names {
+		if !q.isClients(r, name) {
+			continue
+		}
+		values := r.Header[name]
+		r.Header[name] = values[len(values)-q.countSitesValues(name, values):]
+		if len(r.Header[name]) == 0 {
+			delete(r.Header, name)
+		}
+		for _, copied := range q.copiesOf(name) {
+			r.Header.Del(copied)
+		}
+	}
+}
+
+func (q *Request) isClients(r *http.Request, name string) bool {
+	// The back end may need these for a login of its own, and verifies them itself.
+	if name == "Authorization" || name == "Cookie" {
+		return false
+	}
+	values := r.Header[name]
+	return len(values) > q.countSitesValues(name, values)
+}
+
+// countSitesValues returns how many values at the end of a header the request's own way has put there.
+func (q *Request) countSitesValues(name string, values []string) (count int) {
+	for ops := range q.headerChanges {
+		for set := range ops.Set {
+			if strings.EqualFold(set, name) {
+				return len(values)
+			}
+		}
+		for added, addedValues := range ops.Add {
+			if strings.EqualFold(added, name) {
+				count += len(addedValues)
+			}
+		}
+	}
+	return min(count, len(values))
+}
+
+// copiesOf returns the headers that the request's own way has made from one.
+func (q *Request) copiesOf(name string) (copies []string) {
+	placeholder := "{http.request.header." + strings.ToLower(name) + "}"
+	for ops := range q.headerChanges {
+		for _, fields := range []http.Header{ops.Set, ops.Add} {
+			for copied, values := range fields {
+				if strings.Contains(strings.ToLower(strings.Join(values, "")), placeholder) {
+					copies = append(copies, copied)
+				}
+			}
+		}
+	}
+	return copies
+}
+
+// headerChanges yields those of request_header and copy_headers on the request's way.
+func (q *Request) headerChanges(yield func(*headers.HeaderOps) bool) {
+	for _, rt := range q.way {
+		for _, s := range rt.Steps {
+			if s.Kind == route.Sets && s.RequestHeaders != nil && !yield(s.RequestHeaders) {
+				return
+			}
+		}
+	}
+}
