@@ -109,9 +109,6 @@ func (a *asker) put(f *form) {
 }
 
 func (a *asker) restore() {
-	if a.asked == nil {
-		return
-	}
 	*a.url = a.saved
 	if a.savedOriginal != "" {
 		target.Replacer(a.real).Set(target.OriginalPlaceholder, a.savedOriginal)

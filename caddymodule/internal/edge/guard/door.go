@@ -41,20 +41,25 @@ func (q *Request) approach(r *http.Request, from route.Place) error {
 }
 
 func (q *Request) stepsToNextSlot(from route.Place) (steps []*route.Step) {
-	walk := route.Walk{Way: q.way}
+	q.walkToNextSlot(from, func(s *route.Step) bool {
+		steps = append(steps, s)
+		// The routes on an auth service's answer have slots, and a directive approaches for itself.
+		return !s.Ends() && !s.AsksService() && s.Kind != route.Normalizes
+	})
+	return steps
+}
+
+// walkToNextSlot returns the way there. It asks no matcher, so it cannot be wrong.
+func (q *Request) walkToNextSlot(from route.Place, passes func(*route.Step) bool) route.Way {
+	walk := route.Walk{Way: q.way, Passes: passes}
 	walk.Enters = func(rt *route.Route) bool {
 		if !slices.Contains(q.server.unslotted, rt) {
 			walk.Stop()
 		}
 		return true
 	}
-	walk.Passes = func(s *route.Step) bool {
-		steps = append(steps, s)
-		// The routes on an auth service's answer have slots, and a directive approaches for itself.
-		return !s.Ends() && !s.AsksService() && s.Kind != route.Normalizes
-	}
 	walk.From(from)
-	return steps
+	return walk.Way
 }
 
 func (q *Request) passSteps(r *http.Request, w *watch, steps []*route.Step) error {

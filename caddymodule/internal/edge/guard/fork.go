@@ -175,7 +175,7 @@ func (f *forker) ensureFork() *fork {
 	if f.q.waitsAt != nil {
 		now = route.Behind(f.q.waitsAt)
 	}
-	f.fork.stepsRun = slices.Collect(route.StepsBefore(now, f.q.way))
+	f.fork.stepsRun = slices.Collect(f.q.way.StepsBefore(now))
 	return f.fork
 }
 

@@ -70,7 +70,7 @@ func (q *Request) copiesOf(name string) (copies []string) {
 
 // headerChanges yields those of request_header and copy_headers on the request's way.
 func (q *Request) headerChanges(yield func(*headers.HeaderOps) bool) {
-	for _, rt := range q.way {
+	for _, rt := range q.way.Routes {
 		for _, s := range rt.Steps {
 			if s.Kind == route.Sets && s.RequestHeaders != nil && !yield(s.RequestHeaders) {
 				return

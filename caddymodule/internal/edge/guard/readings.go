@@ -231,7 +231,8 @@ func (a *asker) agrees(f *form, enters bool) bool {
 
 // isServedAnyway reports whether a route behind this one serves f, with no check on the way.
 // It works on a copy of a, which keeps the original off the heap.
-func (a asker) isServedAnyway(f *form, way []*route.Route) (isServed bool) {
+func (a asker) isServedAnyway(f *form, way route.Way) (isServed bool) {
+	defer a.restore()
 	scratch := withScratchPlaceholders(a.real, a.route)
 	hasChanged := false
 	walk := route.Walk{

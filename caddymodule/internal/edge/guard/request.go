@@ -5,7 +5,6 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
-	"slices"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
@@ -23,9 +22,10 @@ type Request struct {
 	// first is the request as the server made it. Placeholders, logs and error
 	// routes keep to that one, whatever copy a plugin has handed on since.
 	first *http.Request
-	// way is the routes that the request has entered.
-	way  []*route.Route
-	path pathText
+	// way leads to place, which is where the last slot has left the request.
+	way   route.Way
+	place route.Place
+	path  pathText
 	// earlier are the routes that Caddy has asked on the way to a directive, which will judge them.
 	earlier []visit
 	// watches has one for the directives that enforce, and one for those that report.
@@ -70,9 +70,12 @@ func (s *server) recordOf(r *http.Request) *Request {
 func (s *server) newRecord(r *http.Request) *Request {
 	q := &Request{server: s, first: r}
 	q.watches = q.roomForWatches[:0]
-	q.way = q.roomForWay[:0]
+	q.way.Routes = q.roomForWay[:0]
 	for _, rt := range s.unslotted {
 		q.enter(rt)
+	}
+	if s.unslotted != nil {
+		q.place = route.Before(s.unslotted[0])
 	}
 	caddyhttp.SetVar(r.Context(), requestVar, q)
 	if s.table.HasPlugins {
@@ -96,14 +99,14 @@ func WithoutRecord(ctx context.Context) context.Context {
 }
 
 func (q *Request) enter(rt *route.Route) {
-	q.way = append(q.way, rt)
+	q.way.Routes = append(q.way.Routes, rt)
 	q.mayHideRewrite = q.mayHideRewrite || rt.HidesRewrite()
 	q.hasLoggedIn = q.hasLoggedIn || rt.LogsIn()
 }
 
 // hasMet reports whether s is in a route that the request has entered.
 func (q *Request) hasMet(s *route.Step) bool {
-	return slices.Contains(q.way, s.Route)
+	return q.way.Has(s.Route)
 }
 
 // stepsBefore yields those that have run on the way to d.
@@ -112,7 +115,7 @@ func (q *Request) stepsBefore(d *Directive) iter.Seq[*route.Step] {
 	if d.step != nil {
 		place = route.At(d.step)
 	}
-	return route.StepsBefore(place, q.way)
+	return q.way.StepsBefore(place)
 }
 
 // IsFirst reports whether no handler has run before d.

@@ -84,6 +84,10 @@ func (v *visit) ahead() route.Reach {
 
 // match is one step of a request through the guard: readings, fork, door.
 func (q *Request) match(r *http.Request, rt *route.Route) (bool, error) {
+	// Only the last place tells which of its callers has invoked a named route.
+	if len(rt.List.Callers) > 1 && q.place.IsKnown() {
+		q.way = q.walkToNextSlot(q.place, func(s *route.Step) bool { return !s.Ends() })
+	}
 	if err := q.noticeRewrite(r, rt); err != nil {
 		return false, err
 	}
@@ -99,7 +103,8 @@ func (q *Request) match(r *http.Request, rt *route.Route) (bool, error) {
 	if at.enters {
 		q.enter(rt)
 	}
-	if err := q.approach(r, route.Asked(rt, at.enters)); err != nil {
+	q.place = route.Asked(rt, at.enters)
+	if err := q.approach(r, q.place); err != nil {
 		return false, err
 	}
 	return at.enters, nil
@@ -142,7 +147,7 @@ func (q *Request) judgeVisit(r *http.Request, at visit) error {
 func (q *Request) snapshotFor(r *http.Request, rt *route.Route) *snapshot {
 	if len(q.earlier) > 0 {
 		last := &q.earlier[len(q.earlier)-1]
-		if last.route.List == rt.List && len(last.then.way) == len(q.way) {
+		if last.route.List == rt.List && len(last.then.way.Routes) == len(q.way.Routes) {
 			return last.then
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -21,13 +20,13 @@ type snapshot struct {
 	// request has a URL and headers of its own.
 	request *http.Request
 	vars    map[string]any
-	way     []*route.Route
+	way     route.Way
 	// original is the URL from before any rewrite, or nil if there has been none.
 	original *url.URL
 }
 
 func (q *Request) snapshot(r *http.Request) *snapshot {
-	s := &snapshot{server: q.server, request: r.WithContext(r.Context()), vars: maps.Clone(varsOf(r)), way: slices.Clip(q.way)}
+	s := &snapshot{server: q.server, request: r.WithContext(r.Context()), vars: maps.Clone(varsOf(r)), way: q.way}
 	s.request.URL = new(*r.URL)
 	s.request.Header = r.Header.Clone()
 	if _, _, original := target.Original(r); !target.Same(original, r.URL) {
@@ -89,7 +88,7 @@ func (s *snapshot) copyWith(u url.URL, original *url.URL) *requestCopy {
 		}
 		return placeholders.Get(key)
 	})
-	for _, rt := range s.way {
+	for _, rt := range s.way.Routes {
 		for _, step := range rt.Steps {
 			if step.MapsTo != nil {
 				c.apply(step)

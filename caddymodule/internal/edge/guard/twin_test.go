@@ -41,6 +41,8 @@ func TestATwinLeavesANamedRouteByTheWayThatItCame(t *testing.T) {
 	expectOfSites(t, map[string]wants{
 		"normalize_url | @a header A 1 | @m vars closed yes | handle @a { invoke mark | reverse_proxy UP } | handle { invoke mark | respond @m 403 | reverse_proxy UP }" +
 			" || &(mark) { route { vars /admin/* closed yes } }": {"/admin" + host: "403", "/admin\nA: 1" + host: "/admin"},
+		"normalize_url | basic_auth /p/* { u HASH } | invoke a | invoke a | reverse_proxy UP || &(a) { header /x A 1 }":                                          {"/p" + host: "401"},
+		"normalize_url | basic_auth /p/* { u HASH } | invoke b | invoke a | reverse_proxy UP || &(a) { header /x A 1 } | &(b) { route { invoke a | vars a b } }": {"/p" + host: "401"},
 	})
 }
 
@@ -187,6 +189,15 @@ func TestNoOrdinaryURLIsRefusedForWork(t *testing.T) {
 	expectOfSites(t, map[string]wants{"normalize_url | " + rules.String() + "reverse_proxy UP": {target: target, "/api/v7;x/a": ambiguous}})
 }
 
+func TestAskingAboutAReadingLeavesTheURLAsItWas(t *testing.T) {
+	const routes = " | reverse_proxy /api/* UP2 | reverse_proxy UP"
+	expectOfSites(t, map[string]wants{
+		"normalize_url { literal encoded_slash }" + routes:                                               {"/api%2Fb": "/api%2Fb"},
+		"normalize_url { literal double_slash }" + routes:                                                {"/api//users": "/api//users"},
+		"normalize_url { mode report } | handle /public/* { reverse_proxy UP } | handle { respond 403 }": {"/public%2Fx//y": "/public%2Fx//y"},
+	})
+}
+
 func TestReadingsOfTheQuery(t *testing.T) {
 	const deny = " | respond @m 403 | reverse_proxy UP"
 	long := "&" + strings.Repeat("k=v&", 100)
@@ -238,6 +249,7 @@ func TestWhatDoesNotExcuseATwin(t *testing.T) {
 	const admin = "normalize_url | basic_auth /admin/* { u HASH } | "
 	expectOfSites(t, map[string]wants{
 		admin + "@ws { path /admin/* | header Upgrade websocket } | reverse_proxy @ws UP2 | reverse_proxy UP":                              {"/index.php/admin/a\nUpgrade: websocket": "401"},
+		admin + "vars up UP | reverse_proxy /admin/* {vars.up} | reverse_proxy UP":                                                         {"/admin": "401"},
 		admin + "reverse_proxy /admin/* localhost:0 | reverse_proxy DOWN":                                                                  {"/admin": "401"},
 		admin + "@o { path /admin/* | not remote_ip 10.0.0.0/8 } | route { clones | redir @o /out | reverse_proxy UP }":                    {"/admin" + login: "302 /out"},
 		"normalize_url | handle /admin/* { @o not remote_ip 10.0.0.0/8 | redir @o /out | reverse_proxy UP } | handle { reverse_proxy UP }": {"/admin": "302 /out"},

@@ -39,7 +39,6 @@ type twinWalk struct {
 	// headerSteps would have set the headers of its response.
 	headerSteps []*route.Step
 
-	// checks are those since the last turn.
 	checks []check
 	// isExcused means that the twin says nothing about this door.
 	isExcused      bool
@@ -64,7 +63,6 @@ func (w *twinWalk) enters(rt *route.Route) bool {
 	if turns := w.twin.turns; w.turnsTaken < len(turns) && turns[w.turnsTaken].at == rt {
 		w.copy.setURL(turns[w.turnsTaken].url)
 		w.turnsTaken++
-		w.checks = nil
 	}
 	matches, err := w.copy.enters(rt)
 	if err != nil {
@@ -83,7 +81,7 @@ func (w *twinWalk) enters(rt *route.Route) bool {
 		return false
 	}
 	w.entered = append(w.entered, rt)
-	w.isSteered = w.isSteered || rt.ClientMaySteer() && !slices.Contains(w.q.way, rt)
+	w.isSteered = w.isSteered || rt.ClientMaySteer() && !w.q.way.Has(rt)
 	if w.belongsElsewhere(rt) {
 		w.excuse()
 		return false

@@ -145,9 +145,15 @@ func (s *Step) SetsVariables() bool {
 
 // SharesUpstream reports whether two steps may send a request to the same place.
 func (s *Step) SharesUpstream(other *Step) bool {
-	return s == other || slices.ContainsFunc(s.Upstreams, func(upstream string) bool {
-		return slices.ContainsFunc(other.Upstreams, func(others string) bool { return withoutLoopback(others) == withoutLoopback(upstream) })
-	})
+	for _, a := range s.Upstreams {
+		for _, b := range other.Upstreams {
+			hasPlaceholder := strings.Contains(a+b, "{")
+			if hasPlaceholder || withoutLoopback(a) == withoutLoopback(b) {
+				return true
+			}
+		}
+	}
+	return s == other
 }
 
 func withoutLoopback(address string) string {

@@ -1,7 +1,6 @@
 package route
 
 import (
-	"iter"
 	"net/http"
 	"slices"
 
@@ -18,9 +17,8 @@ type Walk struct {
 	Enters func(*Route) bool
 	// Passes is called for each step that does not nest, and reports whether to go on.
 	Passes func(*Step) bool
-	// Way is the routes that the request has entered before the walk starts. They tell
-	// which `handle` groups are taken, and where a named route returns to.
-	Way []*Route
+	// Way is how the request has come to where the walk starts. The walk adds the calls that it makes.
+	Way Way
 
 	claimed   []string
 	depth     int
@@ -37,73 +35,16 @@ func (w *Walk) Along(routes []*Route) bool {
 	return w.routes(routes)
 }
 
-// A Place is where a request stands in the table: before a route is asked, or before a step runs.
-type Place struct {
-	route *Route
-	// step counts the steps of the route that are behind the request, if isInside.
-	step      int
-	isInside  bool
-	isSkipped bool
-}
-
-// Before is the place at which r is about to be asked.
-func Before(r *Route) Place {
-	return Place{route: r}
-}
-
-// Asked is the place of a request that has just entered r, or skipped it.
-func Asked(r *Route, enters bool) Place {
-	return Place{route: r, isInside: enters, isSkipped: !enters}
-}
-
-// At is the place at which s is about to run.
-func At(s *Step) Place {
-	return Place{route: s.Route, step: s.Index, isInside: true}
-}
-
-// Behind is the place of a request that s has handed on.
-func Behind(s *Step) Place {
-	return Place{route: s.Route, step: s.Index + 1, isInside: true}
-}
-
-// StepsBefore yields the steps that have run for a request which has come by way to a place.
-func StepsBefore(p Place, way []*Route) iter.Seq[*Step] {
-	return func(yield func(*Step) bool) {
-		for _, entered := range way {
-			for _, s := range entered.Steps[:p.stepsRunOf(entered, way)] {
-				if !yield(s) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// stepsRunOf counts all steps of an entered route, unless p is inside it.
-func (p Place) stepsRunOf(entered *Route, way []*Route) int {
-	for depth := 0; p.route != nil && depth < maxDepth; depth++ {
-		if p.route == entered && p.isInside {
-			return p.step
-		}
-		caller := p.route.List.callerOn(way)
-		if caller == nil {
-			break
-		}
-		p = Behind(caller)
-	}
-	return len(entered.Steps)
-}
-
 // From walks on from a place, out of the routes around it, to the end of the request.
 func (w *Walk) From(p Place) bool {
-	for _, entered := range w.Way {
+	for _, entered := range w.Way.Routes {
 		w.claim(entered)
 	}
 	for range maxDepth {
 		if !w.restOfList(p) {
 			return false
 		}
-		caller := p.route.List.callerOn(w.Way)
+		caller := w.Way.callerOf(p.route.List)
 		// The routes of intercept run once the request has come back.
 		if caller == nil || caller.Kind == Intercepts {
 			return true
@@ -123,24 +64,6 @@ func (w *Walk) restOfList(p Place) bool {
 		return w.inside(r, p.step) && w.routes(later)
 	}
 	return w.routes(r.List.Routes[r.Index:])
-}
-
-// callerOn returns the step through which a request with the given way has come into l, or nil at the top level.
-func (l *List) callerOn(way []*Route) *Step {
-	if len(l.Callers) == 0 {
-		return nil
-	}
-	if len(l.Callers) == 1 {
-		return l.Callers[0]
-	}
-	for _, entered := range slices.Backward(way) {
-		for _, s := range entered.Steps {
-			if s.Inner == l {
-				return s
-			}
-		}
-	}
-	return l.Callers[0]
 }
 
 func (w *Walk) routes(routes []*Route) bool {
@@ -175,6 +98,9 @@ func (w *Walk) step(s *Step) bool {
 	}
 	if w.depth == maxDepth {
 		return false
+	}
+	if len(s.Inner.Callers) > 1 {
+		w.Way.call(s)
 	}
 	w.depth++
 	comesOut := w.routes(s.Inner.Routes)

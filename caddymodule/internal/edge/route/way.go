@@ -1,0 +1,99 @@
+package route
+
+import (
+	"iter"
+	"slices"
+)
+
+// A Place is where a request stands in the table: before a route is asked, or before a step runs.
+type Place struct {
+	route *Route
+	// step counts the steps of the route that are behind the request, if isInside.
+	step      int
+	isInside  bool
+	isSkipped bool
+}
+
+// Before is the place at which r is about to be asked.
+func Before(r *Route) Place {
+	return Place{route: r}
+}
+
+// Asked is the place of a request that has just entered r, or skipped it.
+func Asked(r *Route, enters bool) Place {
+	return Place{route: r, isInside: enters, isSkipped: !enters}
+}
+
+// At is the place at which s is about to run.
+func At(s *Step) Place {
+	return Place{route: s.Route, step: s.Index, isInside: true}
+}
+
+// Behind is the place of a request that s has handed on.
+func Behind(s *Step) Place {
+	return Place{route: s.Route, step: s.Index + 1, isInside: true}
+}
+
+// IsKnown is false for the zero Place.
+func (p Place) IsKnown() bool {
+	return p.route != nil
+}
+
+// A Way is how a request has come to a place. A copy keeps its value while the original grows.
+type Way struct {
+	// Routes are those that it has entered. They tell which `handle` groups are taken.
+	Routes []*Route
+	// calls have the step that last invoked each named route, which is where that returns to.
+	calls []*Step
+}
+
+// Has reports whether the request has entered r.
+func (w *Way) Has(r *Route) bool {
+	return slices.Contains(w.Routes, r)
+}
+
+func (w *Way) call(s *Step) {
+	others := slices.DeleteFunc(slices.Clone(w.calls), func(earlier *Step) bool { return earlier.Inner == s.Inner })
+	w.calls = append(others, s)
+}
+
+// callerOf returns the step through which the request has come into l, or nil at the top level.
+func (w *Way) callerOf(l *List) *Step {
+	for _, s := range w.calls {
+		if s.Inner == l {
+			return s
+		}
+	}
+	if len(l.Callers) == 0 {
+		return nil
+	}
+	return l.Callers[0]
+}
+
+// StepsBefore yields the steps that have run for a request which stands at p.
+func (w *Way) StepsBefore(p Place) iter.Seq[*Step] {
+	return func(yield func(*Step) bool) {
+		for _, entered := range w.Routes {
+			for _, s := range entered.Steps[:w.stepsRunOf(entered, p)] {
+				if !yield(s) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// stepsRunOf counts all steps of an entered route, unless p is inside it.
+func (w *Way) stepsRunOf(entered *Route, p Place) int {
+	for depth := 0; p.IsKnown() && depth < maxDepth; depth++ {
+		if p.route == entered && p.isInside {
+			return p.step
+		}
+		caller := w.callerOf(p.route.List)
+		if caller == nil {
+			break
+		}
+		p = Behind(caller)
+	}
+	return len(entered.Steps)
+}
