@@ -250,3 +250,25 @@ func TestASecondDirectiveOnlyAddsToTheGuard(t *testing.T) {
 	}
 	runGuardTests(t, tests)
 }
+
+func TestTheIndexOfADirectory(t *testing.T) {
+	c := testbed.New(t)
+	for _, file := range []string{"index.php", "uploads/d/index.php", "blog/index.php"} {
+		c.WriteFile(file, "")
+	}
+	t.Chdir(c.Dir)
+	php := "php_fastcgi " + startFastCGI(t)
+	const scripts = `@m path_regexp ^/uploads/.*\.php$ | `
+	denied := wants{"/uploads/d/": "403", "/uploads/none/": "/uploads/none/", "/uploads/none": "/uploads/none", "/blog/": "/blog/"}
+	for site, want := range map[string]wants{
+		scripts + "root DIR | respond @m 403 | " + php:                                                                           denied,
+		scripts + "root . | respond @m 403 | " + php:                                                                             denied,
+		`@m { path /uploads/* | path_regexp \.php$ } | root DIR | respond @m 403 | ` + php:                                       denied,
+		scripts + "root DIR | handle @m { respond 403 } | handle { try_files {path}/index.php {path} /index.php | " + php + " }": {"/uploads/d": "403"},
+		"@m path *.php | root DIR | respond @m 403 | " + php:                                                                     {"/uploads/d/": "/uploads/d/"},
+		"root DIR | respond /index.php 403 | " + php:                                                                             {"/": "/"},
+	} {
+		c.Load(testbed.Site(testbed.Lines("normalize_url | " + site)))
+		t.Run(site, func(t *testing.T) { c.Expect(t, want) })
+	}
+}

@@ -169,7 +169,7 @@ func (d *door) isFor(t *twin, habits reading.Habits) bool {
 // runsScript reports whether PHP gets that index, and not the root's. A rewrite may have added or cut a prefix.
 func (d *door) runsScript(index string) bool {
 	index = strings.ToLower(index)
-	script := strings.ToLower(d.path)
+	script := strings.ToLower(cleaned(d.path))
 	return script != "/"+reading.IndexScript && (strings.HasSuffix(index, script) || strings.HasSuffix(script, index))
 }
 

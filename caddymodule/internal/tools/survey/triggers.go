@@ -41,10 +41,10 @@ func TriggersOf(routes []*route.Route) (t Triggers) {
 // WordsOf returns a text that holds every word of an escaped path, and of its aliases.
 func WordsOf(path string) string {
 	words := strings.ToLower(reading.Decode(path))
-	if strings.HasSuffix(words, "/") {
-		return words + reading.IndexScript
+	if isFile := strings.Contains(words[strings.LastIndexByte(words, '/')+1:], "."); isFile {
+		return words
 	}
-	return words
+	return words + "/" + reading.IndexScript
 }
 
 // MayFire is false if the routes are idle for an escaped path that has no other readings, and for its aliases.
