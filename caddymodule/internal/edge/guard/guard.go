@@ -61,9 +61,6 @@ func (d *Directive) Attach(ctx caddy.Context) (err error) {
 	if config == nil {
 		return errors.New("normalize_url works only in the routes of an HTTP server")
 	}
-	if !slotsTakeEffect() {
-		return errors.New("this version of Caddy does not let the route guard stand in its matchers; build with the version that the README names")
-	}
 	if literal := d.Habits.Lacks.AsLiteral(); literal != (normalize.Literal{}) {
 		d.dotFinder, err = normalize.New(normalize.Policy{Literal: literal})
 		if err != nil {

@@ -1,7 +1,7 @@
 package guard
 
 // This file is all that writes into Caddy's routes. It uses exported fields only,
-// and rests on these facts, which slotsTakeEffect checks when a config loads:
+// and rests on these facts, which the handler's self-test tries:
 //
 //   - Compiling a route copies it, but shares the array behind its MatcherSets. So
 //     a set can be replaced at any time, and a route that has none can be given
@@ -16,10 +16,8 @@ package guard
 // reaches that Once, so nothing may write to a gate's place after Provision.
 
 import (
-	"context"
 	"net/http"
 	"slices"
-	"sync"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
@@ -199,23 +197,3 @@ func replaceSets(sets caddyhttp.MatcherSets, first caddyhttp.RequestMatcherWithE
 	sets[0] = caddyhttp.MatcherSet{first}
 	sets[len(sets)-1] = append(sets[len(sets)-1], hosts...)
 }
-
-// slotsTakeEffect tries both ways of writing to a route on the Caddy that we are built with.
-var slotsTakeEffect = sync.OnceValue(func() bool {
-	isEntered := func(serve func(caddyhttp.Handler) caddyhttp.Handler, write func()) bool {
-		skipped := false
-		handler := serve(caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error {
-			skipped = true
-			return nil
-		}))
-		write()
-		return handler.ServeHTTP(nil, new(http.Request).WithContext(context.Background())) != nil || !skipped
-	}
-	topLevel := caddyhttp.RouteList{{MatcherSets: caddyhttp.MatcherSets{{constant(true)}}, Terminal: true}}
-	subroute := &caddyhttp.Subroute{Routes: caddyhttp.RouteList{{Terminal: true}}}
-	serveSubroute := func(next caddyhttp.Handler) caddyhttp.Handler {
-		return caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error { return subroute.ServeHTTP(w, r, next) })
-	}
-	return !isEntered(topLevel.Compile, func() { replaceSets(topLevel[0].MatcherSets, constant(false)) }) &&
-		!isEntered(serveSubroute, func() { subroute.Routes[0].MatcherSets = caddyhttp.MatcherSets{{constant(false)}} })
-})
