@@ -299,7 +299,7 @@ func TestCheckKeepsAConfigFromDrivingTheTerminal(t *testing.T) {
 }
 
 func TestTheExamplesCheckClean(t *testing.T) {
-	files, err := filepath.Glob("../examples/recipes/*")
+	files, err := filepath.Glob("../examples/recipes/*.Caddyfile")
 	testbed.Must(t, err)
 	for _, file := range append(files, "../Caddyfile.example") {
 		// A dry run stops nothing, and check must say so. It is clean once it enforces.

@@ -1,11 +1,15 @@
 package caddymodule_test
 
 import (
+	"net/http"
+	"net/http/fcgi"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed/expect"
 )
 
 func TestRecipes(t *testing.T) {
@@ -42,27 +46,89 @@ func TestRecipes(t *testing.T) {
 		"many-sites": {
 			"/%61?utm_x\nHost: shop.localhost": "/a", "/admin;x/y\nHost: shop.localhost": ambiguous,
 			"/%61?utm_x\nHost: blog.localhost": "/a", "/admin;x/y\nHost: blog.localhost": "/admin;x/y",
+			"/%61?utm_x\nHost: git.localhost": "/a", "/status.bot\nHost: git.localhost": "/status.bot", "/status/\nHost: git.localhost": "403",
 		},
 	}
-	files, err := filepath.Glob("../examples/recipes/*")
-	if err != nil || len(files) != len(recipes) {
-		t.Errorf("%d recipes are tested, of %q, %v", len(recipes), files, err)
+	for _, name := range recipeNames(t, ".Caddyfile") {
+		if recipes[name] == nil && !slices.Contains(recipeNames(t, ".expect"), name) {
+			t.Errorf("the recipe %s has no test", name)
+		}
 	}
 	for name, want := range recipes {
 		t.Run(name, func(t *testing.T) {
 			c := testbed.New(t)
 			c.Load(testbed.Recipe(t, name))
 			c.Expect(t, want)
-			if name != "rollout" {
-				return
-			}
-			log := strings.Join(c.LogLines("access.log", len(want)), "\n")
-			if metrics := c.Send(t, "/metrics").Body; strings.Count(log, `"action":"reported"`) != 2 ||
-				!strings.Contains(metrics, `caddy_normalize_url_requests_total{action="reported"} 2`) {
-				t.Errorf("log:\n%s\nmetrics:\n%s", log, metrics)
-			}
 		})
 	}
+}
+
+func TestRolloutRecipeReports(t *testing.T) {
+	c := testbed.New(t)
+	c.Load(testbed.Recipe(t, "rollout"))
+	requests := []string{"/%7ea/../b", "/admin;x/y", "/admin/y"}
+	for _, request := range requests {
+		c.Send(t, request)
+	}
+	log := strings.Join(c.LogLines("access.log", len(requests)), "\n")
+	if strings.Count(log, `"action":"reported"`) != 2 {
+		t.Errorf("log:\n%s", log)
+	}
+	metrics := c.Send(t, "/metrics").Body
+	if !strings.Contains(metrics, `caddy_normalize_url_requests_total{action="reported"} 2`) {
+		t.Errorf("metrics:\n%s", metrics)
+	}
+}
+
+func TestRecipesMeetTheirListsInCheck(t *testing.T) {
+	for _, name := range recipeNames(t, ".expect") {
+		recipe := "../examples/recipes/" + name
+		stdout, failure := run("", "check", "--config", recipe+".Caddyfile", "--expect", recipe+".expect", "--fail-on", "note")
+		if failure != "" {
+			t.Errorf("%s: %s\n%s", name, failure, stdout)
+		}
+	}
+}
+
+// The back end here serves everything. The interop suite has the real applications.
+func TestRecipesMeetTheirListsInCaddy(t *testing.T) {
+	fastCGI := testbed.Listen(t)
+	go func() { _ = fcgi.Serve(fastCGI, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})) }()
+	for _, name := range recipeNames(t, ".expect") {
+		t.Run(name, func(t *testing.T) {
+			c := testbed.New(t)
+			recipe := testbed.Recipe(t, name)
+			if strings.Contains(recipe, "php_fastcgi") {
+				recipe = strings.ReplaceAll(recipe, "UPSTREAM", fastCGI.Addr().String())
+			}
+			c.Load(recipe)
+			expect.List(t, c, name)
+		})
+	}
+}
+
+func TestEachRecipeIsInTheDocs(t *testing.T) {
+	page := testbed.ReadFile(t, "../docs/recipes.md")
+	for _, suffix := range []string{".Caddyfile", ".expect"} {
+		for _, name := range recipeNames(t, suffix) {
+			if !strings.Contains(page, "(../examples/recipes/"+name+suffix+")") {
+				t.Errorf("no link to %s", name+suffix)
+			}
+		}
+	}
+}
+
+// recipeNames returns the recipes that have a file with a suffix.
+func recipeNames(t *testing.T, suffix string) (names []string) {
+	t.Helper()
+	files, err := filepath.Glob("../examples/recipes/*" + suffix)
+	if len(files) == 0 {
+		t.Fatalf("no recipe ends in %s: %v", suffix, err)
+	}
+	for _, file := range files {
+		names = append(names, strings.TrimSuffix(filepath.Base(file), suffix))
+	}
+	return names
 }
 
 // The reference page warns of these, so they must stay true.

@@ -51,10 +51,10 @@ func Directive(options string) string {
 	return "normalize_url {\n" + block + "}\n"
 }
 
-// Recipe returns a Caddyfile of examples/recipes, with its addresses and its
-// log moved to those of a test.
+// Recipe returns a Caddyfile of examples/recipes, with its addresses, its root
+// and its log moved to those of a test.
 func Recipe(t testing.TB, name string) string {
 	t.Helper()
-	return strings.NewReplacer("8080", "PORT", "127.0.0.1:9000", "UPSTREAM", "access.log", "DIR/access.log").
+	return strings.NewReplacer("8080", "PORT", "127.0.0.1:9000", "UPSTREAM", "/srv/", "DIR/", "access.log", "DIR/access.log").
 		Replace(ReadFile(t, InRepo("examples/recipes/"+name+".Caddyfile")))
 }
