@@ -6,7 +6,6 @@ package caddymodule
 // rules, no config with the directive loads.
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -36,9 +35,12 @@ func init() {
 	}
 }
 
+// The adapter nests the routes of a site that has a host, and leaves those of the other at the
+// top level, as in many JSON configs. The guard takes its place in the two by different means.
+//
 // The proxies name no upstream, so they can dial nothing. A memoryUpstream answers for them.
 const selfTestConfig = `
-http://rules.test {
+(rules) {
 	normalize_url
 	respond /denied/* 403
 	@byPlaceholder vars {path} /hidden
@@ -46,33 +48,42 @@ http://rules.test {
 	forward_auth /members/* {
 		uri /check
 	}
-	reverse_proxy
-}
-
-http://service.test {
-	normalize_url
-	forward_auth {
-		uri /check
+	handle /app/* {
+		forward_auth {
+			uri /check
+		}
+		reverse_proxy
 	}
 	reverse_proxy
 }
+
+http://` + selfTestHost + ` {
+	import rules
+}
+
+:81 {
+	import rules
+}
 `
+
+const selfTestHost = "self-test.invalid"
 
 // A probe is one request of the self-test, and what must become of it.
 type probe struct {
-	what, url string
-	isServed  bool
+	what, target string
+	isServed     bool
 	// question is a target that the auth service must be asked about, if any.
 	question string
 }
 
 var probes = []probe{
-	{what: "an ordinary request", url: "http://rules.test/open", isServed: true},
-	{what: "a reading of a denied path", url: "http://rules.test/denied;x/a"},
-	{what: "an alias of a denied path", url: "http://rules.test/denied"},
-	{what: "a reading of a path that a placeholder denies", url: "http://rules.test/hidden;x"},
-	{what: "an alias of a path behind forward_auth", url: "http://rules.test/members", question: "/members/"},
-	{what: "an ordinary request behind forward_auth", url: "http://service.test/open", isServed: true, question: "/open"},
+	{what: "an ordinary request", target: "/open", isServed: true},
+	{what: "a reading of a denied path", target: "/denied;x/a"},
+	{what: "an alias of a denied path", target: "/denied"},
+	{what: "a reading of a path that a placeholder denies", target: "/hidden;x"},
+	{what: "an alias of a path behind forward_auth", target: "/members", question: "/members/"},
+	{what: "an ordinary request behind forward_auth", target: "/app/open", isServed: true, question: "/app/open"},
+	{what: "a reading of a path that the auth service protects", target: "/app/members;x/a", question: "/app/members/a"},
 }
 
 func selfTest(caddyfile string) (err error) {
@@ -91,26 +102,19 @@ func selfTest(caddyfile string) (err error) {
 	}
 	ctx, cleanUp := caddy.NewContext(root)
 	defer cleanUp()
-	server, err := provisionInMemory(ctx, caddyfile)
+	servers, err := adaptServers(caddyfile)
 	if err != nil {
 		return fmt.Errorf("the config did not load: %w", err)
 	}
-	routes := server.Routes.Compile(route.GoNoFurther)
-	upstream := new(memoryUpstream)
-	upstream.connect(server.Routes)
-	for _, p := range probes {
-		*upstream = memoryUpstream{}
-		w := httptest.NewRecorder()
-		r := httptest.NewRequestWithContext(ctx, http.MethodGet, p.url, nil)
-		_ = routes.ServeHTTP(w, caddyhttp.PrepareRequest(r, caddy.NewReplacer(), w, server)) // what counts is what the upstream saw
-		if err := p.judge(upstream); err != nil {
+	for _, server := range servers {
+		if err := sendProbes(ctx, server); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func provisionInMemory(ctx caddy.Context, caddyfile string) (*caddyhttp.Server, error) {
+func adaptServers(caddyfile string) ([]*caddyhttp.Server, error) {
 	adapted, _, err := caddyconfig.GetAdapter("caddyfile").Adapt([]byte(caddyfile), nil)
 	if err != nil {
 		return nil, err
@@ -121,9 +125,31 @@ func provisionInMemory(ctx caddy.Context, caddyfile string) (*caddyhttp.Server, 
 	if err := json.Unmarshal(adapted, &config); err != nil {
 		return nil, err
 	}
-	server := config.Apps.HTTP.Servers["srv0"]
-	ctx.Context = context.WithValue(ctx.Context, caddyhttp.ServerCtxKey, server)
-	return server, server.Routes.Provision(ctx)
+	servers := config.Apps.HTTP.Servers
+	return []*caddyhttp.Server{servers["srv0"], servers["srv1"]}, nil
+}
+
+// sendProbes provisions and compiles the routes as Caddy's HTTP app does. That app is
+// not loaded, since it would bring the TLS app, with its certificate cache and storage.
+func sendProbes(ctx caddy.Context, server *caddyhttp.Server) error {
+	if err := server.Routes.Provision(ctx.WithValue(caddyhttp.ServerCtxKey, server)); err != nil {
+		return fmt.Errorf("the config did not load: %w", err)
+	}
+	routes := server.Routes.Compile(route.GoNoFurther)
+	upstream := new(memoryUpstream)
+	upstream.connect(server.Routes)
+	for _, p := range probes {
+		*upstream = memoryUpstream{}
+		w := httptest.NewRecorder()
+		r := httptest.NewRequestWithContext(ctx, http.MethodGet, p.target, nil)
+		r.Host = selfTestHost
+		r = caddyhttp.PrepareRequest(r, caddy.NewReplacer(), w, server)
+		_ = routes.ServeHTTP(w, r) // what counts is what the upstream saw
+		if err := p.judge(upstream); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p probe) judge(seen *memoryUpstream) error {
@@ -138,7 +164,7 @@ func (p probe) judge(seen *memoryUpstream) error {
 	return nil
 }
 
-// A memoryUpstream is both the back end and the auth service, which turns away all below /members/.
+// A memoryUpstream is both the back end and the auth service, which turns away all below any /members/.
 type memoryUpstream struct {
 	wasServed bool
 	questions []string
@@ -162,7 +188,7 @@ func (u *memoryUpstream) connect(routes caddyhttp.RouteList) {
 
 // Select implements reverseproxy.Selector. Its upstream is in none of Caddy's lists.
 func (*memoryUpstream) Select(reverseproxy.UpstreamPool, *http.Request, http.ResponseWriter) *reverseproxy.Upstream {
-	return &reverseproxy.Upstream{Host: new(reverseproxy.Host), Dial: "memory.invalid:80"}
+	return &reverseproxy.Upstream{Host: new(reverseproxy.Host), Dial: selfTestHost + ":80"}
 }
 
 // RoundTrip implements http.RoundTripper.
@@ -174,7 +200,7 @@ func (u *memoryUpstream) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	question := r.Header.Get("X-Forwarded-Uri")
 	u.questions = append(u.questions, question)
-	if strings.HasPrefix(question, "/members/") {
+	if strings.Contains(question, "/members/") {
 		w.WriteHeader(http.StatusUnauthorized)
 	}
 	return w.Result(), nil

@@ -19,6 +19,8 @@ func TestTheSelfTestNoticesAGuardThatDoesNotHold(t *testing.T) {
 		{"vars {path} /hidden", "vars unknown /hidden", "a reading of a path that a placeholder denies reached the back end"},
 		{"forward_auth /members/* {\n\t\turi /check\n\t}", "", "an alias of a path behind forward_auth reached the back end"},
 		{"forward_auth /members/* {\n\t\turi /check\n\t}", "respond /members/* 403", "an alias of a path behind forward_auth was not put to the auth service"},
+		{"normalize_url", "@outside not path /app/*\nnormalize_url @outside", "a reading of a path that the auth service protects reached the back end"},
+		{":81 {\n\timport rules", ":81 {\n\treverse_proxy", "a reading of a denied path reached the back end"},
 		{"reverse_proxy", "respond 200", "an ordinary request did not reach the back end"},
 		{"reverse_proxy", "renamed_proxy", "the config did not load"},
 	} {

@@ -5,7 +5,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -15,17 +14,32 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
 )
 
-var signOfSelfTest = regexp.MustCompile(`rules\.test|service\.test|memory\.invalid`)
+// signOfSelfTest is the host of its requests and of its upstream.
+const signOfSelfTest = "self-test.invalid"
 
-// The self-test runs once, so this test looks for its traces in a process of its own.
+const ownProcessVariable = "NORMALIZE_URL_TEST_IN_OWN_PROCESS"
+
+func isInOwnProcess() bool {
+	return os.Getenv(ownProcessVariable) != ""
+}
+
+// runInOwnProcess runs the test again, with isInOwnProcess true, and returns its output.
+func runInOwnProcess(t *testing.T) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-test.v")
+	cmd.Env = append(os.Environ(), ownProcessVariable+"=1")
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return string(out)
+}
+
+// The self-test runs once, so only a new process can show its traces.
 func TestTheSelfTestLeavesNoTrace(t *testing.T) {
-	const inOwnProcess = "NORMALIZE_URL_TEST_IN_OWN_PROCESS"
-	if os.Getenv(inOwnProcess) == "" {
-		cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-test.v")
-		cmd.Env = append(os.Environ(), inOwnProcess+"=1")
-		out, err := cmd.CombinedOutput()
-		if err != nil || !strings.HasPrefix(string(out), "=== RUN") || signOfSelfTest.Match(out) {
-			t.Errorf("%v\n%s", err, out)
+	if !isInOwnProcess() {
+		if out := runInOwnProcess(t); !strings.HasPrefix(out, "=== RUN") || strings.Contains(out, signOfSelfTest) {
+			t.Errorf("the process wrote\n%s", out)
 		}
 		return
 	}
@@ -33,7 +47,7 @@ func TestTheSelfTestLeavesNoTrace(t *testing.T) {
 	// No proxy is provisioned behind the directive, so nothing would mend a gauge that it wiped.
 	c := testbed.New(t)
 	c.Load("{\ndebug\n" + ownLog + "}\n" + testbed.Site("route {\nreverse_proxy /api/* UPSTREAM\nnormalize_url\n}"))
-	if log := strings.Join(c.LogLines("caddy.log", 1), "\n"); signOfSelfTest.MatchString(log) {
+	if log := strings.Join(c.LogLines("caddy.log", 1), "\n"); strings.Contains(log, signOfSelfTest) {
 		t.Errorf("the log has\n%s", log)
 	}
 	testbed.Await(t, "the gauge of the one upstream", func() bool {

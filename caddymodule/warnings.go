@@ -29,6 +29,8 @@ const (
 		"and a path that would otherwise be rewritten to another gets a 308; to avoid this, " +
 		"make `order normalize_url first` the last order line of the global options, " +
 		"and keep normalize_url outside route and handle blocks"
+	// Coraza's README asks for the line that causes the warning, and its module is named waf.
+	corazaAdvice     = "; for Coraza, `order coraza_waf after normalize_url` in place of `order coraza_waf first` does as well"
 	looseningWarning = "one normalize_url cannot loosen another, and each request that meets these options " +
 		"also meets a directive without them; put them into that directive, or give the two matchers that do not overlap"
 
@@ -103,7 +105,11 @@ func (w *warner) warn() {
 		}
 	}
 	if len(found.judges) > 0 {
-		w.logger.Warn(orderWarning, append(found.judgedSites.asSites(), zap.Strings("handlers", found.judges.sorted()))...)
+		message := orderWarning
+		if found.judges["waf"] {
+			message += corazaAdvice
+		}
+		w.logger.Warn(message, append(found.judgedSites.asSites(), zap.Strings("handlers", found.judges.sorted()))...)
 	}
 	for _, loosening := range slices.Sorted(maps.Keys(found.loosenedSites)) {
 		w.logger.Warn(looseningWarning, append(found.loosenedSites[loosening].asSites(), zap.String("options", loosening))...)
@@ -160,7 +166,7 @@ func enforces(directive *Handler) bool {
 
 func nameOf(judge *route.Step) string {
 	if judge.AsksService() {
-		return "forward_auth"
+		return outcome.AuthService
 	}
 	return caddy.GetModuleName(judge.Handler)
 }

@@ -3,6 +3,7 @@ package caddymodule_test
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/tidwall/gjson"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
@@ -107,6 +110,44 @@ func TestTheWarningAboutOrder(t *testing.T) {
 	} {
 		sites := block("&(normalized)", "normalize_url") + testbed.Site(test.site+proxy)
 		expectWarnings(t, withOwnLog(test.order, sites), false, test.want)
+	}
+}
+
+// A namesake is a plugin that has the module name of a real one, and hands every request on.
+type namesake struct {
+	name string
+}
+
+func (n namesake) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{ID: caddy.ModuleID("http.handlers." + n.name), New: func() caddy.Module { return &n }}
+}
+
+func (namesake) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	return next.ServeHTTP(w, r)
+}
+
+func TestTheWarningAboutPluginsThatWeKnow(t *testing.T) {
+	// Other tests need a Caddy that lacks these plugins.
+	if !isInOwnProcess() {
+		runInOwnProcess(t)
+		return
+	}
+	for directive, module := range map[string]string{"coraza_waf": "waf", "rate_limit": "rate_limit", "crowdsec": "crowdsec"} {
+		plugin := namesake{module}
+		caddy.RegisterModule(plugin)
+		httpcaddyfile.RegisterHandlerDirective(directive, func(httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, error) { return plugin, nil })
+	}
+	const (
+		clientsFirst = "order rate_limit first\norder crowdsec first\n"
+		advice       = "order coraza_waf after normalize_url"
+	)
+	site := testbed.Site("normalize_url\ncoraza_waf\nrate_limit\ncrowdsec" + proxy)
+	expectWarnings(t, withOwnLog(clientsFirst+advice, site), false, "")
+
+	c := testbed.New(t)
+	c.Load(withOwnLog(clientsFirst+"order coraza_waf first", site))
+	if got := warningsIn(t, c, false); got != "waf" || !strings.Contains(ownLogLines(t, c)[0], advice) {
+		t.Errorf("got %q", ownLogLines(t, c))
 	}
 }
 
