@@ -133,7 +133,8 @@ func startAuthService(t *testing.T) (addr string, asked *atomic.Value) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		before, _ := asked.Load().(string)
 		asked.Store(before + r.Header.Get("X-Forwarded-Uri") + " ")
-		if w.Header().Set("Remote-User", r.Header.Get("Cookie")); r.Header.Get("Cookie") != "ann" {
+		w.Header().Set("Remote-User", r.Header.Get("Cookie"))
+		if r.Header.Get("Cookie") != "ann" {
 			http.Redirect(w, r, "/login", http.StatusFound)
 		}
 	}))

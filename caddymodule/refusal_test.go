@@ -127,7 +127,8 @@ func TestOtherPluginsStillFindTheHostsOfTopLevelRoutes(t *testing.T) {
 			}
 		}
 	}
-	if slices.Sort(hosts); !slices.Equal(hosts, list{"a.test", "a.test", "b.test", "c.test"}) {
+	slices.Sort(hosts)
+	if !slices.Equal(hosts, list{"a.test", "a.test", "b.test", "c.test"}) {
 		t.Errorf("found %q", hosts)
 	}
 }

@@ -233,6 +233,25 @@ func TestATwinHasAliasesAsARequestHas(t *testing.T) {
 	})
 }
 
+func TestTwoMatchersOfASetNameOneAliasAfterAnother(t *testing.T) {
+	const deny = " } | respond @m 403 | reverse_proxy UP"
+	expectOfSites(t, map[string]wants{
+		"normalize_url | @m { path /api/* | path_regexp ^/api/keys/[0-9]+$" + deny:    {"/index.php/api/keys/1/": "403", "/index.php/api/KEYS/1": "403"},
+		"normalize_url | @m { path /admin/* | path_regexp ^/admin/" + deny:            {"/ADMIN": "403"},
+		"normalize_url | @m { path_regexp ^/Admin/ | not path_regexp ^/ADMIN/" + deny: {"/admin/a": "403"},
+	})
+}
+
+func TestATwinFollowsARedirectBelowItself(t *testing.T) {
+	const rule = " | @m { path /admin/* | not path /admin/login } | basic_auth @m { u HASH } | reverse_proxy UP"
+	expectOfSites(t, map[string]wants{
+		"normalize_url | redir /admin/ /admin/home" + rule:              {"/admin": "401", "/admin" + login: "/admin"},
+		"normalize_url | redir /admin/ http://{host}/admin/home" + rule: {"/admin": "401"},
+		"normalize_url | redir /admin/ /admin/login" + rule:             {"/admin": "/admin"},
+		"normalize_url | redir /admin/ /elsewhere" + rule:               {"/admin": "/admin"},
+	})
+}
+
 func TestRulesThatARequestNeverGetsTo(t *testing.T) {
 	const data = "/_next/data/B1/admin/users.json"
 	const open = "/_next/data/B1/blog.json"

@@ -3,7 +3,9 @@ package guard
 import (
 	"errors"
 	"net/http"
+	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
@@ -60,7 +62,8 @@ func (q *Request) walk(w *watch, t *twin, d *door, kind walkKind) *twinWalk {
 }
 
 func (w *twinWalk) enters(rt *route.Route) bool {
-	if turns := w.twin.turns; w.turnsTaken < len(turns) && turns[w.turnsTaken].at == rt {
+	turns := w.twin.turns
+	for w.turnsTaken < len(turns) && turns[w.turnsTaken].at == rt {
 		w.copy.setURL(turns[w.turnsTaken].url)
 		w.turnsTaken++
 	}
@@ -108,8 +111,7 @@ func (w *twinWalk) missesItsNamer(rt *route.Route) bool {
 func (w *twinWalk) forkFurther(rt *route.Route, enters bool) {
 	t := w.twin
 	hasAliases := t.kind == ownAlias || t.kind == aliasOfReading
-	isPastLastTurn := w.turnsTaken == len(t.turns) && t.lastTurn().at != rt
-	if w.kind == runsChecks || !hasAliases || !isPastLastTurn {
+	if w.kind == runsChecks || !hasAliases || w.turnsTaken < len(t.turns) {
 		return
 	}
 	at := visit{route: rt, enters: enters}
@@ -177,11 +179,31 @@ func (w *twinWalk) passes(s *route.Step) bool {
 	if runs {
 		return w.run(s)
 	}
+	if !isCheck && s.Kind == route.Redirects {
+		return w.followsRedirect(s)
+	}
 	w.copy.apply(s)
 	if s.Kind == route.Proxies && s.RequestHeaders != nil {
 		s.RequestHeaders.ApplyToRequest(w.copy.request)
 	}
 	return !s.Ends()
+}
+
+// followsRedirect takes the twin to a page below its own path, as from /admin/ to /admin/home. The
+// back end serves /admin all the same, and the rules for that page are the ones that are meant for it.
+func (w *twinWalk) followsRedirect(s *route.Step) bool {
+	r := w.copy.request
+	to, err := r.URL.Parse(target.Replacer(r).ReplaceAll(s.Location, ""))
+	if err != nil || to.Host != "" && to.Hostname() != (&url.URL{Host: r.Host}).Hostname() {
+		return false
+	}
+	directory := strings.TrimSuffix(r.URL.Path, "/") + "/"
+	isBelow := directory != "/" && strings.HasPrefix(to.Path, directory)
+	if !isBelow || to.Path == r.URL.Path || to.Path == w.twin.fork.own.path {
+		return false
+	}
+	w.copy.setURL(url.URL{Path: to.Path, RawPath: to.RawPath, RawQuery: to.RawQuery})
+	return true
 }
 
 func (w *twinWalk) noteChangedHeaders(before http.Header) {

@@ -100,7 +100,8 @@ func checkReadings(t failer, sent string) {
 			t.Fatalf("the normalizer passes %q, but its reading %q climbs", path, r.Text)
 		}
 	}
-	if slices.Sort(got); !slices.Equal(got, slowReadings(path)) {
+	slices.Sort(got)
+	if !slices.Equal(got, slowReadings(path)) {
 		t.Fatalf("%q has %q, want %q", path, got, slowReadings(path))
 	}
 	if len(got) > 1 && reading.Signs(path) == 0 {

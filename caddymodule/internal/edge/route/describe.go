@@ -73,9 +73,9 @@ func describe(handler caddyhttp.MiddlewareHandler) Step {
 	case *caddyhttp.VarsMiddleware:
 		return Step{Kind: kindOfVars(*h)}
 	case *caddyhttp.StaticResponse:
-		return Step{Kind: kindOfResponse(h), IsRespond: true}
+		return describeResponse(h)
 	case caddyhttp.StaticResponse: // Caddy's own redirect to HTTPS
-		return Step{Kind: kindOfResponse(&h), IsRespond: true}
+		return describeResponse(&h)
 	case *fileserver.FileServer:
 		return Step{Kind: ServesFiles, HandsOn: h.PassThru}
 	case *reverseproxy.Handler:
@@ -121,6 +121,10 @@ func kindOfVars(vars caddyhttp.VarsMiddleware) Kind {
 		}
 	}
 	return Cosmetic
+}
+
+func describeResponse(h *caddyhttp.StaticResponse) Step {
+	return Step{Kind: kindOfResponse(h), IsRespond: true, Location: h.Headers.Get("Location")}
 }
 
 func kindOfResponse(h *caddyhttp.StaticResponse) Kind {

@@ -62,6 +62,8 @@ type Step struct {
 	MapsTo []string
 	// Upstreams name where a proxy or a plugin sends the request.
 	Upstreams []string
+	// Location is where a redirect leads, with its placeholders.
+	Location string
 	// FastCGI means that the back end is PHP, which runs the script that the path names.
 	FastCGI bool
 	// HandsOn means that a ServesFiles or Answers step may also hand the request on.

@@ -53,8 +53,8 @@ func (w *Way) Has(r *Route) bool {
 }
 
 func (w *Way) call(s *Step) {
-	others := slices.DeleteFunc(slices.Clone(w.calls), func(earlier *Step) bool { return earlier.Inner == s.Inner })
-	w.calls = append(others, s)
+	w.calls = slices.DeleteFunc(slices.Clone(w.calls), func(earlier *Step) bool { return earlier.Inner == s.Inner })
+	w.calls = append(w.calls, s)
 }
 
 // callerOf returns the step through which the request has come into l, or nil at the top level.

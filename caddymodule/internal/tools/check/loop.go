@@ -83,7 +83,7 @@ func (s *site) redirectBy(st step, q request) (next request, redirects bool) {
 		isDirectory := strings.HasSuffix(q.target, "/"+string(plainWord)) && j.keepsFile()
 		return q.withPath(q.target + "/"), isDirectory && !mayPickIndex
 	}
-	location, err := url.Parse(target.Replacer(j.state).ReplaceAll(survey.Location(st.Step), ""))
+	location, err := url.Parse(target.Replacer(j.state).ReplaceAll(st.Step.Location, ""))
 	if err != nil || !strings.HasPrefix(location.Path, "/") {
 		return q, false
 	}

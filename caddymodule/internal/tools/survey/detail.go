@@ -22,7 +22,7 @@ func Directives(s *route.Step) []string {
 		if h.Abort {
 			return []string{"abort"}
 		}
-		if Location(s) != "" {
+		if s.Location != "" {
 			return []string{"redir", "php_fastcgi", "php_server"}
 		}
 		return []string{"respond"}
@@ -85,14 +85,6 @@ func uriOf(s *route.Step) string {
 		return ""
 	}
 	return s.Rewrite.URI
-}
-
-// Location returns where a redirect leads, with its placeholders.
-func Location(s *route.Step) string {
-	if h, ok := s.RealHandler().(*caddyhttp.StaticResponse); ok {
-		return h.Headers.Get("Location")
-	}
-	return ""
 }
 
 var holdsPath = regexp.MustCompile(`\{http\.request\.(orig_)?uri(\}|\.path)`).MatchString
