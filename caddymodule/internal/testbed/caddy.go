@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -83,9 +84,11 @@ func Adapt(caddyfile string) ([]byte, error) {
 	return config, err
 }
 
+var onEveryInterface = regexp.MustCompile(`"listen":\s*\[\s*":`)
+
 // run keeps Caddy to loopback and to the test's directory.
 func (c *Caddy) run(config string) error {
-	config = strings.ReplaceAll(config, `"listen":[":`, `"listen":["127.0.0.1:`)
+	config = onEveryInterface.ReplaceAllString(config, `"listen":["127.0.0.1:`)
 	var cfg caddy.Config
 	if err := json.Unmarshal([]byte(config), &cfg); err != nil {
 		return err
