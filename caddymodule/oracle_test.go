@@ -1,0 +1,82 @@
+package caddymodule_test
+
+// The readings and aliases again, from the tables in docs/guard.md, as slow and as obvious as they can be written.
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A backEndHabit makes of a path another that some back end takes it for.
+type backEndHabit func(path string) string
+
+func habit(find, replacement string) backEndHabit {
+	found := regexp.MustCompile(find)
+	return func(path string) string { return found.ReplaceAllString(path, replacement) }
+}
+
+var (
+	// Caddy's rewrites do these themselves, so that behind one only their result has readings.
+	caddysHabits  = []backEndHabit{habit(`%2F`, "/"), habit(`%3B`, ";"), habit(`//+`, "/")}
+	otherHabits   = []backEndHabit{habit(`%5C`, "/"), habit(`;[^/]*`, ""), habit(`%25([0-9A-F]{2})`, "%$1"), habit(`%61`, "a"), habit(`%0A`, "")}
+	readingHabits = slices.Concat(caddysHabits, otherHabits)
+
+	// Any path pattern that is not about the slash covers these.
+	plainAliasHabits = []backEndHabit{
+		habit(`^(.*?)(/index\.php)+(/.*)$`, "$1$3"),
+		habit(`^(.*)/_next/data/[^/]+(/.*)\.json$`, "$1$2"),
+		habit(`^(/.*)/__data\.json$`, "$1"),
+		habit(`^(/.*)/$`, "$1"),
+		habit(`^(.*[^/])$`, "$1/"),
+		strings.ToLower,
+	}
+	withoutFormat = habit(`(/[^/.]+)\.[^/.]*$`, "$1")
+	// These are covered by some patterns only, or before some back ends.
+	otherAliasHabits = []backEndHabit{withoutFormat, habit(`^(.*?\.php)/.*$`, "$1"), habit(`^(.*?)/index\.php(/.*)$`, "$1$2"), habit(`^/__data\.json$`, "/")}
+)
+
+// allOf returns path, and then all that habits make of it in any order.
+func allOf(path string, habits []backEndHabit) []string {
+	paths := []string{path}
+	for i := 0; i < len(paths); i++ {
+		for _, h := range habits {
+			if next := h(paths[i]); !slices.Contains(paths, next) {
+				paths = append(paths, next)
+			}
+		}
+	}
+	return paths
+}
+
+// oneStepOf returns what one of habits makes of path.
+func oneStepOf(path string, habits ...backEndHabit) (paths []string) {
+	for _, h := range habits {
+		if next := h(path); next != path {
+			paths = append(paths, next)
+		}
+	}
+	return paths
+}
+
+// slowReadings returns the targets for which some back end takes a canonical one.
+func slowReadings(target string, isRewritten bool) []string {
+	path, query, hasQuery := strings.Cut(target, "?")
+	if isRewritten {
+		for _, h := range caddysHabits {
+			path = h(path)
+		}
+	}
+	readings := allOf(path, readingHabits)
+	if hasQuery {
+		for i := range readings {
+			readings[i] += "?" + strings.ReplaceAll(query, ";", "&")
+		}
+	}
+	return readings
+}
+
+// slowAliases returns those of a path as it is written, and as Caddy's matchers take it.
+func slowAliases(path string) []string {
+	return allOf(path, slices.Concat(caddysHabits, plainAliasHabits, otherAliasHabits))[1:]
+}

@@ -1,0 +1,197 @@
+package caddymodule_test
+
+// The properties of aliases. Probes show the way that stock Caddy gives a request and its alias, and where the two part.
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+)
+
+// stoppedHasAStoppedAlias wants a reason for each delivery that the guard prevents without a refusal.
+func (tr *trial) stoppedHasAStoppedAlias() string {
+	if len(tr.guarded.Deliveries) == len(tr.unguarded.Deliveries) || tr.wasRefused() {
+		return ""
+	}
+	if len(tr.guarded.Deliveries) > 0 {
+		tr.met["stopped at the door of an error route"]++
+	}
+	own := tr.ask(tr.canonical(), nil)
+	// An alias is of the path that a rule sees. The rule may stand behind a rewrite, or in a block that only the request enters.
+	for i, mark := range own.Marks {
+		if mark.Probe == nil || !tr.isStoppedFrom(i, mark) {
+			continue
+		}
+		if i == 0 {
+			tr.met["stopped as stock Caddy stops the alias"]++
+		} else {
+			tr.met["stopped as stock Caddy stops it further on"]++
+		}
+		tr.met[fmt.Sprint("stopped with ", tr.guarded.Status)]++
+		return ""
+	}
+	return "it was stopped, but stock Caddy gives that answer to none of its aliases"
+}
+
+// isStoppedFrom reports whether stock Caddy gives the guard's answer to a request that takes an alias at a mark.
+func (tr *trial) isStoppedFrom(i int, mark testbed.Mark) bool {
+	others := slowAliases(mark.Path)
+	if mark.Probe.Next == "forward_auth" {
+		others = append(others, allOf(mark.Path, readingHabits)[1:]...)
+	}
+	return slices.ContainsFunc(others, func(path string) bool {
+		status := tr.ask(tr.canonical(), &testbed.Detour{Mark: i, Path: path}).StopAfter(i)
+		// Error routes may make another status of a check's.
+		return status == tr.guarded.Status || status != 0 && tr.hasErrorRoutes()
+	})
+}
+
+// aliasesHold is the converse, for the aliases that no exception of docs/guard.md excuses.
+func (tr *trial) aliasesHold() string {
+	hasOneUpstream := !strings.Contains(tr.site, "other:80")
+	if !hasOneUpstream || !tr.isOrdinary() || len(tr.unguarded.Deliveries) == 0 || directiveIn(tr.stock) < 0 {
+		return ""
+	}
+	path, query, hasQuery := strings.Cut(tr.canonical(), "?")
+	for _, alias := range oneStepOf(path, append(slices.Clip(plainAliasHabits), withoutFormat)...) {
+		if hasQuery {
+			alias += "?" + query
+		}
+		p := partingOf(tr.stock, tr.ask(alias, nil))
+		if p == nil || !p.isByPattern() || tr.hasExactPattern(p.ownPath()) {
+			continue
+		}
+		if problem := tr.holdsFrom(p); problem != "" {
+			return problem + ": stock Caddy gives " + alias + " " + show(p.alias)
+		}
+	}
+	return ""
+}
+
+func (tr *trial) hasExactPattern(path string) bool {
+	return regexp.MustCompile(`(?im)path (\S+ )?` + regexp.QuoteMeta(path) + `( |$)`).MatchString(tr.site)
+}
+
+func (tr *trial) holdsFrom(p *parting) string {
+	door := p.own.DeliveriesBefore(p.at)
+	if door == len(tr.unguarded.Deliveries) || p.own.DeliveriesBefore(directiveIn(p.own)) > door {
+		return ""
+	}
+	arrives := len(tr.guarded.Deliveries) > door
+	if isDeniedAfter(p.alias, p.at) {
+		tr.met["alias that a path rule stops"]++
+		if arrives {
+			return "it was forwarded, but a path rule stops its alias"
+		}
+	}
+
+	isForged := func(j *testbed.Journey) bool {
+		return j.Deliveries[door].Header.Get("Remote-User") == testbed.ForgedUser
+	}
+	if arrives && p.aliasLogsIn() && isForged(p.own) && !isForged(p.alias) {
+		tr.met["identity that the alias would have replaced"]++
+		if isForged(tr.guarded) {
+			return "a forged identity has arrived"
+		}
+	}
+	return ""
+}
+
+// A parting is the first route that gives a request and its alias different answers.
+type parting struct {
+	own, alias *testbed.Journey
+	// at is the index of the route's mark in both journeys.
+	at    int
+	route *testbed.Probe
+}
+
+// partingOf returns nil if the two take one way, or part at something else than a route.
+func partingOf(own, alias *testbed.Journey) *parting {
+	for i := 1; i < min(len(own.Marks), len(alias.Marks)); i++ {
+		if own.Marks[i].Probe == alias.Marks[i].Probe && own.Marks[i].Failure == alias.Marks[i].Failure {
+			continue
+		}
+		if last := own.Marks[i-1].Probe; last != nil && last.Next == "" {
+			return &parting{own: own, alias: alias, at: i - 1, route: last}
+		}
+		break
+	}
+	return nil
+}
+
+func (p *parting) ownPath() string {
+	return p.own.Marks[p.at].Path
+}
+
+// isByPattern reports whether a path pattern of the route matches the alias and not the request, and so names it.
+func (p *parting) isByPattern() bool {
+	isNegated := slices.Contains(p.route.Matchers, "not path")
+	hasPattern := slices.Contains(p.route.Matchers, "path") || slices.Contains(p.route.Matchers, "path_regexp")
+	var names bool
+	switch {
+	case isNegated && hasPattern: // the probes cannot tell which of the two has decided
+	case isNegated:
+		names = !p.isSkippedBy(p.own)
+	case hasPattern:
+		names = !p.isSkippedBy(p.alias)
+	}
+	if !names || isCosmetic(p.route) {
+		return false
+	}
+
+	// A rewrite on the way may have made of the two what is no alias.
+	aliasPath := p.alias.Marks[p.at].Path
+	if slices.Contains(oneStepOf(p.ownPath(), plainAliasHabits...), aliasPath) {
+		return true
+	}
+	namesFormats := isNegated || hasCheck(p.route)
+	return namesFormats && withoutFormat(p.ownPath()) == aliasPath
+}
+
+// isSkippedBy is false if the request has come to the route's first handler, or its matchers have failed.
+func (p *parting) isSkippedBy(j *testbed.Journey) bool {
+	next := j.Marks[p.at+1].Probe
+	return next != nil && !next.IsFirst
+}
+
+// isCosmetic is also true of a route that only invokes another, into which a probe does not look.
+func isCosmetic(route *testbed.Probe) bool {
+	cosmetic := []string{"header", "subroute", "invoke", testbed.Bystander}
+	return !slices.ContainsFunc(route.Inside, func(handler string) bool { return !slices.Contains(cosmetic, handler) })
+}
+
+// hasCheck takes any `respond` for a denial, since no other stands under a matcher in a generated site.
+func hasCheck(route *testbed.Probe) bool {
+	return slices.ContainsFunc(route.Inside, func(handler string) bool {
+		return isLogin(handler) || handler == "error" || handler == "static_response"
+	})
+}
+
+func isLogin(handler string) bool {
+	return handler == "authentication" || handler == "forward_auth"
+}
+
+// isDeniedAfter reports whether a rule turns the request away behind a mark: by its check, or since its matchers fail.
+func isDeniedAfter(j *testbed.Journey, mark int) bool {
+	status := j.StopAfter(mark)
+	if status != http.StatusInternalServerError {
+		return status >= http.StatusBadRequest
+	}
+	failure := mark + slices.IndexFunc(j.Marks[mark:], func(m testbed.Mark) bool { return m.Failure != 0 })
+	return hasCheck(j.Marks[failure-1].Probe)
+}
+
+// aliasLogsIn reports whether the alias passes a login behind the parting, and then comes to a back end.
+func (p *parting) aliasLogsIn() (logsIn bool) {
+	for _, m := range p.alias.Marks[p.at:] {
+		if m.Probe == nil {
+			return logsIn && m.IsDelivery()
+		}
+		logsIn = logsIn || isLogin(m.Probe.Next)
+	}
+	return false
+}
