@@ -154,6 +154,8 @@ func (t *twin) covers(later *twin) bool {
 	switch {
 	case later.original != nil:
 		return t.original != nil && *t.original == *later.original
+	case later.kind == formerPath && t.kind != formerPath:
+		return false
 	case own.namer.route == other.namer.route:
 		return true
 	case other.namer.route != nil && other.namer.route.ChecksOnlyWhatItNames():

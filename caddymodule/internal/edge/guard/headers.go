@@ -39,8 +39,8 @@ func (q *Request) isClients(r *http.Request, name string) bool {
 // countSitesValues returns how many values at the end of a header the request's own way has put there.
 func (q *Request) countSitesValues(name string, values []string) (count int) {
 	for ops := range q.headerChanges {
-		for set := range ops.Set {
-			if strings.EqualFold(set, name) {
+		for set, setValues := range ops.Set {
+			if strings.EqualFold(set, name) && !quotes(setValues, name) {
 				return len(values)
 			}
 		}
@@ -55,17 +55,21 @@ func (q *Request) countSitesValues(name string, values []string) (count int) {
 
 // copiesOf returns the headers that the request's own way has made from one.
 func (q *Request) copiesOf(name string) (copies []string) {
-	placeholder := "{http.request.header." + strings.ToLower(name) + "}"
 	for ops := range q.headerChanges {
 		for _, fields := range []http.Header{ops.Set, ops.Add} {
 			for copied, values := range fields {
-				if strings.Contains(strings.ToLower(strings.Join(values, "")), placeholder) {
+				if quotes(values, name) {
 					copies = append(copies, copied)
 				}
 			}
 		}
 	}
 	return copies
+}
+
+// quotes reports whether values hold the placeholder of a request header.
+func quotes(values []string, header string) bool {
+	return strings.Contains(strings.ToLower(strings.Join(values, "")), "{http.request.header."+strings.ToLower(header)+"}")
 }
 
 // headerChanges yields those of request_header and copy_headers on the request's way.

@@ -166,6 +166,7 @@ func (a *asker) recased(p *route.Pattern, candidate *alias) *alias {
 	recased.form = candidate.withPath(url.URL{Path: path})
 	recased.steps |= reading.LetterCase
 	recased.names |= reading.LetterCase
+	recased.isFormerPath = recased.steps&^a.view.reshapedBy == 0
 	if !a.matches(p, &recased.form) {
 		return nil
 	}

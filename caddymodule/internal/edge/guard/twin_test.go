@@ -189,6 +189,25 @@ func TestNoOrdinaryURLIsRefusedForWork(t *testing.T) {
 	expectOfSites(t, map[string]wants{"normalize_url | " + rules.String() + "reverse_proxy UP": {target: target, "/api/v7;x/a": ambiguous}})
 }
 
+func TestABackEndThatLooksLikeAnAuthServiceGetsNoTwin(t *testing.T) {
+	c := testbed.New(t)
+	for _, method := range []string{"", "method GET | "} {
+		c.Load(testbed.Site(testbed.Lines("normalize_url | basic_auth /admin/* { u HASH } | reverse_proxy UPSTREAM { " + method +
+			"rewrite /v1{uri} | header_up X-Original-URI {uri} | handle_response { copy_response } }")))
+		before := c.Upstream.Requests.Load()
+		c.Expect(t, wants{"DELETE /docs/a;x/b": "/v1/docs/a;x/b", "DELETE /admin": "401"})
+		if count := c.Upstream.Requests.Load() - before; count != 1 {
+			t.Errorf("with %q, the upstream got %d requests", method, count)
+		}
+	}
+}
+
+func TestAFormerPathCountsBeforeFiles(t *testing.T) {
+	expectOfSites(t, map[string]wants{
+		"normalize_url { letter_case lower } | @m path_regexp ^/Admin/ | respond @m 403 | file_server": {"/Admin/a": "403", "/Shop/a": "404"},
+	})
+}
+
 func TestAskingAboutAReadingLeavesTheURLAsItWas(t *testing.T) {
 	const routes = " | reverse_proxy /api/* UP2 | reverse_proxy UP"
 	expectOfSites(t, map[string]wants{
@@ -279,10 +298,11 @@ func TestNoForgedIdentityArrivesByAnotherWay(t *testing.T) {
 	const forged = "/index.php/admin/a\nRemote-User: root\nX-User: root" + login
 	const siteWide = "normalize_url | basic_auth { u HASH } | "
 	expectOfSites(t, map[string]wants{
-		siteWide + "request_header /admin/* Remote-User {http.auth.user.id} | reverse_proxy WHO":                                                                              {forged: "user="},
-		siteWide + "handle /admin/* { reverse_proxy WHO { header_up Remote-User {http.auth.user.id} } } | handle { reverse_proxy WHO }":                                       {forged: "user="},
-		"normalize_url | forward_auth /admin/* AUTH { uri /c | copy_headers Remote-User>X-User } | request_header Remote-User {header.X-User} | handle { reverse_proxy WHO }": {forged: "user="},
-		"normalize_url | request_header +Remote-User site | route /admin/* { basic_auth { u HASH } | request_header Remote-User admin } | reverse_proxy WHO":                  {forged: "user=site"},
+		siteWide + "request_header /admin/* Remote-User {http.auth.user.id} | reverse_proxy WHO":                                                                                 {forged: "user="},
+		siteWide + "handle /admin/* { reverse_proxy WHO { header_up Remote-User {http.auth.user.id} } } | handle { reverse_proxy WHO }":                                          {forged: "user="},
+		"normalize_url | forward_auth /admin/* AUTH { uri /c | copy_headers Remote-User>X-User } | request_header Remote-User {header.X-User} | handle { reverse_proxy WHO }":    {forged: "user="},
+		"normalize_url | request_header +Remote-User site | route /admin/* { basic_auth { u HASH } | request_header Remote-User admin } | reverse_proxy WHO":                     {forged: "user=site"},
+		"normalize_url | forward_auth /admin/* AUTH { uri /c | copy_headers Remote-User } | request_header Remote-User {header.Remote-User}@corp | handle { reverse_proxy WHO }": {forged: "user="},
 		// With no login anywhere, the header is no one's identity.
 		"normalize_url | request_header /admin/* Remote-User admin | reverse_proxy WHO": {forged: "user=root"},
 	})
@@ -290,7 +310,7 @@ func TestNoForgedIdentityArrivesByAnotherWay(t *testing.T) {
 
 func TestAuthServicesOfOtherShapes(t *testing.T) {
 	want := wants{"/admin;x/a": "401", "/admin%2Fa": "401"}
-	const told = "rewrite /check | header_up X-Forwarded-Uri {uri} | @ok status 2xx"
+	const told = "method GET | rewrite /check | header_up X-Forwarded-Uri {uri} | @ok status 2xx"
 	expectOfSites(t, map[string]wants{
 		"normalize_url | rewrite * /app | forward_auth RULES { uri /c | header_up X-Forwarded-Uri {http.request.orig_uri} } | reverse_proxy UP": want,
 		"normalize_url | forward_auth RULES { uri /c | method HEAD } | reverse_proxy UP":                                                        want,

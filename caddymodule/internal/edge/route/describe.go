@@ -146,8 +146,10 @@ func describeProxy(h *reverseproxy.Handler) Step {
 	if h.Headers != nil {
 		s.RequestHeaders = h.Headers.Request
 	}
-	// forward_auth asks with a GET, tells the URL in a header, and goes on through routes if the answer is good.
-	if h.Rewrite != nil && s.OnSuccess() != nil && (h.Rewrite.Method == http.MethodGet || s.forwardsURL()) {
+	// forward_auth asks with a GET, and goes on through routes if the answer is good. Twins are
+	// sent to what counts as a login, so a proxy that keeps the client's method must never.
+	onlyReads := h.Rewrite != nil && (h.Rewrite.Method == http.MethodGet || h.Rewrite.Method == http.MethodHead)
+	if onlyReads && s.OnSuccess() != nil {
 		s.Kind = Authenticates
 	}
 	s.FastCGI = caddy.GetModuleName(h.Transport) == "fastcgi" || gjson.GetBytes(h.TransportRaw, "protocol").Str == "fastcgi"

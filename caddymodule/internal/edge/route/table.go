@@ -200,9 +200,17 @@ func (c *compiler) nest(s *Step) {
 		}
 	}
 	// A proxy behind which no request goes on is the back end, however much it looks like forward_auth.
-	if s.Kind == Authenticates && s.onSuccess != nil && !s.onSuccess.does.Has(Onward) && !s.forwardsURL() {
+	if s.Kind == Authenticates && s.onSuccess != nil && !s.letsRequestsOn() {
 		s.Kind = Proxies
 	}
+}
+
+// letsRequestsOn is also true of a service that has the back end inside its handle_response.
+func (s *Step) letsRequestsOn() bool {
+	if s.onSuccess.does.Has(Onward) {
+		return true
+	}
+	return s.forwardsURL() && slices.ContainsFunc(s.onSuccess.Routes, (*Route).RunsBackEnd)
 }
 
 func (l *List) finish() {
