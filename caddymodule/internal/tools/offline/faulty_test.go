@@ -53,6 +53,18 @@ func TestConfigsThatCannotServe(t *testing.T) {
 	}
 }
 
+func TestTheStatusOfAResponseThatFails(t *testing.T) {
+	for site, want := range map[string]int{
+		"respond /x/* 42":   444,
+		"respond /x/* 1000": 444,
+		"normalize_url | error /x/* 404 | handle_errors { respond /x/y 403 | reverse_proxy app:80 }": 403,
+	} {
+		if got := serve(loadLines(t, ":80 { "+site+" }"), "a.test", offline.Request{Target: "/x/y/"}).Status; got != want {
+			t.Errorf("%s: got %d, want %d", site, got, want)
+		}
+	}
+}
+
 func TestMapsMayReadEachOtherWithoutACycle(t *testing.T) {
 	testbed.Must(t, loadAndCheck(t, testbed.Lines("a.test { map {a} {b} { ~(?P<b>.) ${b} } } | b.test { map {b} {a} { c d } }")))
 }

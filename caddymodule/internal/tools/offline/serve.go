@@ -124,15 +124,17 @@ func (s *Site) prepare(req *Request, w http.ResponseWriter, t *trace) *http.Requ
 
 // serve is the part of Caddy's ServeHTTP that routes, and returns the status.
 func (s *server) serve(w *httptest.ResponseRecorder, r *http.Request, through chains) int {
+	w.Code = 0 // until a status is written
 	err := through.routes.ServeHTTP(w, r)
 	if err != nil {
 		method, sent, original := target.Original(r)
 		r.Method, r.RequestURI, *r.URL = method, sent, *original
 		if through.errorRoutes.ServeHTTP(w, s.config.Errors.WithError(r, err)) == nil {
-			return w.Code
+			err = nil
 		}
 	}
-	return statusOf(err, w.Code)
+	// A status that is on its way stands, whatever fails after it.
+	return cmp.Or(w.Code, statusOf(err, http.StatusOK))
 }
 
 // statusOf returns the status of a handler that has either failed or written one.

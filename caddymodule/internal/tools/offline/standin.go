@@ -100,10 +100,9 @@ func (s *standIn) serve(w http.ResponseWriter, r *http.Request, next caddyhttp.H
 	t.Method, t.Target = forwarded.Method, target.Of(forwarded.URL)
 	switch {
 	case survey.IsStatic(&s.step):
-		recorder := caddyhttp.NewResponseRecorder(w, nil, nil)
-		err := s.answer(recorder, r)
+		status, err := s.answer(w, r)
 		// An error route only words an error that has another cause.
-		if status := statusOf(err, recorder.Status()); status >= http.StatusBadRequest && !isInErrorRoute(r) {
+		if status >= http.StatusBadRequest && !isInErrorRoute(r) {
 			t.Denial, t.DenialStatus = t.End, status
 		}
 		return err
@@ -133,13 +132,15 @@ func (s *standIn) lacksFile(r *http.Request, step *route.Step) bool {
 // statusAborted is nginx's code for a connection that is closed with no response.
 const statusAborted = 444
 
-func (s *standIn) answer(w http.ResponseWriter, r *http.Request) error {
+// answer closes the connection on a panic, as Go's server does. abort causes one, and so does a status such as 42.
+func (s *standIn) answer(w http.ResponseWriter, r *http.Request) (status int, err error) {
 	defer func() {
-		if cause := recover(); cause == http.ErrAbortHandler { //nolint:errorlint // net/http compares it so too
-			w.WriteHeader(statusAborted)
-		} else if cause != nil {
-			panic(cause)
+		if recover() != nil {
+			status = statusAborted
+			w.WriteHeader(status)
 		}
 	}()
-	return s.real.ServeHTTP(w, r, route.GoNoFurther)
+	recorder := caddyhttp.NewResponseRecorder(w, nil, nil)
+	err = s.real.ServeHTTP(recorder, r, route.GoNoFurther)
+	return statusOf(err, recorder.Status()), err
 }
