@@ -66,6 +66,60 @@ func TestTheGateFailsForWhatIsNewlyStopped(t *testing.T) {
 	}
 }
 
+func asLogLine(t *testing.T, request string) string {
+	t.Helper()
+	r := testbed.NewRequest(t, request)
+	line, err := json.Marshal(map[string]any{
+		"logger":  "http.log.access",
+		"request": map[string]any{"method": r.Method, "host": r.Host, "uri": r.RequestURI, "headers": r.Header, "remote_ip": "127.0.0.1"},
+	})
+	testbed.Must(t, err)
+	return string(line) + "\n"
+}
+
+// Of the requests that stock Caddy forwards, audit names all that a real directive turns away.
+// Of those that still get there, it calls none refused or denied.
+func TestNewlyStoppedOnGeneratedSites(t *testing.T) {
+	c := testbed.New(t)
+	total := 0
+	for seed := range *siteCount / 2 {
+		g := testbed.NewGenerator(seed)
+		site := g.Site()
+		c.Load(strings.ReplaceAll(site, testbed.Placeholder, testbed.Bystander))
+		var forwarded []string
+		for range requestsPerSite {
+			if request := g.Request(); wasForwarded(testbed.Serve(t, testbed.Running(t), request)) {
+				forwarded = append(forwarded, request)
+			}
+		}
+		site = strings.ReplaceAll(site, testbed.Placeholder, "normalize_url")
+		c.Load(site)
+		logs := map[bool]string{}
+		for _, request := range forwarded {
+			got := testbed.Serve(t, testbed.Running(t), request)
+			isStopped := got.Status >= http.StatusBadRequest || got.Rule() != ""
+			// The rest are the site's own answers, which the canonical form has met.
+			if isStopped || wasForwarded(got) {
+				logs[isStopped] += asLogLine(t, request)
+			}
+		}
+		config := c.WriteFile("Caddyfile", c.Expand(site))
+		for isStopped, log := range logs {
+			report := auditJSON(t, log, "--config", config)
+			missesOne := isStopped && report.Get("newly_stopped").Int() != report.Get("requests").Int()
+			turnsOneAway := report.Get("refused").Int() > 0 || report.Get(`stops.#(now="denied")`).Exists()
+			namesOneWrongly := !isStopped && turnsOneAway
+			if missesOne || namesOneWrongly {
+				t.Fatalf("seed %d:\n%s\nstopped: %v\n%s%s", seed, site, isStopped, log, report.Raw)
+			}
+		}
+		total += strings.Count(logs[true], "\n")
+	}
+	if total < 200 {
+		t.Errorf("only %d requests were newly stopped", total)
+	}
+}
+
 func vhostLine(host, target string, status int) string {
 	return fmt.Sprintf(`%s:443 192.0.2.7 - - [01/Jan/2027:12:00:00 +0100] "GET %s HTTP/1.1" %d 1`+"\n", host, target, status)
 }
