@@ -89,16 +89,7 @@ func (a answer) isServed() bool {
 		return false
 	}
 	picksClients := func(r *route.Route) bool { return r.Reads.Has(route.Request) && !r.AsksOnlyForHost() }
-	return !a.isRedirect() || !slices.ContainsFunc(routesAround(a.End), picksClients)
-}
-
-// routesAround returns the step's route and those that it is nested in, the innermost first. It ends at a named route with several callers.
-func routesAround(step *route.Step) []*route.Route {
-	routes := []*route.Route{step.Route}
-	for callers := step.Route.List.Callers; len(callers) == 1; callers = callers[0].Route.List.Callers {
-		routes = append(routes, callers[0].Route)
-	}
-	return routes
+	return !a.isRedirect() || !slices.ContainsFunc(offline.RoutesAround(a.End), picksClients)
 }
 
 // fate goes on from the request as the subject of a sentence.

@@ -129,7 +129,7 @@ func isWherePlainBelongs(end *route.Step, plain answer) bool {
 	}
 	switch {
 	case plain.Denial != nil:
-		for _, r := range routesAround(plain.Denial) {
+		for _, r := range offline.RoutesAround(plain.Denial) {
 			if route.AnyStep(r.Steps, serves) {
 				return route.AnyStep(r.Steps, isSame)
 			}

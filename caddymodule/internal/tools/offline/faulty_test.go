@@ -43,6 +43,8 @@ func TestConfigsThatCannotServe(t *testing.T) {
 		":80 { map {a} {a} { b c } }": "the map to {a} reads its own output: {a} reads {a}",
 		"a.test { map {path} {a} { default {b} } | handle_errors { map {path} {b} { /c {a} } } }": "{a} reads {b} reads {a}",
 
+		":80 { map {a} {b} { c d } | handle /a { map {b} {a} { c d } } }": "{a} reads {b} reads {a}",
+
 		"&(a) { invoke a } | :80 { invoke a }":                                                            "the named route a invokes itself: a, then a",
 		"&(a) { handle /a { invoke b } } | &(b) { invoke a } | :80 { invoke a }":                          "the named route a invokes itself: a, then b, then a",
 		"&(a) { reverse_proxy a:80 { handle_response { invoke a } } } | :80 { normalize_url | invoke a }": "the named route a invokes itself",
@@ -55,8 +57,8 @@ func TestConfigsThatCannotServe(t *testing.T) {
 
 func TestTheStatusOfAResponseThatFails(t *testing.T) {
 	for site, want := range map[string]int{
-		"respond /x/* 42":   444,
-		"respond /x/* 1000": 444,
+		"respond /x/* a 42":   444,
+		"respond /x/* a 1000": 444,
 		"normalize_url | error /x/* 404 | handle_errors { respond /x/y 403 | reverse_proxy app:80 }": 403,
 	} {
 		if got := serve(loadLines(t, ":80 { "+site+" }"), "a.test", offline.Request{Target: "/x/y/"}).Status; got != want {
@@ -67,6 +69,7 @@ func TestTheStatusOfAResponseThatFails(t *testing.T) {
 
 func TestMapsMayReadEachOtherWithoutACycle(t *testing.T) {
 	testbed.Must(t, loadAndCheck(t, testbed.Lines("a.test { map {a} {b} { ~(?P<b>.) ${b} } } | b.test { map {b} {a} { c d } }")))
+	testbed.Must(t, loadAndCheck(t, testbed.Lines(":80 { handle /a { map {a} {b} { c d } } | handle { map {b} {a} { c d } } }")))
 }
 
 var everyKindOfLine = testbed.Lines(`{ | order vars first | servers { trusted_proxies static 10.0.0.0/8 } }

@@ -62,6 +62,15 @@ func (c cycleSearch) inList(list *route.List) error {
 	return nil
 }
 
+// RoutesAround returns the step's route and those that it is nested in, the innermost first. It ends at a named route with several callers.
+func RoutesAround(step *route.Step) []*route.Route {
+	routes := []*route.Route{step.Route}
+	for callers := step.Route.List.Callers; len(callers) == 1; callers = callers[0].Route.List.Callers {
+		routes = append(routes, callers[0].Route)
+	}
+	return routes
+}
+
 // A visit is a request's to a named route.
 type visit struct {
 	name string

@@ -16,36 +16,51 @@ import (
 // checkMaps refuses a map that reads its own output. Caddy loads one, and a request then overflows its stack.
 func checkMaps(table *route.Table) error {
 	// Sites may use the same names. A site's error routes have its hosts, and share its placeholders.
-	bySite := map[string]readsOf{}
+	bySite := map[string]outputs{}
 	for _, r := range slices.Concat(table.Main.Routes, table.Errors.Routes) {
 		site := fmt.Sprint(r.Hosts)
 		if bySite[site] == nil {
-			bySite[site] = readsOf{}
+			bySite[site] = outputs{}
 		}
 		route.AnyStep(r.Steps, func(step *route.Step) bool {
-			if m, isMap := step.Handler.(*maphandler.Handler); isMap {
-				bySite[site].add(m)
-			}
+			bySite[site].add(step)
 			return false
 		})
 	}
 	for _, site := range slices.Sorted(maps.Keys(bySite)) {
-		reads := bySite[site]
-		for _, name := range slices.Sorted(maps.Keys(reads)) {
-			if cycle := reads.cutCycle(name, nil); cycle != nil {
-				return fmt.Errorf("the map to {%s} reads its own output: {%s}", cycle[0], strings.Join(cycle, "} reads {"))
+		for _, name := range slices.Sorted(maps.Keys(bySite[site])) {
+			if cycle := bySite[site].cycleFrom(name, nil, map[*output]bool{}); cycle != nil {
+				return fmt.Errorf("the map to {%s} reads its own output: {%s}", name, strings.Join(cycle, "} reads {"))
 			}
 		}
 	}
 	return nil
 }
 
-// readsOf has, for each placeholder that a map defines, those that working it out may ask for.
-type readsOf map[string][]string
+// An output is a placeholder that one map defines.
+type output struct {
+	name string
+	// reads are the placeholders that working it out may ask for.
+	reads []string
+	// conditions are the routes that a request for the site must enter to meet the map.
+	conditions []*route.Route
+}
+
+// outputs are those of a site, by their names.
+type outputs map[string][]*output
 
 var placeholder = regexp.MustCompile(`\{([^{}]+)\}`)
 
-func (reads readsOf) add(m *maphandler.Handler) {
+func (all outputs) add(step *route.Step) {
+	m, isMap := step.Handler.(*maphandler.Handler)
+	if !isMap {
+		return
+	}
+	conditions := slices.DeleteFunc(RoutesAround(step), func(r *route.Route) bool {
+		isSite := r.IsTopLevel() && r.Source.Terminal
+		isOpen := len(r.Sets) == 0 && r.Source.Group == ""
+		return isSite || isOpen
+	})
 	for i, name := range m.Destinations {
 		texts := []string{m.Source}
 		if i < len(m.Defaults) {
@@ -57,22 +72,38 @@ func (reads readsOf) add(m *maphandler.Handler) {
 				texts = append(texts, caddy.ToString(mapping.Outputs[i]))
 			}
 		}
+		o := &output{name: name, conditions: conditions}
 		for _, match := range placeholder.FindAllStringSubmatch(strings.Join(texts, " "), -1) {
-			reads[name] = append(reads[name], match[1])
+			o.reads = append(o.reads, match[1])
 		}
+		all[name] = append(all[name], o)
 	}
 }
 
-// cutCycle returns a cycle that name leads to. It forgets each name that leads to none, and so visits it once.
-func (reads readsOf) cutCycle(name string, open []string) []string {
-	if i := slices.Index(open, name); i >= 0 {
-		return append(open[i:], name)
+// goesWith reports whether a request that meets one of two maps is sure to meet the other. In two handle blocks, it is not.
+func (o *output) goesWith(other *output) bool {
+	fewer, more := o.conditions, other.conditions
+	if len(fewer) > len(more) {
+		fewer, more = more, fewer
 	}
-	for _, next := range reads[name] {
-		if cycle := reads.cutCycle(next, append(open, name)); cycle != nil {
-			return cycle
+	return slices.Equal(fewer, more[len(more)-len(fewer):])
+}
+
+// cycleFrom returns the names on a way from the first of open, through name, back to that first.
+func (all outputs) cycleFrom(name string, open []*output, isSeen map[*output]bool) []string {
+	if len(open) > 0 && name == open[0].name {
+		return []string{name}
+	}
+	for _, o := range all[name] {
+		if isSeen[o] || slices.ContainsFunc(open, func(earlier *output) bool { return !earlier.goesWith(o) }) {
+			continue
+		}
+		isSeen[o] = true
+		for _, next := range o.reads {
+			if rest := all.cycleFrom(next, append(open, o), isSeen); rest != nil {
+				return append([]string{name}, rest...)
+			}
 		}
 	}
-	delete(reads, name)
 	return nil
 }
