@@ -2,7 +2,6 @@ package caddymodule
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -137,11 +136,11 @@ func (p parser) flag(on *bool) func() error {
 
 func (p parser) preserve() error {
 	set, isMatcher, err := p.MatcherToken()
-	if err == nil && (!isMatcher || p.NextArg()) {
-		err = errors.New("preserve needs one matcher: @name, /path or *")
-	}
 	if err != nil {
 		return p.WrapErr(err)
+	}
+	if !isMatcher || p.NextArg() {
+		return p.Err("preserve needs one matcher: @name, /path or *")
 	}
 	if set == nil {
 		set = caddy.ModuleMap{} // * matches every request

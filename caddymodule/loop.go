@@ -3,7 +3,6 @@ package caddymodule
 import (
 	"net/http"
 	"net/url"
-	"strings"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
@@ -33,10 +32,7 @@ func (l *loop) spellingIn(header http.Header) (spelling string, found bool) {
 	var base url.URL
 	target.Set(&base, l.asked)
 	to, err := base.Parse(header["Location"][0])
-	if err != nil {
-		return "", false
-	}
-	if to.Host != "" && !strings.EqualFold(to.Hostname(), (&url.URL{Host: l.host}).Hostname()) {
+	if err != nil || !target.StaysOn(l.host, to) {
 		return "", false
 	}
 	spelling = target.Of(to)

@@ -57,8 +57,9 @@ func checkPlaceholders(option string, names []string) error {
 func expandNames(option string, names []string) (expanded []string, err error) {
 	for _, name := range names {
 		value, err := caddy.NewReplacer().ReplaceOrErr(name, true, true)
+		isBlank := value != name && strings.TrimSpace(value) == ""
 		switch {
-		case err != nil || value != name && strings.TrimSpace(value) == "":
+		case err != nil || isBlank:
 			return nil, fmt.Errorf("%s: %q has a placeholder that is empty", option, name)
 		case value == name:
 			expanded = append(expanded, name)

@@ -36,6 +36,10 @@ func newAnswer() *answer {
 	return &answer{header: http.Header{}}
 }
 
+func (a *answer) needsErrorPage() bool {
+	return a.isWritten && a.err != nil
+}
+
 func (a *answer) Header() http.Header { return a.header }
 
 func (a *answer) WriteHeader(status int) {

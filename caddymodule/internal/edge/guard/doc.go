@@ -20,6 +20,6 @@
 //  2. The pattern matches the alias and not the request. So the guard keeps a twin, which is the
 //     request as it is now, with the alias for its URL. Nothing runs yet (fork.go).
 //  3. Caddy asks the slot of reverse_proxy: yes. That is the door to a back end (door.go).
-//  4. The twin walks on from its fork, and meets basic_auth. A second walk runs that check (twin.go).
+//  4. The twin walks on from its fork, and meets basic_auth. A second walk runs that check (walk.go).
 //  5. If it fails, the client gets its 401 (answer.go). If not, the request goes on as it was.
 package guard

@@ -147,8 +147,11 @@ func (q *Request) counts(r *http.Request, w *watch, t *twin, d *door) bool {
 		return false
 	}
 	t.checks = first.checks
+	if len(t.checks) > 0 {
+		return true
+	}
 	losesHeader := slices.ContainsFunc(first.changedHeaders, func(name string) bool { return q.isClients(r, name) })
-	return len(t.checks) > 0 || q.hasLoggedIn && losesHeader
+	return q.hasLoggedIn && losesHeader
 }
 
 // isFor is false where the back end behind d cannot have the twin's alias.
@@ -170,7 +173,8 @@ func (d *door) isFor(t *twin, habits reading.Habits) bool {
 func (d *door) runsScript(index string) bool {
 	index = strings.ToLower(index)
 	script := strings.ToLower(cleaned(d.path))
-	return script != "/"+reading.IndexScript && (strings.HasSuffix(index, script) || strings.HasSuffix(script, index))
+	endsAlike := strings.HasSuffix(index, script) || strings.HasSuffix(script, index)
+	return endsAlike && script != "/"+reading.IndexScript
 }
 
 // meetsOtherChecks reports whether t meets a check that neither the request nor the other twins do.
@@ -190,9 +194,12 @@ func (q *Request) isSharedLogin(c check) bool {
 
 func questionsAboutReadings(twins []*twin) (count int) {
 	for _, t := range twins {
-		isReading := t.kind == readingForService || t.kind == aliasOfReading && !t.hasStandIns
+		isReading := t.kind == readingForService || t.kind == aliasOfReading
+		if !isReading || t.hasStandIns {
+			continue
+		}
 		for _, c := range t.checks {
-			if isReading && c.step != nil && c.step.AsksService() {
+			if c.step != nil && c.step.AsksService() {
 				count++
 			}
 		}

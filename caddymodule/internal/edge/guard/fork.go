@@ -162,7 +162,8 @@ func (t *twin) covers(later *twin) bool {
 		return false
 	}
 	// A twin that must skip a route says nothing about what is inside that.
-	return !own.mustSkip() || other.mustSkip() && own.at == other.at && own.namer.route.HasCheck()
+	skipsTheSame := other.mustSkip() && own.at == other.at && own.namer.route.HasCheck()
+	return !own.mustSkip() || skipsTheSame
 }
 
 func (f *forker) ensureFork() *fork {

@@ -57,8 +57,8 @@ func (q *Request) mayName(rt *route.Route, path *pathText) bool {
 	if !path.concerns(rt) {
 		return false
 	}
-	// Behind a login, a route that sets a header may be passing on the user's name.
-	return rt.NamesAliases() || q.hasLoggedIn && rt.NamesAliasesForHeaders()
+	mayPassOnUser := q.hasLoggedIn && rt.NamesAliasesForHeaders()
+	return rt.NamesAliases() || mayPassOnUser
 }
 
 // aliasesNamedBy returns those of a's view that a matcher of n names. hasEntered is true if the request has entered n.

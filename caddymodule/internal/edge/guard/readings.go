@@ -61,11 +61,7 @@ func (q *Request) compareOn(r *http.Request, u *url.URL, v *view, at *visit) *ou
 	a := q.askerFor(r, u, at.route, v)
 	defer a.restore()
 	return a.findDifference(at.enters, at.route.MayProtect(), func(f *form) bool {
-		if !f.onlyKeepsData {
-			return true
-		}
-		isHarmless := at.route.OnlySetsLimits() || at.enters && a.isServedAnyway(f, way)
-		return !isHarmless
+		return a.matters(f, at.enters, way)
 	})
 }
 
@@ -85,14 +81,6 @@ func (q *Request) compareAtPatterns(r *http.Request, w *watch, v *view) *outcome
 		}
 	}
 	return nil
-}
-
-// neverMatters reports whether a back end gets nothing new, whatever a reading does at rt.
-func neverMatters(rt *route.Route, enters bool) bool {
-	if enters {
-		return !rt.Entering.Has(route.BackEnd) || rt.OnlyProtects()
-	}
-	return !rt.Skipping.Has(route.BackEnd) || rt.IsCosmetic() || rt.ServesFilesBySuffix()
 }
 
 // readingsFor returns those of the parts of the URL that rt reads.
@@ -116,10 +104,9 @@ func (v *view) hasReadingsFor(rt *route.Route) bool {
 // findDifference returns the first reading that gets another answer than enters, and that matters.
 func (a *asker) findDifference(enters, protects bool, matters func(*form) bool) *outcome.Conflict {
 	paths, queries := a.view.readingsFor(a.route)
-	if paths.tooMany && !a.view.lacksWordsOf(a.route) || queries.tooMany {
-		return a.tooMany()
-	}
-	if paths.tooDeep && protects {
+	hasTooManyPaths := paths.tooMany && !a.view.lacksWordsOf(a.route)
+	isTooDeep := paths.tooDeep && protects
+	if hasTooManyPaths || isTooDeep || queries.tooMany {
 		return a.tooMany()
 	}
 	chosen := a.chosenReadings()
@@ -227,36 +214,6 @@ func (a *asker) agrees(f *form, enters bool) bool {
 		}
 	}
 	return !enters
-}
-
-// isServedAnyway reports whether a route behind this one serves f, with no check on the way.
-// It works on a copy of a, which keeps the original off the heap.
-func (a asker) isServedAnyway(f *form, way route.Way) (isServed bool) {
-	defer a.restore()
-	scratch := withScratchPlaceholders(a.real, a.route)
-	hasChanged := false
-	walk := route.Walk{
-		Way: way,
-		Enters: func(rt *route.Route) bool {
-			if hasChanged && rt.MayProtect() { // we have not made the change, so cannot ask
-				return true
-			}
-			if !rt.Fits(f.clean) || len(rt.Sets) > 0 && !a.pay(f) {
-				return false
-			}
-			a.put(f)
-			matches, err := rt.Matchers.AnyMatchWithError(scratch)
-			return matches || err != nil && rt.MayProtect()
-		},
-		Passes: func(s *route.Step) bool {
-			isServed = s.Serves() && s.Kind != route.Unknown
-			hasChanged = hasChanged || s.Kind == route.Sets || s.Kind == route.Rewrites
-			mayStop := s.Ends() || s.IsCheck() || s.Kind == route.Unknown || s.Kind == route.Inspects
-			return !isServed && !mayStop
-		},
-	}
-	walk.From(route.Asked(a.route, false))
-	return isServed && !a.isExhausted
 }
 
 func (a *asker) conflict(f *form, enters bool) *outcome.Conflict {

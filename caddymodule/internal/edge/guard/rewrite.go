@@ -50,7 +50,8 @@ func (q *Request) foreseeRewrites(r *http.Request, w *watch, steps []*route.Step
 			continue
 		}
 		v := w.view.of(c.request.URL)
-		if refusal = cmp.Or(w.findDotSegment(&v), q.compareAtPatterns(c.request, w, &v)); refusal != nil {
+		refusal = cmp.Or(w.findDotSegment(&v), q.compareAtPatterns(c.request, w, &v))
+		if refusal != nil {
 			break
 		}
 	}

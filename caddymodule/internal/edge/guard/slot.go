@@ -2,11 +2,9 @@ package guard
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
 
@@ -122,7 +120,8 @@ func (q *Request) ask(r *http.Request, rt *route.Route) (at visit, err error) {
 		}
 	}
 
-	if at.mayDiffer || at.enters && rt.Source.Group != "" {
+	shutsOthersOut := at.enters && rt.Source.Group != ""
+	if at.mayDiffer || shutsOthersOut {
 		at.namers = q.namersAt(rt, at.enters, q.pathOf(r))
 	}
 	return at, err
@@ -165,36 +164,4 @@ func (q *Request) judge(r *http.Request, w *watch, v *view, at *visit) error {
 		return q.refuse(r, w, ambiguous(conflict))
 	}
 	return nil
-}
-
-// A pathText is a decoded path as the filters of the route table take it.
-type pathText struct {
-	path, lower string
-	// makesWords means that a reading may hold a word that the path lacks.
-	makesWords bool
-	cleaned    string
-}
-
-func (q *Request) pathOf(r *http.Request) *pathText {
-	return q.path.update(r.URL.Path)
-}
-
-func (t *pathText) update(path string) *pathText {
-	if t.path != path {
-		*t = pathText{path: path, lower: strings.ToLower(path), makesWords: reading.MakesWords(path)}
-	}
-	return t
-}
-
-// concerns is false if neither the path, nor a reading or an alias of it, can match rt.
-// That is so for most routes, and not asking them pays for the guard.
-func (t *pathText) concerns(rt *route.Route) bool {
-	return t.makesWords || rt.MayMatchIndex || rt.MayMatch(t.lower)
-}
-
-func (t *pathText) clean() string {
-	if t.cleaned == "" {
-		t.cleaned = caddyhttp.CleanPath(t.lower, true)
-	}
-	return t.cleaned
 }

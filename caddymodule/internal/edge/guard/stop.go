@@ -6,7 +6,6 @@ package guard
 import (
 	"cmp"
 	"errors"
-	"io"
 	"net/http"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -100,7 +99,7 @@ func (q *Request) stopError() error {
 	if q.answer == nil {
 		return caddyhttp.HandlerError{StatusCode: http.StatusBadRequest, Err: q.refusal()}
 	}
-	if q.answer.isWritten && q.answer.err != nil {
+	if q.answer.needsErrorPage() {
 		return q.answer.err
 	}
 	return errStopped
@@ -112,7 +111,7 @@ func (q *Request) refusal() *normalize.Refusal {
 
 // matchStopped answers for the error routes of a stopped request, and skips each back end.
 func (q *Request) matchStopped(r *http.Request, rt *route.Route) (bool, error) {
-	needsErrorPage := q.answer == nil || q.answer.isWritten && q.answer.err != nil
+	needsErrorPage := q.answer == nil || q.answer.needsErrorPage()
 	// From a subroute's error routes, the way to a back end may pass no other slot.
 	mayResume := q.server.table.ResumesAfterErrors && rt.Ahead().Has(route.BackEnd)
 	switch {
@@ -167,40 +166,4 @@ func (q *Request) writeAnswer(w http.ResponseWriter, d *Directive) error {
 		q.answer.err = nil
 	}
 	return q.answer.err
-}
-
-func (q *Request) writeRefusal(w http.ResponseWriter, r *http.Request) error {
-	refusal := q.refusal()
-	header := w.Header()
-	header["Proxy-Status"] = []string{`caddy; error=http_request_error; details="` + refusal.Rule.String() + `"`}
-	if q.server.hasErrorRoutes() && q.hasErrorPage(r) {
-		return caddyhttp.Error(http.StatusBadRequest, q.stopError())
-	}
-	header["Content-Type"] = []string{"text/plain; charset=utf-8"}
-	delete(header, "Content-Encoding")
-	w.WriteHeader(http.StatusBadRequest)
-	_, _ = io.WriteString(w, refusal.Error()+"\n") // only fails if the client has gone
-	return nil
-}
-
-// hasErrorPage reports whether an error route would answer the refusal. If none did, Caddy would send an empty 400.
-func (q *Request) hasErrorPage(r *http.Request) (answers bool) {
-	if isInErrorRoutes(r) { // Caddy sends the status of the first error
-		return true
-	}
-	c := q.snapshot(r).copy()
-	c.request = q.server.config.Errors.WithError(c.request, q.stopError())
-	walk := route.Walk{
-		Enters: func(rt *route.Route) bool {
-			matches, _ := c.enters(rt)
-			return matches && !rt.RunsBackEnd()
-		},
-		Passes: func(s *route.Step) bool {
-			c.apply(s)
-			answers = s.Ends() || s.Serves()
-			return !answers
-		},
-	}
-	walk.Along(q.server.table.Errors.Routes)
-	return answers || q.server.table.ResumesAfterErrors
 }

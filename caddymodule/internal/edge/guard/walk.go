@@ -1,13 +1,10 @@
 package guard
 
 import (
-	"errors"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
@@ -84,27 +81,14 @@ func (w *twinWalk) enters(rt *route.Route) bool {
 		return false
 	}
 	w.entered = append(w.entered, rt)
-	w.isSteered = w.isSteered || rt.ClientMaySteer() && !w.q.way.Has(rt)
+	if rt.ClientMaySteer() && !w.q.way.Has(rt) {
+		w.isSteered = true
+	}
 	if w.belongsElsewhere(rt) {
 		w.excuse()
 		return false
 	}
 	return true
-}
-
-func (w *twinWalk) excuse() {
-	w.isExcused = true
-	w.walk.Stop()
-}
-
-// missesItsNamer reports whether entering rt keeps the twin from the later route that named it.
-func (w *twinWalk) missesItsNamer(rt *route.Route) bool {
-	turn := &w.twin.turns[w.turnsTaken-1]
-	if !turn.mustSkip() || rt == turn.namer.route {
-		return false
-	}
-	// A block in between may take it for this client. If the namer is a rule, that block's checks stand for it.
-	return rt == turn.at || rt.IsInGroupOf(turn.at) && !turn.namer.route.HasCheck()
 }
 
 // forkFurther keeps a twin for each alias of this twin that rt names.
@@ -138,27 +122,6 @@ func (w *watch) keepFurther(t *twin) {
 	}
 }
 
-// belongsElsewhere reports whether rt holds another upstream or files, and not the door's upstream.
-// Its rules are then about another application's paths.
-func (w *twinWalk) belongsElsewhere(rt *route.Route) bool {
-	if !rt.Does.Has(route.BackEnd|route.Files) || !rt.KeepsRequests() {
-		return false
-	}
-	return route.AnyStep(rt.Steps, w.servesElsewhere) && !route.AnyStep(rt.Steps, w.door.step.SharesUpstream)
-}
-
-func (w *twinWalk) servesElsewhere(s *route.Step) bool {
-	if w.twin.kind == formerPath || w.isSteered {
-		return false
-	}
-	if s.Kind == route.ServesFiles {
-		// An error route's back end gets what the files lack, and a plugin may serve the same ones.
-		return !s.HandsOn && !w.door.isErrorRoute && w.door.step.Kind == route.Proxies
-	}
-	isUpstream := s.Kind == route.Proxies && s.Upstreams != nil
-	return isUpstream && w.door.step.Upstreams != nil && !s.SharesUpstream(w.door.step)
-}
-
 func (w *twinWalk) passes(s *route.Step) bool {
 	if w.servesElsewhere(s) {
 		w.isExcused = true
@@ -170,7 +133,8 @@ func (w *twinWalk) passes(s *route.Step) bool {
 	isCheck := w.isCheck(s)
 	runs := isCheck && w.kind == runsChecks
 	isTwinsAlone := !w.q.hasMet(s) && s != w.door.step
-	if isTwinsAlone && (runs || s.RequestHeaders != nil) {
+	mayChangeHeaders := runs || s.RequestHeaders != nil
+	if isTwinsAlone && mayChangeHeaders {
 		defer w.noteChangedHeaders(w.copy.request.Header.Clone())
 	}
 	if isCheck {
@@ -194,7 +158,7 @@ func (w *twinWalk) passes(s *route.Step) bool {
 func (w *twinWalk) followsRedirect(s *route.Step) bool {
 	r := w.copy.request
 	to, err := r.URL.Parse(target.Replacer(r).ReplaceAll(s.Location, ""))
-	if err != nil || to.Host != "" && to.Hostname() != (&url.URL{Host: r.Host}).Hostname() {
+	if err != nil || !target.StaysOn(r.Host, to) {
 		return false
 	}
 	directory := strings.TrimSuffix(r.URL.Path, "/") + "/"
@@ -212,57 +176,4 @@ func (w *twinWalk) noteChangedHeaders(before http.Header) {
 			w.changedHeaders = append(w.changedHeaders, name)
 		}
 	}
-}
-
-func (w *twinWalk) isCheck(s *route.Step) bool {
-	switch s.Kind {
-	case route.Inspects:
-		// Anywhere else it sees the request itself, and a rate limit would count that twice.
-		return w.twin.turns[0].namer.role == isGuardPattern || w.isInsideNamer(s)
-	case route.Redirects:
-		isForOutsiders := slices.ContainsFunc(w.entered, (*route.Route).RedirectsOutsiders)
-		return isForOutsiders && w.isInsideNamer(s)
-	default:
-		return s.IsCheck()
-	}
-}
-
-func (w *twinWalk) isInsideNamer(s *route.Step) bool {
-	isStep := func(other *route.Step) bool { return other == s }
-	return slices.ContainsFunc(w.twin.turns, func(t turn) bool {
-		return slices.Contains(w.entered, t.namer.route) && route.AnyStep(t.namer.route.Steps, isStep)
-	})
-}
-
-// run reports whether the check hands the twin on. If it does not, its answer is the walk's failure.
-func (w *twinWalk) run(s *route.Step) (goesOn bool) {
-	r := w.copy.request
-	given := newAnswer()
-	given.err = s.Handler.ServeHTTP(given, r, caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error {
-		goesOn = true
-		return nil
-	}))
-	leadsToBackEnd := errors.Is(given.err, errKeptFromBackEnd)
-	isHarmlessStatus := s.Kind == route.Denies && given.err == nil && given.status < http.StatusBadRequest // from a placeholder
-	switch {
-	case goesOn, isHarmlessStatus:
-	case leadsToBackEnd && route.WasApproved(target.Replacer(r)):
-	case leadsToBackEnd: // which was to serve the login page
-		w.failure = newAnswer()
-		w.failure.status = http.StatusForbidden
-	default:
-		w.failure = given
-	}
-	return goesOn
-}
-
-var errKeptFromBackEnd = errors.New("the checks for a twin lead to a back end")
-
-// matchForTwin answers for the routes inside a check, and keeps the twin from every back end.
-func matchForTwin(r *http.Request, rt *route.Route) (bool, error) {
-	matches, err := rt.Matchers.AnyMatchWithError(r)
-	if matches && rt.RunsBackEnd() {
-		return false, errKeptFromBackEnd
-	}
-	return matches, err
 }

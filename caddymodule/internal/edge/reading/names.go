@@ -3,6 +3,10 @@
 // A reading is another way to parse an unusual target: Tomcat reads /admin;x/y
 // as /admin/y. An alias is an ordinary path that routers serve from the same
 // place as another: Express answers /metrics/ with its route for /metrics.
+//
+// For a request for /index.php/admin;x, [OfPath] finds the reading /index.php/admin.
+// [Aliases] of that are /admin, /index.php and /admin/, among others. [ForMatchers] then
+// makes a URL under which Caddy's matchers see each as the back end would.
 package reading
 
 import (

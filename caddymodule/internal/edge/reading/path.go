@@ -70,7 +70,8 @@ func OfPath(path string, literal Names) Readings {
 			if literal.Has(row.name) || !strings.Contains(next.Text, row.sign) {
 				continue
 			}
-			next.Text, next.Names = dropDotSegments(row.read(next.Text)), next.Names|row.name
+			next.Text = dropDotSegments(row.read(next.Text))
+			next.Names |= row.name
 			if row.name == DoubleEncoding {
 				next.decodings++
 			}
@@ -92,9 +93,12 @@ func OfPath(path string, literal Names) Readings {
 // Signs returns the readings whose sign an escaped path holds.
 func Signs(path string) (names Names) {
 	for _, row := range table {
-		if strings.Contains(path, row.sign) && (row.name != DotSegment || hasDotSegment(path)) {
+		if strings.Contains(path, row.sign) {
 			names |= row.name
 		}
+	}
+	if names.Has(DotSegment) && !hasDotSegment(path) { // as in /.env
+		names &^= DotSegment
 	}
 	return names
 }
@@ -149,7 +153,7 @@ const mustEscape = `%[\]`
 
 // respell gives escapes, and the bytes of mustEscape, their canonical spelling.
 func respell(path string) string {
-	if !strings.ContainsAny(path, mustEscape) {
+	if !holdsByteOf(path, mustEscape) {
 		return path
 	}
 	out := make([]byte, 0, len(path))
@@ -160,13 +164,24 @@ func respell(path string) string {
 		} else {
 			b = path[i]
 		}
-		if b == '%' || b >= '[' && b <= ']' || wasEscaped && !codec.Unreserved.Contains(b) {
+		staysEscaped := wasEscaped && !codec.Unreserved.Contains(b)
+		if staysEscaped || b == '%' || b == '[' || b == '\\' || b == ']' {
 			out = append(out, codec.Escape(b)...)
 		} else {
 			out = append(out, b)
 		}
 	}
 	return string(out)
+}
+
+// holdsByteOf is strings.ContainsAny for a few bytes, and far quicker on a long text.
+func holdsByteOf(text, bytes string) bool {
+	for i := range len(bytes) {
+		if strings.IndexByte(text, bytes[i]) >= 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func replacing(old, with string) func(string) string {
@@ -178,13 +193,17 @@ func decodeAgain(path string) string {
 }
 
 func cutParams(path string) string {
-	out, inParams := make([]byte, 0, len(path)), false
-	for i := range len(path) {
-		if inParams = path[i] == ';' || inParams && path[i] != '/'; !inParams {
-			out = append(out, path[i])
+	var out strings.Builder
+	out.Grow(len(path))
+	for {
+		before, params, _ := strings.Cut(path, ";")
+		out.WriteString(before)
+		end := strings.IndexByte(params, '/')
+		if end < 0 {
+			return out.String()
 		}
+		path = params[end:]
 	}
-	return string(out)
 }
 
 func mergeSlashes(path string) string {

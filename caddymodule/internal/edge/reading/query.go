@@ -57,11 +57,15 @@ var formCodec = codec.Form.Lenient()
 // withPHPNames adds each pair again under the name that PHP gives it, where that is another. The pair
 // as sent stays, so a matcher that asks for hub.mode keeps its answer, and one for hub_mode gets a new one.
 func withPHPNames(q Query) Query {
+	const signs = "+.%[ "
+	if !holdsByteOf(q.Text, signs) {
+		return q
+	}
 	var added strings.Builder
 	renamed := Query{Names: q.Names | QueryNames}
 	for pair := range strings.SplitSeq(q.Text, "&") {
 		sent, value, _ := strings.Cut(pair, "=")
-		if !strings.ContainsAny(sent, "+.%[ ") {
+		if !strings.ContainsAny(sent, signs) {
 			continue
 		}
 		decoded, _ := formCodec.Decode(sent)

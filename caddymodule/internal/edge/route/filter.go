@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
@@ -123,7 +124,7 @@ func exactRuns(re *syntax.Regexp) []string {
 	const gap = '\x00'
 	marked := strings.Map(func(r rune) rune {
 		// Under (?i), s also matches ſ, which is no s in lower case.
-		isLongS := re.Flags&syntax.FoldCase != 0 && (r == 's' || r == 'S')
+		isLongS := re.Flags&syntax.FoldCase != 0 && unicode.ToLower(r) == 's'
 		if isLongS || r >= utf8.RuneSelf {
 			return gap
 		}
@@ -195,5 +196,6 @@ func (s Set) words() (best []string) {
 }
 
 func (c *Condition) mayMatchIndex() bool {
-	return c.MayMatch(reading.IndexScript) && slices.ContainsFunc(c.Patterns, func(p Pattern) bool { return !p.IsSuffix || p.IsNarrowed })
+	isMoreThanSuffix := func(p Pattern) bool { return !p.IsSuffix || p.IsNarrowed }
+	return c.MayMatch(reading.IndexScript) && slices.ContainsFunc(c.Patterns, isMoreThanSuffix)
 }

@@ -44,7 +44,8 @@ func (r *Route) ChecksOnlyWhatItNames() bool {
 
 // NamesAliases reports whether an alias that the route's patterns match could meet a check, here or further on.
 func (r *Route) NamesAliases() bool {
-	return r.mayNameAliases() && (r.Ahead().Has(Check) || r.HasCheck())
+	leadsToCheck := r.Ahead().Has(Check) || r.HasCheck()
+	return leadsToCheck && r.mayNameAliases()
 }
 
 // NamesAliasesForHeaders reports whether such an alias could have its request headers changed.

@@ -29,8 +29,10 @@ func Original(r *http.Request) (method, sent string, u *url.URL) {
 func Replace(r *http.Request, targets Pair) {
 	_, _, original := Original(r)
 	Set(r.URL, targets.Current)
-	if r.RequestURI = targets.Current; targets.Original == targets.Current {
-		original.Opaque, original.Path, original.RawPath = "", r.URL.Path, r.URL.RawPath
+	r.RequestURI = targets.Current
+	if targets.Original == targets.Current { // which saves decoding it again
+		original.Opaque = ""
+		original.Path, original.RawPath = r.URL.Path, r.URL.RawPath
 		original.RawQuery, original.ForceQuery = r.URL.RawQuery, r.URL.ForceQuery
 	} else {
 		Set(original, targets.Original)

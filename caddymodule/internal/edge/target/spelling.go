@@ -20,10 +20,12 @@ func appendRespelled(out []byte, target string) []byte {
 	inQuery := false
 	for i := 0; i < len(target); i++ {
 		b := target[i]
-		escape := b == '~' || b == '[' || b == ']' || inQuery && (b == '{' || b == '}' || b == '|' || b == '^')
+		escape := isHarmlessRaw(b, inQuery)
 		inQuery = inQuery || b == '?'
 		if value, ok := codec.Unescape(target[i:]); ok {
-			b, escape, i = value, true, i+codec.EscapeLen-1
+			b = value
+			escape = true
+			i += codec.EscapeLen - 1
 		}
 		if escape {
 			out = append(out, codec.Escape(b)...)
@@ -32,6 +34,16 @@ func appendRespelled(out []byte, target string) []byte {
 		}
 	}
 	return out
+}
+
+func isHarmlessRaw(b byte, inQuery bool) bool {
+	switch b {
+	case '~', '[', ']':
+		return true
+	case '{', '}', '|', '^':
+		return inQuery
+	}
+	return false
 }
 
 // IsSigned reports whether a request may carry a signature over its target, as with

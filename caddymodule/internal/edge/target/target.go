@@ -1,5 +1,9 @@
 // Package target moves a request target into and out of a url.URL without the
 // losses of net/url's own methods.
+//
+// Go parses a request for /a%2Fb|c into the path "/a/b|c", and would write that back as
+// /a/b%7Cc, which is another resource. [Of] returns /a%2Fb|c for the normalizer, and
+// [Replace] puts its result, /a%2Fb%7Cc, into both URLs that Caddy keeps for the request.
 package target
 
 import (
@@ -41,7 +45,10 @@ var pathDecoder = codec.Path.Lenient()
 func Set(u *url.URL, target string) {
 	path, query, hasQuery := strings.Cut(target, "?")
 	u.Path, _ = pathDecoder.Decode(path)
-	u.Opaque, u.RawPath, u.RawQuery, u.ForceQuery = "", "", query, hasQuery && query == ""
+	u.Opaque = ""
+	u.RawPath = ""
+	u.RawQuery = query
+	u.ForceQuery = hasQuery && query == ""
 	// As in net/url, RawPath is set only where it says more than Path.
 	if u.EscapedPath() != path {
 		u.RawPath = path
@@ -51,4 +58,9 @@ func Set(u *url.URL, target string) {
 // Same reports whether a and b spell the same path and query.
 func Same(a, b *url.URL) bool {
 	return a.Path == b.Path && a.RawPath == b.RawPath && a.RawQuery == b.RawQuery && a.ForceQuery == b.ForceQuery
+}
+
+// StaysOn reports whether the location of a redirect is on the host of a Host header, at any port.
+func StaysOn(host string, location *url.URL) bool {
+	return location.Host == "" || strings.EqualFold(location.Hostname(), (&url.URL{Host: host}).Hostname())
 }

@@ -1,0 +1,65 @@
+package guard
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
+)
+
+func (w *twinWalk) isCheck(s *route.Step) bool {
+	switch s.Kind {
+	case route.Inspects:
+		// Anywhere else it sees the request itself, and a rate limit would count that twice.
+		return w.twin.turns[0].namer.role == isGuardPattern || w.isInsideNamer(s)
+	case route.Redirects:
+		isForOutsiders := slices.ContainsFunc(w.entered, (*route.Route).RedirectsOutsiders)
+		return isForOutsiders && w.isInsideNamer(s)
+	default:
+		return s.IsCheck()
+	}
+}
+
+func (w *twinWalk) isInsideNamer(s *route.Step) bool {
+	isStep := func(other *route.Step) bool { return other == s }
+	return slices.ContainsFunc(w.twin.turns, func(t turn) bool {
+		return slices.Contains(w.entered, t.namer.route) && route.AnyStep(t.namer.route.Steps, isStep)
+	})
+}
+
+// run reports whether the check hands the twin on. If it does not, its answer is the walk's failure.
+func (w *twinWalk) run(s *route.Step) (goesOn bool) {
+	r := w.copy.request
+	given := newAnswer()
+	given.err = s.Handler.ServeHTTP(given, r, caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error {
+		goesOn = true
+		return nil
+	}))
+	leadsToBackEnd := errors.Is(given.err, errKeptFromBackEnd)
+	isHarmlessStatus := s.Kind == route.Denies && given.err == nil && given.status < http.StatusBadRequest // from a placeholder
+	switch {
+	case goesOn, isHarmlessStatus:
+	case leadsToBackEnd && route.WasApproved(target.Replacer(r)):
+	case leadsToBackEnd: // which was to serve the login page
+		w.failure = newAnswer()
+		w.failure.status = http.StatusForbidden
+	default:
+		w.failure = given
+	}
+	return goesOn
+}
+
+var errKeptFromBackEnd = errors.New("the checks for a twin lead to a back end")
+
+// matchForTwin answers for the routes inside a check, and keeps the twin from every back end.
+func matchForTwin(r *http.Request, rt *route.Route) (bool, error) {
+	matches, err := rt.Matchers.AnyMatchWithError(r)
+	if matches && rt.RunsBackEnd() {
+		return false, errKeptFromBackEnd
+	}
+	return matches, err
+}
