@@ -4,9 +4,13 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
 )
@@ -150,7 +154,6 @@ func BenchmarkRequestAmong1000PathSites(b *testing.B) {
 	r.race(b, targets, targets)
 }
 
-// The first request installs the guard in all routes.
 func BenchmarkInstallHandleBlocks(b *testing.B) {
 	const block = `{"group": "g", "match": [{"path": ["/t#/*"]}], "handle": [{"handler": "subroute", "routes": [
 		{"match": [{"path": ["/t#/admin/*"]}], "handle": [{"handler": "static_response", "status_code": 403}]},
@@ -172,20 +175,25 @@ func BenchmarkInstall10000Sites(b *testing.B) {
 }
 
 // benchmarkInstall takes routes that each end in a comma, and a request that the guard refuses.
+// The config is provisioned and not started, so that it is this request which installs the guard.
 func benchmarkInstall(b *testing.B, routes, request string) {
-	c := testbed.New(b)
-	config := `{"apps": {"http": {"servers": {"srv0": {"listen":[":PORT"], "automatic_https": {"disable": true}, "routes": [` +
-		strings.TrimSuffix(routes, ",\n") + `]}}}}}`
+	app := `{"servers": {"srv0": {"automatic_https": {"disable": true}, "routes": [` + strings.TrimSuffix(routes, ",\n") + `]}}}`
 	var seconds []float64
 	for b.Loop() {
-		c.LoadJSON(config)
+		ctx, err := caddy.ProvisionContext(&caddy.Config{AppsRaw: caddy.ModuleMap{"http": []byte(app)}})
+		testbed.Must(b, err)
+		provisioned, err := ctx.App("http")
+		testbed.Must(b, err)
+		runtime.GC()
 		start := time.Now()
-		if got := testbed.Serve(b, testbed.Running(b), request); got.String() != ambiguous {
+		got := testbed.Serve(b, provisioned.(*caddyhttp.App).Servers["srv0"], request)
+		seconds = append(seconds, time.Since(start).Seconds())
+		if got.String() != ambiguous {
 			b.Fatal(got)
 		}
-		seconds = append(seconds, time.Since(start).Seconds())
 	}
 	b.ReportMetric(median(seconds), "install-s")
+	b.ReportMetric(0, "ns/op")
 }
 
 type awkwardShape struct {
