@@ -36,6 +36,9 @@ var checkCases = map[string][]string{
 		`!warning:leak:/index.php/vendor/a respond /vendor/* 403 | PHP`,
 		`handle /api/* { PROXY } | handle { !warning:leak:/api/..;/a respond 404 }`,
 	},
+	"leak to a back end that may lack the path": {
+		`handle /metrics* { !note:leak:/api/..;/metrics respond 404 } | handle /api/* { PROXY } | handle { root DIR | try_files {path} /index.php | file_server }`,
+	},
 	"leak out of an allow-list": {
 		`handle /public/* { PROXY } | handle { !error:leak:/public/..;/a respond 403 }`,
 		`handle /app/* { handle /app/pub/* { PROXY } | !error:leak:/app/pub/..;/a respond 403 } | handle { OTHER }`,
@@ -61,6 +64,7 @@ var checkCases = map[string][]string{
 		`normalize_url | handle /api/* { PROXY } | respond /api 403 | PROXY`,
 		`respond /admin/* 403 | FILES`,
 		`respond /.env 403 | PHP`,
+		`respond /.env 403 | reverse_proxy /api/* UPSTREAM`,
 		`try_files {path} /index.php | respond /xmlrpc.php 403 | PHP`,
 		`basic_auth { u HASH } | PROXY`,
 		`handle /admin/* { basic_auth { u HASH } | OTHER } | handle { PROXY }`,
@@ -115,6 +119,8 @@ var checkCases = map[string][]string{
 		`normalize_url | !error:back_door:/private/ respond /private/index.html 403 | FILES`,
 		`normalize_url | handle_path /static/* { FILES } | !error:back_door:/static/a.key respond /a.key 403 | FILES`,
 		`normalize_url | handle /secret.html { !error:back_door:/secret respond 403 } | handle { try_files {path}.html | FILES }`,
+		`normalize_url | @m path_regexp ^/(config|keys) | !error:back_door:/install/config respond @m 403 | handle_path /install/* { PROXY } | PROXY`,
+		`normalize_url | handle /private/index.html { !error:back_door:/private/ respond 403 } | handle { try_files {path} {path}/index.html | FILES }`,
 		`!error:back_door:/xmlrpc.php/a rewrite /xmlrpc.php /index.php | PHP`,
 		`normalize_url | handle /admin/* { !note:back_door:/api/admin/a respond 403 } | handle_path /api/* { !error:back_door:/a basic_auth { u HASH } | PROXY } | handle { PROXY }`,
 	},
@@ -132,8 +138,10 @@ var checkCases = map[string][]string{
 		`!error:never_matches:/a.key @m path '/a.key /data/* /b.key' | respond @m 403 | FILES`,
 		`!error:never_matches:/a.key @m path "/a.key /b.key" | respond @m 403 | FILES`,
 		`@m { path /b.key | !error:never_matches:/A.key path /A.key, /c.key } | respond @m 403 | FILES`,
+		`normalize_url | !error:never_matches:/web/ basic_auth /web/#/dashboard { u HASH } | PROXY`,
 	},
 	"too_narrow": {
+		`normalize_url | !warning:too_narrow:/admin/a basic_auth /admin { u HASH } | PROXY`,
 		`normalize_url | !warning:too_narrow:/a basic_auth / { u HASH } | PROXY`,
 		`normalize_url | !warning:too_narrow:/.git/a respond /.git/ 403 | FILES`,
 		`normalize_url | !warning:too_narrow:/.git/a respond /.git 403 | FILES`,

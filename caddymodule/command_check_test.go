@@ -131,11 +131,11 @@ a.test
   holds     Caddyfile:3   basic_auth  path /staff/*
   untested  Caddyfile:12  abort       any path
   holds     deny.caddy:2  respond     path /admin/*
+a.test:80 (no normalize_url)
+  no rules
 b.test (no normalize_url)
   holds  Caddyfile:22  error    path /api/*
   open   deny.caddy:2  respond  path /api/Keys
-a.test:80 (no normalize_url)
-  no rules
 
 1 error, 0 warnings, 1 note
 `)}})
@@ -157,6 +157,15 @@ func TestCheckSaysAThingOnceForASnippet(t *testing.T) {
 16 rules: 0 holding, 16 open, 0 untested
 13 errors, 3 warnings, 0 notes
 
+Caddyfile:2: error: other spellings of a URL get past 2 rules [leak]
+  sites: s0.test; s1.test; s2.test; and 3 more
+  Caddyfile:2  'respond' for /admin/*  /admin     (node)
+  Caddyfile:3  'respond' for /metrics  /metrics/  (node)
+  fix: add to each site:
+    normalize_url {
+    	backend node
+    }
+
 Caddyfile:31: error: other spellings of a URL get past 4 rules [leak]
   site: own.test
   Caddyfile:2   'respond' for /admin/*   /index.php/admin/a   (php), a warning
@@ -168,16 +177,7 @@ Caddyfile:31: error: other spellings of a URL get past 4 rules [leak]
     	backend node php
     }
 
-Caddyfile:2: error: other spellings of a URL get past 2 rules [leak]
-  sites: s0.test; s1.test; s2.test; and 3 more
-  Caddyfile:2  'respond' for /admin/*  /admin     (node)
-  Caddyfile:3  'respond' for /metrics  /metrics/  (node)
-  fix: add to each site:
-    normalize_url {
-    	backend node
-    }
-
-own.test; s0.test; s1.test; and 4 more (no normalize_url)
+s0.test; s1.test; s2.test; and 4 more (no normalize_url)
   open  Caddyfile:2  respond  path /admin/*
   open  Caddyfile:3  respond  path /metrics
 own.test (no normalize_url)

@@ -20,7 +20,7 @@ type Analyzer struct {
 // Analyzers are all of them.
 var Analyzers = []Analyzer{
 	{DeadRule, "A path that a rule is written for is served, or rewritten, before the rule is asked.", eachRule(findDeadRule)},
-	{NeverMatches, "A path pattern can match no request, since it lacks its slash or is a list in one word.", eachGlob(findNeverMatches)},
+	{NeverMatches, "A path pattern can match no request, since it lacks its slash, is a list in one word, or holds a fragment.", eachGlob(findNeverMatches)},
 	{NotAGlob, "A path pattern holds a regexp, a list or a query, and Caddy takes it for plain text.", eachGlob(findNotAGlob)},
 	{ShallowGlob, "The * of a rule's pattern stops at a slash, so subdirectories are open.", eachRule(findShallowGlob)},
 	{BackDoor, "An ordinary URL takes a protected path to the same back end, past its rule.", eachRule(findBackDoor)},

@@ -157,7 +157,7 @@ func secondNamesOf(p plain) (paths []string) {
 	}
 	directory, file := path.Split(p.path())
 	if slices.Contains(survey.IndexNames(p.to.end), file) && path.Dir(p.to.path) != "/" {
-		paths = append(paths, directory)
+		paths = append(paths, directory, strings.TrimSuffix(directory, "/"))
 	}
 	return paths
 }
@@ -260,12 +260,18 @@ func (r *rule) offerToShut(d *draft, j journey, p plain) {
 			return
 		}
 		d.Advice = "add that URL to the rule"
-		d.offer(at.ReplaceGlobs(replacing(p.clue.Text, p.clue.Text, strings.TrimSuffix(p.clue.Text, path.Base(p.path())))))
+		if directory, isIndex := strings.CutSuffix(p.clue.Text, "/"+path.Base(p.path())); isIndex {
+			d.offer(at.ReplaceGlobs(replacing(p.clue.Text, p.clue.Text, directory+"/")))
+			d.offer(at.ReplaceGlobs(replacing(p.clue.Text, p.clue.Text, directory+"/", directory)))
+		}
 		return
 	}
 	end := r.site.first[j.end].at
 	if end.Parent == nil || end.IsJSON() {
 		return
+	}
+	if r.at.Parent != end.Parent && end.Parent.IsExclusive() && r.Step.Route.HasPatterns() {
+		d.offer(r.at.CopyInto(end.Parent))
 	}
 	// The rule's pattern is for the path as sent, or as the back end gets it.
 	globs := []string{p.clue.Text}

@@ -42,6 +42,8 @@ func Config(config *offline.Config, options Options) (*Report, error) {
 	}
 	in.tryFixes(results)
 
+	// Caddy has sorted the sites by how specific their addresses are.
+	slices.SortStableFunc(results, func(a, b *result) int { return comparePlaces(a.site.blocks[0].Place, b.site.blocks[0].Place) })
 	report := new(Report)
 	for _, r := range results {
 		report.Sites = append(report.Sites, r.summary())

@@ -59,6 +59,11 @@ func findNeverMatches(m mistake) bool {
 	}
 	d := m.draft
 	d.Kind = NeverMatches
+	if hasFragment(m.Text) {
+		d.Message = fmt.Sprintf("`%s` holds a fragment, which browsers do not send", m.Text)
+		d.Advice = "match the paths that the page loads its data from"
+		return true
+	}
 	d.Message = fmt.Sprintf("`%s` matches no path, since every path starts with a slash", m.Text)
 	d.Advice = "start the pattern with / or *"
 	if listSyntax.MatchString(m.Text) || strings.HasPrefix(m.Text, "'") {

@@ -59,6 +59,10 @@ func (a attempt) witness() request {
 func (r *rule) attempts() (all []attempt) {
 	var disguised []plain
 	for _, p := range slices.Concat(r.stopped, r.lockedDoors()) {
+		// A rule for a path that would only have got the site's front page may be there for any back end.
+		if r.site.isServed(p.to) && p.to.end.Kind == route.ServesFiles && !p.to.keepsFile() {
+			p.to = journey{met: p.to.met, path: p.path()}
+		}
 		if p.to.end != nil && !r.site.isServed(p.to) {
 			continue
 		}
@@ -87,6 +91,10 @@ func (p plain) isLike(other plain) bool {
 // disguises are made from the paths that the back end gets, since a prefix may be stripped on the way.
 func (r *rule) disguises(p plain) (all []attempt) {
 	coversBelow := r.site.follow(p.withPath(path.Join(p.path(), string(plainWord)))).meets(r.step)
+	// Such a path is a file's, and no route that some back end might have.
+	if p.to.end == nil && !r.isFallback() && strings.Contains(p.path(), ".") {
+		return nil
+	}
 	for _, o := range r.openingsPast(p, func(o opening) bool { return r.site.mayDisguise(o, p) }) {
 		sent, got, meant := o.plainSent, o.plainGot, p.to.path
 		if o.end.FastCGI { // a front controller routes by the path as sent
@@ -146,6 +154,10 @@ func (r *rule) arrives(a attempt, j journey) bool {
 
 // levelOf returns that of a leak which the guard would stop.
 func (r *rule) levelOf(a attempt, j journey) Level {
+	// No route would have taken the rule's path to this back end, so it may well not have it.
+	if a.isDisguise && a.plain.to.end == nil && !r.isFallback() {
+		return Note
+	}
 	isNotFoundPage := survey.DeniesAsNotFound(r.Step) && r.isUnlisted(a.plain)
 	landsOnIndex := j.end.FastCGI && !a.plain.to.runsOwnScript()
 	onlyGetsFrontController := a.Names.Has(reading.FrontController) || landsOnIndex

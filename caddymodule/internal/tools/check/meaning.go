@@ -31,11 +31,15 @@ func isGlob(c survey.Clue) bool {
 
 // isMistaken reports whether a pattern does not say what its author meant.
 func isMistaken(c survey.Clue) bool {
-	return isGlob(c) && (querySyntax.MatchString(c.Text) || isRegexp(c.Text) || isMisshapen(c.Text))
+	return isGlob(c) && (querySyntax.MatchString(c.Text) || isRegexp(c.Text) || isMisshapen(c.Text) || hasFragment(c.Text))
 }
 
 func isRegexp(glob string) bool {
 	return regexpSyntax.MatchString(placeholder.ReplaceAllString(glob, "")) || braceList.MatchString(glob)
+}
+
+func hasFragment(glob string) bool {
+	return strings.Contains(glob, "/#")
 }
 
 // isMisshapen reports whether a glob cannot match a path, which starts with a slash, or is a list.
@@ -55,6 +59,9 @@ func meantBy(c survey.Clue) (targets []string) {
 		}
 	case isRegexp(c.Text):
 		return plainWord.samples(route.Pattern{Syntax: route.Regexp, Text: regexpFor(c.Text)})
+	case hasFragment(c.Text):
+		page, _, _ := strings.Cut(c.Text, "#")
+		return plainWord.samples(route.Pattern{Text: page})
 	default:
 		for _, glob := range globsIn(c.Text) {
 			targets = append(targets, plainWord.samples(route.Pattern{Text: glob})...)

@@ -48,14 +48,17 @@ func findOnePathOnly(r *rule) *draft {
 // wholeDirectory returns the globs for all of the directory that an exact pattern names, or nil.
 func (r *rule) wholeDirectory(c survey.Clue) []string {
 	isExact := isGlob(c) && !c.IsNegated && !strings.ContainsAny(strings.TrimPrefix(c.Text, "*/"), "*?[")
+	name := strings.ToLower(path.Base(c.Text))
+	// To deny /admin to all may only be to turn scanners away.
+	letsSomeIn := r.isLogin() || slices.ContainsFunc(r.Routes, survey.ExemptsClients)
 	switch {
 	case !isExact || c.IsAboutSlash:
 		return nil
-	case c.Text == "/" && !r.isLogin(): // many sites have no front page
+	case c.Text == "/" && !letsSomeIn: // many sites have no front page
 		return nil
 	case strings.HasSuffix(c.Text, "/"):
 		return []string{c.Text + "*"}
-	case slices.Contains(wellKnownDirectories, path.Base(c.Text)):
+	case slices.Contains(wellKnownDirectories, name), letsSomeIn && name == "admin":
 		return []string{c.Text, c.Text + "/*"}
 	}
 	return nil

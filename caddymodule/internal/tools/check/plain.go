@@ -38,7 +38,10 @@ var everyPath = survey.Clue{Pattern: route.Pattern{Text: "*"}}
 func (r *rule) ownClues() []survey.Clue {
 	for _, rt := range slices.Backward(r.Routes) {
 		if clues := slices.DeleteFunc(r.site.cluesOf(rt), isNegated); len(clues) > 0 {
-			return append(clues, everyPath)
+			if slices.ContainsFunc(clues, isGuess) {
+				return append(clues, everyPath)
+			}
+			return clues
 		}
 	}
 	// The rule has no pattern. It may get what earlier routes leave out, or read what they set.
@@ -57,6 +60,10 @@ func (r *rule) ownClues() []survey.Clue {
 		}
 	}
 	return append(clues, everyPath)
+}
+
+func isGuess(c survey.Clue) bool {
+	return c.Matcher == nil
 }
 
 func isNegated(c survey.Clue) bool {

@@ -41,7 +41,8 @@ func (f filler) samples(p route.Pattern) (paths []string) {
 	}
 	for _, text := range texts {
 		escaped := (&url.URL{Path: "/" + strings.TrimPrefix(text, "/")}).EscapedPath()
-		if reading.Signs(escaped) == 0 && !reading.HasDots(escaped) {
+		isNameless := path.Base(escaped) == ".php"
+		if reading.Signs(escaped) == 0 && !reading.HasDots(escaped) && !isNameless {
 			paths = appendNew(paths, escaped)
 		}
 	}

@@ -136,6 +136,10 @@ func (s *site) readRoute(r *route.Route, st step) {
 		if c.Syntax == route.Glob {
 			clues[i].Text = st.at.AsWritten(c.Text)
 		}
+		// The clues of a matcher share these, in their own order.
+		if j := slices.IndexFunc(c.Alternatives, func(p route.Pattern) bool { return p.Text == c.Text }); j >= 0 {
+			c.Alternatives[j].Text = clues[i].Text
+		}
 	}
 	s.clues[r] = clues
 }
@@ -219,6 +223,9 @@ func (s *site) hostsOf(st step) []string {
 func (st step) matcher() string {
 	var names []string
 	for _, r := range st.Routes {
+		if r.Name == "" && r.Reads.Has(route.Disk) {
+			names = append(names, "file")
+		}
 		if r.Name == "" {
 			continue
 		}

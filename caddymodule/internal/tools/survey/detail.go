@@ -11,6 +11,7 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/headers"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/reverseproxy"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp/rewrite"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
@@ -26,6 +27,8 @@ func Directives(s *route.Step) []string {
 			return []string{"redir", "php_fastcgi", "php_server"}
 		}
 		return []string{"respond"}
+	case *rewrite.Rewrite:
+		return rewriteDirectives(h)
 	case *reverseproxy.Handler:
 		if s.Kind == route.Authenticates {
 			return []string{"forward_auth", "reverse_proxy"}
@@ -38,8 +41,6 @@ func Directives(s *route.Step) []string {
 	switch name := caddy.GetModuleName(s.RealHandler()); name {
 	case "authentication":
 		return []string{"basic_auth", "basicauth"}
-	case "rewrite":
-		return []string{"rewrite", "uri", "try_files", "method", "handle_path", "php_fastcgi", "php_server"}
 	case "file_server":
 		return []string{"file_server", "php_server"}
 	case "headers":
@@ -49,6 +50,20 @@ func Directives(s *route.Step) []string {
 	default:
 		return []string{name}
 	}
+}
+
+func rewriteDirectives(h *rewrite.Rewrite) []string {
+	switch {
+	case strings.HasPrefix(h.URI, "{http.matchers.file.relative}"):
+		return []string{"try_files", "php_fastcgi", "php_server", "rewrite"}
+	case h.URI != "":
+		return []string{"rewrite"}
+	case h.Method != "":
+		return []string{"method"}
+	case h.StripPathPrefix != "":
+		return []string{"handle_path", "uri"}
+	}
+	return []string{"uri"}
 }
 
 var standardDirectives = strings.Fields(`abort acme_server basic_auth basicauth bind copy_response copy_response_headers encode error
