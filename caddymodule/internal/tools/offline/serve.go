@@ -67,6 +67,9 @@ func (s *Site) Serve(req *Request) Result {
 func (s *Site) serveThrough(req *Request, routes chains) Result {
 	w := httptest.NewRecorder()
 	t := s.newTrace(req)
+	if routes.isSparse {
+		t.sparse = s.server
+	}
 	r := s.prepare(req, w, t)
 	if r == nil {
 		return Result{Verdicts: []outcome.Verdict{refusedByGo(req.Target)}, Status: http.StatusBadRequest}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+	"sync"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -31,6 +32,7 @@ type server struct {
 	directory, errorDirectory *survey.Directory
 	steps                     map[caddyhttp.MiddlewareHandler]*route.Step
 	normalizers               map[*route.Step]*normalize.Normalizer
+	indexes                   func() map[*route.List]*survey.Index
 
 	siteOf map[*route.Route]*Site
 	// sharedSite is the routes for any host, where they are a site of their own.
@@ -39,6 +41,8 @@ type server struct {
 
 type chains struct {
 	routes, errorRoutes caddyhttp.Handler
+	// isSparse means that subroutes ask only the routes that may match.
+	isSparse bool
 }
 
 // newServer takes a server of the app whose top-level routes are disarmed.
@@ -59,7 +63,8 @@ func newServer(ctx caddy.Context, app *caddyhttp.App, name string) (*server, err
 	s.directory = survey.NewDirectory(s.table.Main)
 	s.scheme = s.schemeIn(app)
 	s.errorDirectory = survey.NewDirectory(s.table.Errors)
-	s.direct = chains{routesByHost(s.directory, route.GoNoFurther), routesByHost(s.errorDirectory, leaveUnhandled)}
+	s.direct = chains{routes: routesByHost(s.directory, route.GoNoFurther), errorRoutes: routesByHost(s.errorDirectory, leaveUnhandled)}
+	s.indexes = sync.OnceValue(s.makeIndexes)
 	known := policies{}
 	for _, r := range s.table.All {
 		for _, step := range r.Steps {

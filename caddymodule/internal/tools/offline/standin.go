@@ -73,6 +73,9 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 		if s.step.Invokes != "" && t.isRepeat(s.step.Invokes, r) {
 			return next.ServeHTTP(w, r)
 		}
+		if t.sparse != nil && t.sparse.isLongSubroute(t.steps[s]) {
+			return t.sparse.sparseFrom(t.steps[s].Inner, 0, next).ServeHTTP(w, r)
+		}
 		return s.real.ServeHTTP(w, r, next)
 	case route.Authenticates:
 		t.Logins = append(t.Logins, t.steps[s])

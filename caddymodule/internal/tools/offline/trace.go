@@ -26,6 +26,8 @@ type trace struct {
 	localAddress net.Addr
 	unmatched    []string
 	visits       map[visit]int
+	// sparse is the server, if the request is served sparsely.
+	sparse *server
 }
 
 type traceKey struct{}
