@@ -327,3 +327,50 @@ func TestTheExampleOfCheckInTheDocs(t *testing.T) {
 	testbed.WriteFile(t, ".", "Caddyfile", blocks[1])
 	runCommandTests(t, []commandTest{{args: "check", stdout: blocks[2], failure: "found errors"}})
 }
+
+func TestAFixIsTheSameForAFileAsPeopleSaveIt(t *testing.T) {
+	const clean = "a.test {\n\tnormalize_url\n\tbasic_auth / {\n\t\tu {$CHECK_SECRET}\n\t}\n\treverse_proxy app:80\n}\n"
+	t.Setenv("CHECK_SECRET", testbed.Hash())
+	for _, config := range []string{clean, "\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"), strings.TrimSuffix(clean, "\n")} {
+		findings := checked(t, testbed.WriteFile(t, t.TempDir(), "Caddyfile", config)).Findings
+		if want := "basic_auth {\n\tu {$CHECK_SECRET}\n}"; len(findings) != 1 || findings[0].Fix != want {
+			t.Errorf("%q: got %#v, want the fix %q", config, findings, want)
+		}
+	}
+}
+
+func TestCheckNotesAnotherSiteForTheSameBackEnd(t *testing.T) {
+	const guarded = "a.test { normalize_url | root /srv/a | respond /admin/* 403 | END } | "
+	for other, want := range map[string]string{
+		"b.test { END }":                                        "b.test/admin/a",
+		"b.test { handle_path /a/* { END } }":                   "b.test/a/admin/a",
+		"b.test { normalize_url | respond /admin/* 404 | END }": "",
+		"b.test { reverse_proxy other:80 }":                     "",
+	} {
+		got := ""
+		config := strings.ReplaceAll(testbed.Lines(guarded+other), "END", "reverse_proxy app:80")
+		for _, f := range checked(t, testbed.WriteFile(t, t.TempDir(), "Caddyfile", config)).Findings {
+			got += f.Host + f.Target
+			if f.Level != check.Note || f.Kind != check.BackDoor {
+				t.Errorf("%s: got %#v", other, f)
+			}
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", other, got, want)
+		}
+	}
+	// One PHP serves many applications.
+	config := strings.ReplaceAll(testbed.Lines(guarded+"b.test { root /srv/b | END }"), "END", "php_fastcgi php:9000")
+	if findings := checked(t, testbed.WriteFile(t, t.TempDir(), "Caddyfile", config)).Findings; len(findings) > 0 {
+		t.Errorf("got %#v", findings)
+	}
+}
+
+func TestEveryAnalyzerIsInTheManual(t *testing.T) {
+	page := testbed.ReadFile(t, "../docs/check.md")
+	for _, analyzer := range check.Analyzers {
+		if !strings.Contains(page, fmt.Sprintf("\n| `%s` |", analyzer.Name)) {
+			t.Errorf("the table of findings lacks %s", analyzer.Name)
+		}
+	}
+}

@@ -42,6 +42,9 @@ type traveler struct {
 	walk route.Walk
 	// lowerPath is the path as it is now, for ruling routes out.
 	lowerPath string
+	// candidates are the routes of list, a long one, that lowerPath may match and that lie ahead.
+	list       *route.List
+	candidates []int
 	// walked are the named routes that were entered since the request last changed.
 	walked []*route.Route
 }
@@ -82,7 +85,10 @@ func (s *site) findMissingFileRoute(files step) {
 }
 
 func (t *traveler) enters(r *route.Route) bool {
-	if !r.MayMatch(t.lowerPath) || t.skips != nil && t.skips(r) {
+	if !t.mayMatch(r) {
+		return false
+	}
+	if t.skips != nil && t.skips(r) {
 		return false
 	}
 	// A second walk through a named route would go as the first did, and their number can double at each level.
@@ -100,6 +106,23 @@ func (t *traveler) enters(r *route.Route) bool {
 		t.entered = append(t.entered, r)
 	}
 	return matches
+}
+
+func (t *traveler) mayMatch(r *route.Route) bool {
+	if r.Index == 0 && r.List == t.list { // a list in a named route, walked again
+		t.list = nil
+	}
+	if r.List != t.list {
+		index := t.site.server.IndexOf(r.List)
+		if index == nil || r.Words == nil {
+			return r.MayMatch(t.lowerPath)
+		}
+		t.list, t.candidates = r.List, index.Candidates(t.lowerPath)
+	}
+	for len(t.candidates) > 0 && t.candidates[0] < r.Index {
+		t.candidates = t.candidates[1:]
+	}
+	return len(t.candidates) > 0 && t.candidates[0] == r.Index
 }
 
 func (t *traveler) passes(st *route.Step) bool {
@@ -131,6 +154,7 @@ func (t *traveler) notice(st *route.Step) {
 	if now := target.Path(t.state.URL); now != t.path {
 		t.path = now
 		t.lowerPath = strings.ToLower(t.state.URL.Path)
+		t.list = nil
 		t.rewrites = append(t.rewrites, st)
 	}
 }
@@ -166,7 +190,10 @@ func (j journey) goesWhere(other journey) bool {
 	if j.end.IsBackEnd() != other.end.IsBackEnd() {
 		return false
 	}
-	return j.backEnd().root == other.backEnd().root && (!j.end.IsBackEnd() || j.end.SharesUpstream(other.end))
+	if j.end.IsBackEnd() && !j.end.SharesUpstream(other.end) {
+		return false
+	}
+	return j.backEnd().root == other.backEnd().root
 }
 
 // keepsFile is false for a request that only lands on an index page, or on any other fixed one.

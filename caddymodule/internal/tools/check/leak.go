@@ -40,6 +40,9 @@ func findLeak(r *rule) (gravest *draft) {
 		if d != nil && (gravest == nil || isGraver(d.Level, gravest.Level)) {
 			gravest = d
 		}
+		if gravest != nil && gravest.Level == Error {
+			break
+		}
 	}
 	return gravest
 }
@@ -95,7 +98,7 @@ func (r *rule) disguises(p plain) (all []attempt) {
 	if p.to.end == nil && !r.isFallback() && strings.Contains(p.path(), ".") {
 		return nil
 	}
-	for _, o := range r.openingsPast(p, func(o opening) bool { return r.site.mayDisguise(o, p) }) {
+	for _, o := range r.openingsPast(p, func(o *opening) bool { return r.site.mayDisguise(o, &p) }) {
 		sent, got, meant := o.plainSent, o.plainGot, p.to.path
 		if o.end.FastCGI { // a front controller routes by the path as sent
 			got, meant = sent, p.path()
@@ -119,8 +122,11 @@ func (r *rule) disguises(p plain) (all []attempt) {
 }
 
 // mayDisguise is false for an opening to a script, which is one file and routes nothing.
-func (s *site) mayDisguise(o opening, p plain) bool {
-	return o.end.IsBackEnd() && !o.runsOwnScript() && s.endsWhere(o.journey, p)
+func (s *site) mayDisguise(o *opening, p *plain) bool {
+	if p.to.end != nil && !o.end.SharesUpstream(p.to.end) {
+		return false
+	}
+	return o.end.IsBackEnd() && !o.runsOwnScript() && s.endsWhere(o.journey, *p)
 }
 
 // cleanedByFileServer are the spellings that Caddy's own file server takes for the plain path.

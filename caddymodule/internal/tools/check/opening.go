@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
@@ -16,6 +17,8 @@ type opening struct {
 	step step
 	// plainSent and plainGot are the paths of the request and the journey, with a plain word for the marker.
 	plainSent, plainGot string
+	// lowerPaths holds both, for ruling routes out.
+	lowerPaths string
 }
 
 // marker is a word that no config has, so that it can be found again behind any rewrite.
@@ -68,7 +71,9 @@ func (s *site) openingsThrough(st step, clue survey.Clue, seen map[request]bool)
 		// A request that another route takes belongs to that one.
 		if s.isServed(j) && (clue.IsNegated || j.meets(st)) {
 			seen[q] = true
-			openings = append(openings, opening{j, clue, st, unmarked(q.path()), unmarked(j.path)})
+			o := opening{journey: j, clue: clue, step: st, plainSent: unmarked(q.path()), plainGot: unmarked(j.path)}
+			o.lowerPaths = strings.ToLower(reading.Decode(o.plainSent + o.plainGot))
+			openings = append(openings, o)
 		}
 	}
 	return openings
@@ -108,11 +113,11 @@ func (s *site) markedRequests(st step, clue survey.Clue) (requests []request) {
 const maxOpenings = 16
 
 // openingsPast returns the wanted ones by which requests like p get past the rule: its own exemptions, and then other routes.
-func (r *rule) openingsPast(p plain, isWanted func(opening) bool) (openings []opening) {
+func (r *rule) openingsPast(p plain, isWanted func(*opening) bool) (openings []*opening) {
 	for _, list := range [][]opening{r.exemptions(), r.site.openings()} {
-		for _, o := range list {
-			isLikePlain := o.request.host == p.host && o.request.plugins == p.plugins
-			if isLikePlain && isWanted(o) && !o.meets(r.step) {
+		for i := range list {
+			o := &list[i]
+			if isWanted(o) && o.request.host == p.host && o.request.plugins == p.plugins && !o.meets(r.step) {
 				openings = append(openings, o)
 			}
 			if len(openings) == maxOpenings {

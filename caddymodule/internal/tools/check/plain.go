@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"iter"
 	"net/http"
 	"path"
 	"slices"
@@ -150,33 +151,39 @@ func (s *sampler) addOverlaps() {
 	}
 	limit := len(s.stopped) + maxOpenings
 	for _, p := range models {
-		for _, o := range s.site.openings() {
-			for _, overlap := range overlapsOf(p, o) {
-				q := p.withPath(overlap)
-				if len(s.stopped) < limit && s.isNewlyStopped(q, p.clue) {
-					s.add(q, p.clue)
-				}
+		for overlap := range s.overlapsOf(p) {
+			if len(s.stopped) >= limit {
+				return
+			}
+			if q := p.withPath(overlap); s.isNewlyStopped(q, p.clue) {
+				s.add(q, p.clue)
 			}
 		}
 	}
 }
 
-func overlapsOf(p plain, o opening) []string {
-	paths := []string{o.plainSent}
-	if !isAnchored(p.clue.Pattern) && p.clue.Text != everyPath.Text {
-		paths = append(paths, path.Join(path.Dir(o.plainSent), p.path()))
+func (s *sampler) overlapsOf(p plain) iter.Seq[string] {
+	block := cmp.Or(s.block(), new(route.Route))
+	isMovable := !isAnchored(p.clue.Pattern) && p.clue.Text != everyPath.Text
+	before, after := changedPrefix(p.path(), p.to.path)
+	return func(yield func(string) bool) {
+		openings := s.site.openings()
+		for i := range openings {
+			o := &openings[i]
+			if block.MayMatch(o.lowerPaths) && !yield(o.plainSent) {
+				return
+			}
+			if isMovable && !yield(path.Join(path.Dir(o.plainSent), p.path())) {
+				return
+			}
+			if len(o.rewrites) > 0 && block.MayMatch(o.lowerPaths) && !yield(before+strings.TrimPrefix(o.plainGot, after)) {
+				return
+			}
+		}
 	}
-	if o.plainGot != o.plainSent {
-		before, after := changedPrefix(p.path(), p.to.path)
-		paths = append(paths, before+strings.TrimPrefix(o.plainGot, after))
-	}
-	return paths
 }
 
 func (s *sampler) isNewlyStopped(q request, clue survey.Clue) bool {
-	if block := s.block(); block != nil && !block.MayMatch(strings.ToLower(q.target)) {
-		return false
-	}
 	if _, wasTried := s.isMeant[q]; wasTried {
 		return false
 	}

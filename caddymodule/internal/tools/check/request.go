@@ -109,7 +109,7 @@ func barrierOf(result offline.Result) barrier {
 
 // serve runs the real routes.
 func (s *site) serve(q request) offline.Result {
-	return s.server.ServeDirectly(s.forServer(q))
+	return s.server.ServeSparsely(s.forServer(q))
 }
 
 // confirms reports whether the real routes, with any normalize_url, take a request where its journey
@@ -122,5 +122,5 @@ func (s *site) confirms(j journey) bool {
 // guardStops reports whether a request that gets through would not, with normalize_url first in the site.
 func (s *site) guardStops(j journey) bool {
 	guarded := s.inquiry.guarded()[addressOf(s.server)]
-	return guarded != nil && barrierOf(guarded.ServeDirectly(s.forServer(j.request))) > barrier(len(j.logins))
+	return guarded != nil && barrierOf(guarded.ServeSparsely(s.forServer(j.request))) > barrier(len(j.logins))
 }

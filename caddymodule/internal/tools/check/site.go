@@ -47,6 +47,8 @@ type site struct {
 	clues    map[*route.Route][]survey.Clue
 	rules    func() []*rule
 	openings func() []opening
+	// allowsBySuffix reports whether some opening is one for a suffix.
+	allowsBySuffix func() bool
 }
 
 // A step is a handler, with the way to it and its place in the config.
@@ -68,6 +70,7 @@ func newSite(in *inquiry, server *offline.Site) *site {
 	}
 	s.rules = sync.OnceValue(s.findRules)
 	s.openings = sync.OnceValue(s.findOpenings)
+	s.allowsBySuffix = sync.OnceValue(func() bool { return slices.ContainsFunc(s.openings(), isBySuffix) })
 	if len(server.Hosts) > 0 {
 		s.name += portOf(server)
 		s.hosts = []string{offline.SampleHost(server.Hosts[0])}

@@ -3,13 +3,17 @@ package check
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 )
 
 // findSuffixAllowed reports an exemption or an allow rule like *.css before a back end.
 func findSuffixAllowed(r *rule) *draft {
+	if !r.site.allowsBySuffix() && !slices.ContainsFunc(r.exemptions(), isBySuffix) {
+		return nil
+	}
 	for _, p := range r.stopped {
-		for _, o := range r.openingsPast(p, func(o opening) bool { return o.clue.IsSuffix }) {
+		for _, o := range r.openingsPast(p, func(o *opening) bool { return o.clue.IsSuffix }) {
 			if d := r.trySuffix(p, o); d != nil {
 				return d
 			}
@@ -18,7 +22,11 @@ func findSuffixAllowed(r *rule) *draft {
 	return nil
 }
 
-func (r *rule) trySuffix(p plain, o opening) *draft {
+func isBySuffix(o opening) bool {
+	return o.clue.IsSuffix
+}
+
+func (r *rule) trySuffix(p plain, o *opening) *draft {
 	suffix := path.Ext(o.request.path())
 	// To send *.php to PHP is routing.
 	if suffix == "" || suffix == ".php" || strings.HasSuffix(p.path(), "/") {

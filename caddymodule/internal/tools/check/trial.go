@@ -221,7 +221,7 @@ func (s *site) barrierOnWay(q request) barrier {
 
 // endedIn returns a function that reports whether a draft of the result is gone from the fixed site, and no rule with it.
 func (r *result) endedIn(fixed *site) func(*draft) bool {
-	var after *result
+	left := map[Kind]int{}
 	return func(d *draft) bool {
 		if d.mustBeStopped {
 			isStopped := max(fixed.barrierOnWay(d.witness), barrierOf(fixed.serve(d.witness))) > r.site.barrierOnWay(d.witness)
@@ -230,29 +230,26 @@ func (r *result) endedIn(fixed *site) func(*draft) bool {
 				return isStopped
 			}
 		}
-		if after == nil {
-			after = fixed.examine()
+		if _, isCounted := left[d.Kind]; !isCounted {
+			analyzer := Analyzers[slices.IndexFunc(Analyzers, func(a Analyzer) bool { return a.Name == d.Kind })]
+			left[d.Kind] = countOf(d.Kind, analyzer.find(fixed))
 		}
-		keepsRules := len(after.rules) >= len(r.rules) && after.holding() >= r.holding()
-		return keepsRules && after.count(d.Kind) < r.count(d.Kind) && fixed.inquiry.failure == nil
+		keepsRules := len(fixed.rules()) >= len(r.site.rules())
+		return keepsRules && left[d.Kind] < countOf(d.Kind, r.drafts) && fixed.inquiry.failure == nil
 	}
 }
 
-func (r *result) holding() (n int) {
-	for _, rule := range r.rules {
-		if rule.Status == Holds {
-			n++
-		}
+// countOf leaves out notes, which may be about sites that a round has not loaded. It counts a line once for each message.
+func countOf(kind Kind, drafts []*draft) int {
+	type said struct {
+		Place
+		message string
 	}
-	return n
-}
-
-// count leaves out notes, which may be about sites that a round has not loaded.
-func (r *result) count(kind Kind) (n int) {
-	for _, d := range r.drafts {
+	distinct := map[said]bool{}
+	for _, d := range drafts {
 		if d.Kind == kind && d.Level != Note {
-			n++
+			distinct[said{d.Place, d.Message}] = true
 		}
 	}
-	return n
+	return len(distinct)
 }
