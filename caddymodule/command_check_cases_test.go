@@ -26,6 +26,7 @@ var checkCases = map[string][]string{
 		`normalize_url { mode report } | !error:leak:/admin respond /admin/* 403 | PROXY`,
 		`handle /other/* { normalize_url | OTHER } | !error:leak:/admin respond /admin/* 403 | PROXY`,
 		`@ok not path /admin/* | handle @ok { PROXY } | handle { !error:leak:/admin respond 403 }`,
+		`@m { path /admin/* | not remote_ip 10.0.0.0/8 } | !error:leak:/admin;x/a respond @m 204 | PROXY`,
 		`vars /admin/* closed yes | @m vars closed yes | !error:leak:/admin respond @m 403 | PROXY`,
 		`map {path} {zone} { ~^/admin/ closed } | @m vars {zone} closed | !error:leak://admin/a respond @m 403 | PROXY`,
 		"@m `{path}.startsWith('/private/')` | !error:leak://private/a respond @m 403 | FILES",
@@ -52,6 +53,7 @@ var checkCases = map[string][]string{
 		`normalize_url { literal format_suffix } | !note:leak:/metrics.json respond /metrics 403 | PROXY`,
 		"normalize_url | @m `path('/metrics')` | !note:leak:/metrics/ respond @m 403 | PROXY",
 		`normalize_url | @blocked path /metrics | !note:leak:/metrics/ redir @blocked / | PROXY`,
+		`normalize_url | redir /admin/ /home | !note:leak:/admin basic_auth /admin/* { u HASH } | PROXY`,
 		`normalize_url { guard off } | !note:leak:/admin respond /admin/* 403 | PROXY`,
 	},
 	"no leak": {
@@ -117,6 +119,7 @@ var checkCases = map[string][]string{
 		`normalize_url | @old path_regexp ^/old/(.*) | handle @old { rewrite * /{re.1} | PROXY } | handle { !error:back_door:/old/keys respond /keys 403 | PROXY }`,
 		`normalize_url | handle /up { rewrite * /admin/up | PROXY } | handle { !error:back_door:/up respond /admin/* 403 | PROXY }`,
 		`normalize_url | !error:back_door:/private/ respond /private/index.html 403 | FILES`,
+		`normalize_url | !error:back_door:/dl/a respond /private/* 403 | handle_path /dl/* { root DIR/private | file_server } | FILES`,
 		`normalize_url | handle_path /static/* { FILES } | !error:back_door:/static/a.key respond /a.key 403 | FILES`,
 		`normalize_url | handle /secret.html { !error:back_door:/secret respond 403 } | handle { try_files {path}.html | FILES }`,
 		`normalize_url | @m path_regexp ^/(config|keys) | !error:back_door:/install/config respond @m 403 | handle_path /install/* { PROXY } | PROXY`,

@@ -226,6 +226,7 @@ func TestCheckTriesAPluginsMatcherBothWaysAndNamesThePlugin(t *testing.T) {
 		"@geo not geo_plugin XX | handle @geo { abort } | respond /admin/* 403 | reverse_proxy app:80": "untested: 'abort' could;leak: 'respond' for;",
 		"normalize_url | @m { path /admin/* | geo_plugin XX } | respond @m 403 | reverse_proxy app:80": "untested: 'respond' could;",
 		"normalize_url | respond {$UNSET_PREFIX}/admin/* 403 | reverse_proxy app:80":                   "untested: 'respond' could;",
+		"route /admin/* { authorize with policy } | reverse_proxy app:80":                              "leak: 'authorize' for;unseen: the plugin 'authorize';",
 		"route { coraza_waf { load_owasp_crs } | normalize_url | reverse_proxy app:80 }":               "plugin_first: the plugin 'coraza_waf';unseen: the plugin 'coraza_waf';",
 	} {
 		got := ""
@@ -345,6 +346,8 @@ func TestCheckNotesAnotherSiteForTheSameBackEnd(t *testing.T) {
 		"b.test { END }":                                        "b.test/admin/a",
 		"b.test { handle_path /a/* { END } }":                   "b.test/a/admin/a",
 		"b.test { normalize_url | respond /admin/* 404 | END }": "",
+		"b.test { reverse_proxy other:80 app:80 }":              "b.test/admin/a",
+		"b.test { reverse_proxy {env.CHECK_UNSET}:80 }":         "",
 		"b.test { reverse_proxy other:80 }":                     "",
 	} {
 		got := ""
@@ -372,5 +375,13 @@ func TestEveryAnalyzerIsInTheManual(t *testing.T) {
 		if !strings.Contains(page, fmt.Sprintf("\n| `%s` |", analyzer.Name)) {
 			t.Errorf("the table of findings lacks %s", analyzer.Name)
 		}
+	}
+}
+
+func TestTheTextOfCheckKeepsTheFindingsOfOneLineApart(t *testing.T) {
+	config := testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines("a.test { rewrite /up/*.php /index.php | php_fastcgi app:9000 }"))
+	stdout, _ := run("", "check", "-c", config)
+	if got := regexp.MustCompile(`\[\w+\]`).FindAllString(stdout, -1); !slices.Equal(got, []string{"[shallow_glob]", "[back_door]"}) {
+		t.Errorf("got %s", stdout)
 	}
 }

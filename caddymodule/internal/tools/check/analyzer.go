@@ -88,7 +88,8 @@ func (r *rule) newDraft(level Level, kind Kind, witness request) *draft {
 // offer adds those of the patches that could be written.
 func (d *draft) offer(patches ...source.Patch) {
 	for _, patch := range patches {
-		if patch.Text != "" {
+		isKnown := slices.ContainsFunc(d.patches, func(known source.Patch) bool { return slices.Equal(known.Edits, patch.Edits) })
+		if patch.Text != "" && !isKnown {
 			d.patches = append(d.patches, patch)
 		}
 	}

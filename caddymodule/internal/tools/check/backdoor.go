@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
@@ -34,10 +33,11 @@ func (in *inquiry) collectEntrances() map[backEnd][]entrance {
 	seen := map[key]bool{}
 	for _, s := range in.sites {
 		for _, o := range s.openings() {
-			k := key{o.backEnd(), entranceOf(s, o)}
-			if !seen[k] {
-				seen[k] = true
-				all[k.backEnd] = append(all[k.backEnd], k.entrance)
+			for _, b := range o.backEnds() {
+				if k := (key{b, entranceOf(s, o)}); !seen[k] {
+					seen[k] = true
+					all[b] = append(all[b], k.entrance)
+				}
 			}
 		}
 	}
@@ -129,20 +129,22 @@ func (r *rule) doors() (doors []door) {
 		for _, sent := range secondNamesOf(p) {
 			doors = append(doors, door{r.site, p.sentAs(sent), p})
 		}
-		for _, e := range r.site.entrancesTo(p.to.backEnd()) {
-			doors = append(doors, e.doorsFor(p)...)
+		for _, h := range p.to.holdings() {
+			for _, e := range r.site.entrancesTo(h.backEnd) {
+				doors = append(doors, e.doorsFor(p, h.path)...)
+			}
 		}
 	}
 	return doors
 }
 
-func (e entrance) doorsFor(p plain) (doors []door) {
+func (e entrance) doorsFor(p plain, wanted string) (doors []door) {
 	// To rewrite to one page is to make an exception, where a rule is for every path or the page is for every request.
-	isIndex := isIndexPage(p.to.path) && (path.Dir(p.to.path) == "/" || e.site.asksDisk)
+	isIndex := isIndexPage(wanted) && (path.Dir(wanted) == "/" || e.site.asksDisk)
 	if e.isFixed && (p.clue.Matcher == nil || isIndex) {
 		return nil
 	}
-	for _, sent := range e.pathsFor(p.to.path) {
+	for _, sent := range e.pathsFor(wanted) {
 		witness := p.sentAs(sent)
 		witness.host = e.host
 		doors = append(doors, door{e.site, witness, p})
@@ -175,7 +177,7 @@ func (r *rule) lockedDoors() (locked []plain) {
 			continue
 		}
 		to := r.site.followWith(each.witness, withoutRules)
-		isDoor := r.site.isServed(to) && to.goesWhere(p.to) && to.getsFileOf(p.to)
+		isDoor := r.site.isServed(to) && to.getsSameAs(p.to)
 		if isDoor && r.site.barrierOnWay(each.witness) > barrier(len(p.to.logins)) {
 			to.met = p.to.met // the lock is no step of the usual way, so a leak must get round it
 			locked = append(locked, plain{each.witness, p.clue, to})
@@ -191,7 +193,7 @@ func (r *rule) tryDoor(each door) *draft {
 		return nil
 	}
 	j := s.follow(each.witness)
-	if !s.isServed(j) || !r.site.isServed(p.to) || j.meets(r.step) || !j.goesWhere(p.to) || !j.getsFileOf(p.to) || r.sharesLogin(j) {
+	if !s.isServed(j) || !r.site.isServed(p.to) || j.meets(r.step) || !j.getsSameAs(p.to) || r.sharesLogin(j) {
 		return nil
 	}
 	if s.isHidden(j) || !s.confirms(j) {
@@ -218,16 +220,6 @@ func (r *rule) tryDoor(each door) *draft {
 		r.offerToShut(d, j, p)
 	}
 	return d
-}
-
-// getsFileOf reports whether the back end serves the same for both journeys.
-func (j journey) getsFileOf(other journey) bool {
-	got, wanted := reading.Decode(j.path), reading.Decode(other.path)
-	if j.end.FastCGI {
-		return scriptOf(got) == scriptOf(wanted)
-	}
-	isIndex := func(index string) bool { return strings.HasSuffix(got, "/") && got+index == wanted }
-	return got == wanted || slices.ContainsFunc(survey.IndexNames(j.end), isIndex)
 }
 
 // isHidden reports whether a rewrite that is a rule has taken the request.
@@ -275,7 +267,7 @@ func (r *rule) offerToShut(d *draft, j journey, p plain) {
 	}
 	// The rule's pattern is for the path as sent, or as the back end gets it.
 	globs := []string{p.clue.Text}
-	before, after := changedPrefix(p.path(), p.to.path)
+	before, after := changedPrefix(p.path(), j.path)
 	if rest, found := strings.CutPrefix(p.clue.Text, before); found {
 		globs = slices.Insert(globs, 0, after+rest)
 	}

@@ -45,7 +45,11 @@ func (s *site) mistakesOf(r *route.Route, st step, describe func(mistake) bool) 
 			continue
 		}
 		d := s.newDraft(Error, "", st, get(s.hosts[0], meant[i]))
-		d.Place, d.route, d.Label = at.Place, r, "does not match"
+		d.Place, d.Label = at.Place, "does not match"
+		// An exemption that misses makes its rule no weaker.
+		if !c.IsNegated || r.Does.Has(route.Serving) {
+			d.route = r
+		}
 		if describe(mistake{c, d, st}) {
 			drafts = append(drafts, d)
 		}

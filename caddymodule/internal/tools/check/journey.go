@@ -3,7 +3,6 @@ package check
 import (
 	"net/http"
 	"net/http/httptest"
-	"path"
 	"slices"
 	"strings"
 
@@ -164,36 +163,12 @@ func (j journey) meets(st step) bool {
 	return slices.Contains(j.met, st.Step) && !slices.ContainsFunc(st.Routes, isMissed)
 }
 
-// A backEnd tells apart the things that serve paths. One PHP serves many roots.
-type backEnd struct {
-	upstreams, root string
-}
-
-func (j journey) backEnd() backEnd {
-	b := backEnd{upstreams: strings.Join(j.end.Upstreams, " ")}
-	if j.end.FastCGI || j.end.Kind == route.ServesFiles {
-		b.root = survey.Root(j.end, target.Replacer(j.state))
-	}
-	return b
-}
-
 // isServed reports whether the journey ends at a back end, or at a file that is not hidden.
 func (s *site) isServed(j journey) bool {
 	if !s.serving[j.end] {
 		return false
 	}
-	return j.end.Kind != route.ServesFiles || !survey.Hides(j.end, path.Join(j.backEnd().root, reading.Decode(j.path)))
-}
-
-// goesWhere reports whether two journeys that are served end at the same back end.
-func (j journey) goesWhere(other journey) bool {
-	if j.end.IsBackEnd() != other.end.IsBackEnd() {
-		return false
-	}
-	if j.end.IsBackEnd() && !j.end.SharesUpstream(other.end) {
-		return false
-	}
-	return j.backEnd().root == other.backEnd().root
+	return j.end.Kind != route.ServesFiles || !survey.Hides(j.end, j.file())
 }
 
 // keepsFile is false for a request that only lands on an index page, or on any other fixed one.

@@ -61,7 +61,7 @@ func (a attempt) witness() request {
 // attempts returns the likeliest first.
 func (r *rule) attempts() (all []attempt) {
 	var disguised []plain
-	for _, p := range slices.Concat(r.stopped, r.lockedDoors()) {
+	for _, p := range slices.Concat(r.stopped, r.redirected, r.lockedDoors()) {
 		// A rule for a path that would only have got the site's front page may be there for any back end.
 		if r.site.isServed(p.to) && p.to.end.Kind == route.ServesFiles && !p.to.keepsFile() {
 			p.to = journey{met: p.to.met, path: p.path()}
@@ -267,5 +267,6 @@ func (r *rule) adviseDirective(d *draft, names reading.Names, j journey) {
 		return
 	}
 	d.Advice = cmp.Or(d.Advice, "let normalize_url run first in the site")
-	d.offer(r.site.blockOf(r.step).AddDirective(platforms))
+	// Of example.com/admin/* and example.com, it is the second that the witness gets to.
+	d.offer(r.site.blockOf(r.site.first[j.end]).AddDirective(platforms), r.site.blockOf(r.step).AddDirective(platforms))
 }

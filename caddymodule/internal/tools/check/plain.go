@@ -237,6 +237,7 @@ func (s *sampler) sort(q request, clue survey.Clue) {
 	stopped, found := s.stoppedForm(q)
 	if !found {
 		s.missed = append(s.missed, plain{request: q, clue: clue})
+		s.addIfRedirected(q, clue)
 		return
 	}
 	for _, to := range s.destinationsOf(stopped) {
@@ -251,6 +252,17 @@ func (s *sampler) sort(q request, clue survey.Clue) {
 				s.add(q.withPath(directory+index), clue)
 			}
 		}
+	}
+}
+
+func (s *sampler) addIfRedirected(q request, clue survey.Clue) {
+	end := s.site.follow(q).end
+	if end == nil || end.Kind != route.Redirects {
+		return
+	}
+	unchecked := detour{ignores: func(st *route.Step) bool { return st == end || st.IsCheck() }}
+	if to := s.site.followWith(q, unchecked); to.meets(s.step) && s.site.isServed(to) {
+		s.redirected = append(s.redirected, plain{q, clue, to})
 	}
 }
 

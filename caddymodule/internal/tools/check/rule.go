@@ -17,6 +17,8 @@ type rule struct {
 	site *site
 	// stopped and missed are the plain requests that the rule is meant for, by whether they get to it.
 	stopped, missed []plain
+	// redirected are those of missed that the site redirects. It does not redirect their aliases.
+	redirected []plain
 	// unsampled is a pattern of the rule for which no request could be made, or "".
 	unsampled string
 	// exemptions are the openings that its own matchers leave.
@@ -38,7 +40,7 @@ func (s *site) findRules() (rules []*rule) {
 	}
 	for _, st := range s.steps {
 		isCheck := st.Step.IsCheck() && !hiddenAt[onlyPathDeniedBy(st)]
-		if isCheck || hides[st.Step] || turnsAwayByRedirect(st) {
+		if isCheck || hides[st.Step] || turnsAwayByAnswer(st) || isLoginPlugin(st) {
 			r := &rule{step: st, site: s}
 			r.exemptions = sync.OnceValue(r.findExemptions)
 			r.makePlainRequests()
@@ -71,6 +73,7 @@ var (
 	namesDenial = regexp.MustCompile(`^/4(0[0-9]|10)(\.\w+)?$`).MatchString
 	// saysDenied is for the name of a matcher.
 	saysDenied = regexp.MustCompile(`(?i)block|forbid|deny|denied|disallow|restrict`).MatchString
+	saysLogin  = regexp.MustCompile(`authorize|auth$`).MatchString
 	// isKeptFromClients is for a sample of a pattern: any script in a directory, or WordPress's remote access.
 	isKeptFromClients = regexp.MustCompile(`./a\.php(/|$)|/xmlrpc\.php`).MatchString
 )
@@ -85,11 +88,18 @@ func (s *site) seemsToHide(st step, to string) bool {
 	})
 }
 
-func turnsAwayByRedirect(st step) bool {
-	if st.Step.Kind != route.Redirects {
+// turnsAwayByAnswer reports whether a redirect, or a `respond` with no error status, is there to keep clients out.
+func turnsAwayByAnswer(st step) bool {
+	if !st.Step.IsRespond || !st.Step.Ends() || st.Step.Kind == route.Denies {
 		return false
 	}
-	return slices.ContainsFunc(st.Routes, survey.ExemptsClients) || st.readsURL() && saysDenied(st.at.MatcherName())
+	saysSo := st.readsURL() && saysDenied(st.at.MatcherName())
+	return saysSo || slices.ContainsFunc(st.Routes, survey.ExemptsClients)
+}
+
+// isLoginPlugin goes by the name, as that of caddy-security's `authorize`. Any other plugin may do anything.
+func isLoginPlugin(st step) bool {
+	return st.Step.Kind == route.Unknown && saysLogin(st.directive())
 }
 
 // earlier returns the steps that Caddy tries before the rule.
@@ -108,7 +118,7 @@ func (r *rule) block() *route.Route {
 }
 
 func (r *rule) isLogin() bool {
-	return r.Step.Kind == route.Authenticates
+	return r.Step.Kind == route.Authenticates || r.Step.Kind == route.Unknown
 }
 
 // wayPast returns the journey of a request, and whether that is served without the rule having a say.

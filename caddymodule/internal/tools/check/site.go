@@ -149,7 +149,7 @@ func (s *site) readRoute(r *route.Route, st step) {
 
 // isAnsweringPlugin reports whether a step is a plugin behind which its block has nothing to answer a request.
 func (s *site) isAnsweringPlugin(st step) bool {
-	if st.Step.Kind != route.Unknown {
+	if st.Step.Kind != route.Unknown || isLoginPlugin(st) {
 		return false
 	}
 	others := s.steps

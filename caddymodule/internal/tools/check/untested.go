@@ -28,6 +28,8 @@ func (r *rule) doubt() string {
 	switch standIn := r.standIn(); {
 	case standIn != nil:
 		return "it rests on a stand-in for " + standIn.Subject()
+	case r.Step.Kind == route.Unknown:
+		return "no plugin runs here, so whom it stops is unknown"
 	case r.dependsOnDisk():
 		return "the disk decides, through a `file` matcher"
 	case r.IsOneOfMany:

@@ -108,20 +108,22 @@ type entry []shared[check.Finding]
 
 func entriesOf(findings []check.Finding) (entries []entry) {
 	findings = slices.DeleteFunc(slices.Clone(findings), func(f check.Finding) bool { return f.Accepted })
-	distinct := share(findings,
-		func(f check.Finding) string {
-			return fmt.Sprint(f.Place, f.Level, f.Message, f.Target, f.Advice, f.Fix)
-		},
-		func(f check.Finding) string { return f.Site })
-	for _, group := range groupBy(distinct, func(s shared[check.Finding]) string {
-		if f := s.item; f.Kind != check.Leak {
-			return fmt.Sprint(s.sites, f)
-		}
-		return fmt.Sprint(s.sites, s.item.Advice, s.item.Fix)
-	}) {
+	distinct := share(findings, wordingOf, func(f check.Finding) string { return f.Site })
+	for _, group := range groupBy(distinct, entryKeyOf) {
 		entries = append(entries, group)
 	}
 	return entries
+}
+
+func wordingOf(f check.Finding) string {
+	return fmt.Sprintln(f.Place, f.Level, f.Message, f.Method, f.Target, f.Advice, f.Fix)
+}
+
+func entryKeyOf(s shared[check.Finding]) string {
+	if s.item.Kind != check.Leak {
+		return wordingOf(s.item)
+	}
+	return fmt.Sprintln(s.sites, s.item.Advice, s.item.Fix)
 }
 
 func (e entry) text(namesSites bool) string {
@@ -130,8 +132,10 @@ func (e entry) text(namesSites bool) string {
 		first.Message = fmt.Sprintf("other spellings of a URL get past %d rules", len(e))
 	}
 	// The heading is that of the gravest.
-	if i := slices.IndexFunc(e, func(s shared[check.Finding]) bool { return s.item.Level == check.Error }); i >= 0 {
-		first.Place, first.Level = e[i].item.Place, check.Error
+	for _, level := range []check.Level{check.Warning, check.Error} {
+		if i := slices.IndexFunc(e, func(s shared[check.Finding]) bool { return s.item.Level == level }); i >= 0 {
+			first.Place, first.Level = e[i].item.Place, level
+		}
 	}
 	text := fmt.Sprintf("%s: %s: %s [%s]\n", first.Place, first.Level, first.Message, first.Kind)
 	if namesSites && first.Site != "" {
@@ -156,7 +160,7 @@ func (e entry) leakTable(level check.Level) string {
 		if f.Level != level {
 			remark += fmt.Sprintf(", a %s", f.Level)
 		}
-		rows = append(rows, []string{f.Place.String(), f.Subject, witnessText(f), remark})
+		rows = append(rows, []string{fmt.Sprint(f.Place), f.Subject, witnessText(f), remark})
 	}
 	return columns(rows)
 }
@@ -227,7 +231,7 @@ func (rule siteRule) cells() []string {
 	if rule.Status == "" {
 		return []string{"no rules"}
 	}
-	return []string{string(rule.Status), rule.Place.String(), rule.Directive, cmp.Or(rule.Matcher, "any path")}
+	return []string{string(rule.Status), fmt.Sprint(rule.Place), rule.Directive, cmp.Or(rule.Matcher, "any path")}
 }
 
 func columns(rows [][]string) string {

@@ -72,6 +72,10 @@ func (s *scope) add(directive string, c *candidate) {
 
 // within adds the matcher of a directive.
 func (l likeness) within(directive *Statement) likeness {
+	// These make routes with matchers of their own.
+	if slices.Contains([]string{"try_files", "php_fastcgi", "php_server"}, directive.Name()) {
+		l = likeness{distinctInLowerCase(append(slices.Clone(l.words), "file")), l.matchers + 1}
+	}
 	token := directive.matcherToken()
 	if token == "" || token == "*" {
 		return l

@@ -2,9 +2,11 @@ package survey
 
 import (
 	"fmt"
+	"net/http"
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2"
@@ -78,11 +80,12 @@ func IsStandardDirective(name string) bool {
 
 // DeniesAsNotFound reports whether the step answers 404.
 func DeniesAsNotFound(s *route.Step) bool {
+	notFound := caddyhttp.WeakString(strconv.Itoa(http.StatusNotFound))
 	switch h := s.RealHandler().(type) {
 	case *caddyhttp.StaticResponse:
-		return h.StatusCode == "404"
+		return h.StatusCode == notFound
 	case *caddyhttp.StaticError:
-		return h.StatusCode == "404"
+		return h.StatusCode == notFound
 	}
 	return false
 }
