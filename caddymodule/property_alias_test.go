@@ -4,6 +4,7 @@ package caddymodule_test
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -20,34 +21,59 @@ func (tr *trial) stoppedHasAStoppedAlias() string {
 	if len(tr.guarded.Deliveries) > 0 {
 		tr.met["stopped at the door of an error route"]++
 	}
-	own := tr.ask(tr.canonical(), nil)
-	// An alias is of the path that a rule sees. The rule may stand behind a rewrite, or in a block that only the request enters.
-	for i, mark := range own.Marks {
-		if mark.Probe == nil || !tr.isStoppedFrom(i, mark) {
-			continue
-		}
-		if i == 0 {
-			tr.met["stopped as stock Caddy stops the alias"]++
-		} else {
-			tr.met["stopped as stock Caddy stops it further on"]++
-		}
-		tr.met[fmt.Sprint("stopped with ", tr.guarded.Status)]++
-		return ""
+	// An alias is of the path that a rule sees. The rule may stand behind a rewrite, or in a block that only the
+	// request enters. And an alias may enter a block in which a rule is for an alias of its own.
+	detours := tr.detoursToStop(testbed.Detours{}, 0, 1)
+	if detours == nil {
+		detours = tr.detoursToStop(testbed.Detours{}, 0, 2)
 	}
-	return "it was stopped, but stock Caddy gives that answer to none of its aliases"
+	switch {
+	case detours == nil:
+		return "it was stopped, but stock Caddy gives that answer to none of its aliases"
+	case len(detours) == 1 && detours[0] != "":
+		tr.met["stopped as stock Caddy stops the alias"]++
+	default:
+		tr.met["stopped as stock Caddy stops it further on"]++
+	}
+	tr.met[fmt.Sprint("stopped with ", tr.guarded.Status)]++
+	return ""
 }
 
-// isStoppedFrom reports whether stock Caddy gives the guard's answer to a request that takes an alias at a mark.
-func (tr *trial) isStoppedFrom(i int, mark testbed.Mark) bool {
-	others := slowAliases(mark.Path)
-	if mark.Probe.Next == "forward_auth" {
-		others = append(others, allOf(mark.Path, readingHabits)[1:]...)
-	}
-	return slices.ContainsFunc(others, func(path string) bool {
-		status := tr.ask(tr.canonical(), &testbed.Detour{Mark: i, Path: path}).StopAfter(i)
+// detoursToStop adds count detours to taken, from a mark on and each to an alias, such that
+// stock Caddy gives the guard's answer. It returns nil if there are no such.
+func (tr *trial) detoursToStop(taken testbed.Detours, from, count int) testbed.Detours {
+	j := tr.ask(tr.canonical(), taken)
+	if count == 0 {
+		status := j.StopAfter(from - 1)
 		// Error routes may make another status of a check's.
-		return status == tr.guarded.Status || status != 0 && tr.hasErrorRoutes()
-	})
+		mayHaveChanged := status != 0 && tr.hasErrorRoutes()
+		if status == tr.guarded.Status || mayHaveChanged {
+			return taken
+		}
+		return nil
+	}
+	for i := from; i < len(j.Marks); i++ {
+		for _, path := range pathsAskedAt(j.Marks[i]) {
+			more := maps.Clone(taken)
+			more[i] = path
+			if found := tr.detoursToStop(more, i+1, count-1); found != nil {
+				return found
+			}
+		}
+	}
+	return nil
+}
+
+// pathsAskedAt returns the aliases of the request's path at a mark and, before an auth service, its readings too.
+func pathsAskedAt(mark testbed.Mark) []string {
+	if mark.Probe == nil {
+		return nil
+	}
+	paths := slowAliases(mark.Path)
+	if mark.Probe.Next == "forward_auth" {
+		paths = append(paths, allOf(mark.Path, readingHabits)[1:]...)
+	}
+	return paths
 }
 
 // aliasesHold is the converse, for the aliases that no exception of docs/guard.md excuses.

@@ -131,9 +131,9 @@ func (tr *trial) follow(trip testbed.Trip) *testbed.Journey {
 }
 
 // ask sends the same client to stock Caddy with another target.
-func (tr *trial) ask(other string, detour *testbed.Detour) *testbed.Journey {
+func (tr *trial) ask(other string, detours testbed.Detours) *testbed.Journey {
 	_, target := testbed.TargetOf(tr.Request)
-	return tr.follow(testbed.Trip{Request: strings.Replace(tr.Request, target, other, 1), Client: tr.Client, Detour: detour})
+	return tr.follow(testbed.Trip{Request: strings.Replace(tr.Request, target, other, 1), Client: tr.Client, Detours: detours})
 }
 
 func (tr *trial) firstProblem() string {
@@ -290,7 +290,7 @@ func (tr *trial) forwardedHasNoDeniedReading() string {
 func TestGeneratedSitesGiveTheSameVerdictsInMemory(t *testing.T) {
 	c := testbed.New(t)
 	for seed := range *siteCount {
-		g := testbed.NewGenerator(seed)
+		g := testbed.NewGenerator(seed).With(testbed.Conditions)
 		site := strings.ReplaceAll(g.Site(), testbed.Placeholder, "normalize_url")
 		c.Load(site)
 		config, err := offline.Load(c.WriteFile("Caddyfile", c.Expand(site)))

@@ -13,15 +13,12 @@ import (
 // A Trip is a request as Send takes it, and the address that it comes from. A POST has a body.
 type Trip struct {
 	Request, Client string
-	// Detour, if any, gives the request another path on its way. It needs [WithProbes].
-	Detour *Detour
+	// Detours need [WithProbes].
+	Detours Detours
 }
 
-// A Detour sets an escaped path at one of the marks of a journey, which it names by its index.
-type Detour struct {
-	Mark int
-	Path string
-}
+// Detours give a request other paths on its way. Each is an escaped path, by the index of the mark that sets it.
+type Detours map[int]string
 
 // A Journey is what became of a request on a site whose peers are in memory.
 type Journey struct {
@@ -32,7 +29,7 @@ type Journey struct {
 	// Marks are in the order of time. Without [WithProbes], there are only those of deliveries.
 	Marks []Mark
 
-	detour *Detour
+	detours Detours
 }
 
 // A Delivery is a request as a back end got it.
@@ -60,7 +57,7 @@ type journeyKey struct{}
 // Follow is Serve with a record of the way.
 func Follow(t testing.TB, server http.Handler, trip Trip) *Journey {
 	t.Helper()
-	j := &Journey{detour: trip.Detour}
+	j := &Journey{detours: trip.Detours}
 	r := NewRequest(t, trip.Request)
 	r.RemoteAddr = net.JoinHostPort(trip.Client, "1")
 	if r.Method == http.MethodPost {

@@ -36,9 +36,9 @@ func (Probe) CaddyModule() caddy.ModuleInfo {
 
 func (p *Probe) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) (err error) {
 	j := journeyOf(r)
-	if j.detour != nil && j.detour.Mark == len(j.Marks) {
-		r.URL.RawPath = j.detour.Path
-		r.URL.Path, err = url.PathUnescape(j.detour.Path)
+	if path, hasDetour := j.detours[len(j.Marks)]; hasDetour {
+		r.URL.RawPath = path
+		r.URL.Path, err = url.PathUnescape(path)
 		if err != nil {
 			return err
 		}
