@@ -77,32 +77,39 @@ func asLogLine(t *testing.T, request string) string {
 	return string(line) + "\n"
 }
 
+// logsByLiveAnswer logs requests that stock Caddy forwards, by whether the site with the directive stops them or forwards them too.
+func logsByLiveAnswer(t *testing.T, c *testbed.Caddy, g *testbed.Generator, site string) map[bool]string {
+	t.Helper()
+	c.Load(strings.ReplaceAll(site, testbed.Placeholder, testbed.Bystander))
+	var forwarded []string
+	for range requestsPerSite {
+		if request := g.Request(); wasForwarded(testbed.Serve(t, testbed.Running(t), request)) {
+			forwarded = append(forwarded, request)
+		}
+	}
+	c.Load(strings.ReplaceAll(site, testbed.Placeholder, "normalize_url"))
+	logs := map[bool]string{}
+	for _, request := range forwarded {
+		got := testbed.Serve(t, testbed.Running(t), request)
+		isStopped := got.Status >= http.StatusBadRequest || got.Rule() != ""
+		// The rest are the site's own answers, which the canonical form has met.
+		if isStopped || wasForwarded(got) {
+			logs[isStopped] += asLogLine(t, request)
+		}
+	}
+	return logs
+}
+
 // Of the requests that stock Caddy forwards, audit names all that a real directive turns away.
 // Of those that still get there, it calls none refused or denied.
 func TestNewlyStoppedOnGeneratedSites(t *testing.T) {
 	c := testbed.New(t)
 	total := 0
 	for seed := range *siteCount / 2 {
-		g := testbed.NewGenerator(seed)
+		g := testbed.NewGenerator(seed).With(testbed.Conditions)
 		site := g.Site()
-		c.Load(strings.ReplaceAll(site, testbed.Placeholder, testbed.Bystander))
-		var forwarded []string
-		for range requestsPerSite {
-			if request := g.Request(); wasForwarded(testbed.Serve(t, testbed.Running(t), request)) {
-				forwarded = append(forwarded, request)
-			}
-		}
+		logs := logsByLiveAnswer(t, c, g, site)
 		site = strings.ReplaceAll(site, testbed.Placeholder, "normalize_url")
-		c.Load(site)
-		logs := map[bool]string{}
-		for _, request := range forwarded {
-			got := testbed.Serve(t, testbed.Running(t), request)
-			isStopped := got.Status >= http.StatusBadRequest || got.Rule() != ""
-			// The rest are the site's own answers, which the canonical form has met.
-			if isStopped || wasForwarded(got) {
-				logs[isStopped] += asLogLine(t, request)
-			}
-		}
 		config := c.WriteFile("Caddyfile", c.Expand(site))
 		for isStopped, log := range logs {
 			report := auditJSON(t, log, "--config", config)

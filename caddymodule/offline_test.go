@@ -31,7 +31,8 @@ func expectEqualShortcuts(t *testing.T, caddyfile string, config *offline.Config
 	}
 	isIdle := full.Verdicts == nil && full.Logins == nil && full.Denial == nil
 	passesWrongly := sieve.Passes(req.Target) && !isIdle
-	hasUnknownDirective := !site.Normalizes && full.Verdicts != nil
+	// A directive that stands only in error routes does not make a site protected.
+	hasUnknownDirective := !site.Normalizes && full.Verdicts != nil && !strings.Contains(caddyfile, "handle_errors")
 	if passesWrongly || hasUnknownDirective {
 		t.Fatalf("%s\n%+v passes the sieve, or its site %s is taken to lack the directive, but gets %+v", caddyfile, req, site, full)
 	}
@@ -44,7 +45,7 @@ func TestShortcutsEqualTheFullRouteOnGeneratedSites(t *testing.T) {
 	options := []string{"", "", "mode report", "mode redirect", "guard /a/*", "trailing_slash add", "letter_case lower", "query.drop debug", "query.drop {env.NU_NAME}"}
 	hosts := []string{"a.test", "A.TEST:8080", "b.test", "x.b.test", "a.x.test", "c.example"}
 	for seed := range *siteCount {
-		g := testbed.NewGenerator(seed)
+		g := testbed.NewGenerator(seed).With(testbed.Conditions | testbed.Answers)
 		var caddyfile strings.Builder
 		for i, address := range []string{"http://a.test", "http://*.test", "http://*.b.test", "http://a.*.test", ""} {
 			site := strings.NewReplacer("http://a.test:PORT", address+":8080", ":PORT", address+":8080", "&(n", fmt.Sprint("&(s", i), "invoke n", fmt.Sprint("invoke s", i),

@@ -58,7 +58,7 @@ func (x *examiner) fateOf(site *offline.Site, req *offline.Request) (*fate, erro
 
 	now := trial{last, site, req}
 	stock := now
-	if f.sum.Action != outcome.Unchanged {
+	if first.Action != outcome.Unchanged {
 		sites, err := x.stock()
 		if err != nil {
 			return nil, err
