@@ -14,7 +14,9 @@ import (
 
 // An alias is a path that a back end may serve from the same place as the request's, or as one of its readings.
 type alias struct {
+	// form has the names to report: those of the reading, if any, and the steps.
 	form
+	// Alias is its place in the table, from which a twin's further aliases start.
 	reading.Alias
 	// of is the request's own URL or the reading, and steps are the aliases that lead here from it.
 	// With no steps it is that URL itself, which a pattern may still spell in another letter case.

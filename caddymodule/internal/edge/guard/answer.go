@@ -68,9 +68,10 @@ func (a *answer) writeTo(w http.ResponseWriter, directive *route.Step) error {
 	clear(w.Header())
 	maps.Copy(w.Header(), a.fork.responseHeader)
 
+	// Up to the fork, the request's own steps count, and from there the twin's.
 	var steps []*route.Step
 	if i := slices.Index(a.fork.stepsRun, directive); i >= 0 {
-		// These have wrapped a writer that the error has climbed out of.
+		// What they set at once is in responseHeader. What they defer was lost with the writers that they wrapped.
 		steps = slices.DeleteFunc(slices.Clone(a.fork.stepsRun[i:]), func(s *route.Step) bool { return !s.DefersHeaders })
 	}
 	for _, s := range a.headerSteps {

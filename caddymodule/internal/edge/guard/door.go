@@ -189,7 +189,7 @@ func (q *Request) meetsOtherChecks(t *twin, others []*twin) bool {
 }
 
 func (q *Request) isSharedLogin(c check) bool {
-	return c.step != nil && !c.step.Ends() && q.hasMet(c.step)
+	return c.step != nil && !c.step.Ends() && q.way.Has(c.step.Route)
 }
 
 func questionsAboutReadings(twins []*twin) (count int) {

@@ -26,7 +26,7 @@ func (a *asker) matters(f *form, enters bool, way route.Way) bool {
 }
 
 // isServedAnyway reports whether a route behind this one serves f, with no check on the way.
-// It works on a copy of a, which keeps the original off the heap.
+// It works on a copy of a, which keeps the original off the heap, and so restores the URL itself.
 func (a asker) isServedAnyway(f *form, way route.Way) (isServed bool) {
 	defer a.restore()
 	scratch := withScratchPlaceholders(a.real, a.route)

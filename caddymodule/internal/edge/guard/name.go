@@ -9,6 +9,18 @@ import (
 
 // A pattern names an alias if it matches the alias and not the request. /admin/* names /admin/ for a
 // request for /admin. Only an alias that is named gets a twin, so most requests have none.
+//
+// Nor does every alias that matches need a twin. Take a request for /index.php/api/keys/, and this site:
+//
+//	vars /api/* zone api
+//	handle /api/* {
+//		respond /api/keys 403
+//		…
+//
+//  1. At vars, /api/* matches the alias /api/keys/, and /api/keys, which is made from that. Only the first
+//     is named. The second is left to its twin (appendNamed), or an exempt page would be stopped for its slash.
+//  2. At handle, /api/keys/ is named again. The twin from vars will come this way, and covers it (fork.go).
+//  3. On its walk, that twin comes to respond, which names /api/keys. It forks further (walk.go).
 
 // A namer is a route whose patterns may name an alias, at the moment that Caddy asks one route.
 type namer struct {

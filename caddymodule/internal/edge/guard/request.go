@@ -71,7 +71,7 @@ func (s *server) newRecord(r *http.Request) *Request {
 	q := &Request{server: s, first: r}
 	q.watches = q.roomForWatches[:0]
 	q.way.Routes = q.roomForWay[:0]
-	for _, rt := range s.unslotted {
+	for _, rt := range s.unslotted { // no slot will tell when the request comes to them
 		q.enter(rt)
 	}
 	if s.unslotted != nil {
@@ -102,11 +102,6 @@ func (q *Request) enter(rt *route.Route) {
 	q.way.Routes = append(q.way.Routes, rt)
 	q.mayHideRewrite = q.mayHideRewrite || rt.HidesRewrite()
 	q.hasLoggedIn = q.hasLoggedIn || rt.LogsIn()
-}
-
-// hasMet reports whether s is in a route that the request has entered.
-func (q *Request) hasMet(s *route.Step) bool {
-	return q.way.Has(s.Route)
 }
 
 // stepsBefore yields those that have run on the way to d.

@@ -74,7 +74,8 @@ func (q *Request) deny(failure *answer) error {
 	return errStopped
 }
 
-// serversWriter is the writer that Caddy gives to error routes. Those that handlers have wrapped around it are closed by then.
+// serversWriter is the writer that Caddy gives to error routes. Those that handlers have wrapped around it
+// are closed by then. With an access log it is the innermost recorder, which notes the status, and else the connection.
 func (q *Request) serversWriter() http.ResponseWriter {
 	var logged http.ResponseWriter
 	w := q.writer

@@ -32,8 +32,8 @@ type twinWalk struct {
 	turnsTaken int
 	view       *view
 	entered    []*route.Route
-	// isSteered means that a header, the method or the query has picked a route for the twin alone.
-	// Where it ends is then the client's choice, and excuses nothing.
+	// isSteered means that a header, the method or the query has taken the twin another way than the
+	// request. That is the client's choice, or comes of a login that was not run, so it excuses nothing.
 	isSteered bool
 	// headerSteps would have set the headers of its response.
 	headerSteps []*route.Step
@@ -77,13 +77,13 @@ func (w *twinWalk) enters(rt *route.Route) bool {
 		return false
 	}
 	w.forkFurther(rt, matches)
+	if rt.ClientMaySteer() && matches != w.q.way.Has(rt) && rt.Fits(w.copy.path().clean()) {
+		w.isSteered = true
+	}
 	if !matches {
 		return false
 	}
 	w.entered = append(w.entered, rt)
-	if rt.ClientMaySteer() && !w.q.way.Has(rt) {
-		w.isSteered = true
-	}
 	if w.belongsElsewhere(rt) {
 		w.excuse()
 		return false
@@ -132,7 +132,7 @@ func (w *twinWalk) passes(s *route.Step) bool {
 	}
 	isCheck := w.isCheck(s)
 	runs := isCheck && w.kind == runsChecks
-	isTwinsAlone := !w.q.hasMet(s) && s != w.door.step
+	isTwinsAlone := !w.q.way.Has(s.Route) && s != w.door.step
 	mayChangeHeaders := runs || s.RequestHeaders != nil
 	if isTwinsAlone && mayChangeHeaders {
 		defer w.noteChangedHeaders(w.copy.request.Header.Clone())

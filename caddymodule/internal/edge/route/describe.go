@@ -148,6 +148,7 @@ func describeProxy(h *reverseproxy.Handler) Step {
 	}
 	// forward_auth asks with a GET, and goes on through routes if the answer is good. Twins are
 	// sent to what counts as a login, so a proxy that keeps the client's method must never.
+	// What those routes do is known once they are compiled, which may make it a back end after all: see nest.
 	onlyReads := h.Rewrite != nil && slices.Contains([]string{http.MethodGet, http.MethodHead}, h.Rewrite.Method)
 	if onlyReads && s.OnSuccess() != nil {
 		s.Kind = Authenticates

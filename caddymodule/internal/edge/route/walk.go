@@ -37,7 +37,7 @@ func (w *Walk) Along(routes []*Route) bool {
 
 // From walks on from a place, out of the routes around it, to the end of the request.
 func (w *Walk) From(p Place) bool {
-	for _, entered := range w.Way.Routes {
+	for entered := range w.Way.behind(p) {
 		w.claim(entered)
 	}
 	for range maxDepth {

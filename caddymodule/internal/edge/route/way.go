@@ -41,7 +41,8 @@ func (p Place) IsKnown() bool {
 
 // A Way is how a request has come to a place. A copy keeps its value while the original grows.
 type Way struct {
-	// Routes are those that it has entered. They tell which `handle` groups are taken.
+	// Routes are those that it has entered. They tell which `handle` groups are taken. They
+	// may include top-level routes that are still ahead, and that every request enters.
 	Routes []*Route
 	// calls have the step that last invoked each named route, which is where that returns to.
 	calls []*Step
@@ -70,10 +71,26 @@ func (w *Way) callerOf(l *List) *Step {
 	return l.Callers[0]
 }
 
+// behind yields the routes that the request has come to, if it stands at p.
+func (w *Way) behind(p Place) iter.Seq[*Route] {
+	top := p.route
+	for depth := 0; top != nil && !top.IsTopLevel() && depth < maxDepth; depth++ {
+		top = w.callerOf(top.List).Route
+	}
+	return func(yield func(*Route) bool) {
+		for _, entered := range w.Routes {
+			isAhead := top != nil && entered.List == top.List && entered.Index > top.Index
+			if !isAhead && !yield(entered) {
+				return
+			}
+		}
+	}
+}
+
 // StepsBefore yields the steps that have run for a request which stands at p.
 func (w *Way) StepsBefore(p Place) iter.Seq[*Step] {
 	return func(yield func(*Step) bool) {
-		for _, entered := range w.Routes {
+		for entered := range w.behind(p) {
 			for _, s := range entered.Steps[:w.stepsRunOf(entered, p)] {
 				if !yield(s) {
 					return
