@@ -97,6 +97,11 @@ func (r *Route) OnlyPicksSite() bool {
 	if r.Reads.Has(URL) || len(r.Steps) > 1 {
 		return false
 	}
+	// In a site with no host, a `handle` block is a top-level route too.
+	isBlock := r.group != "" || !r.AsksOnlyForHost()
+	if isBlock && !r.terminal {
+		return false
+	}
 	return !slices.ContainsFunc(r.Steps, func(s *Step) bool {
 		isSubroute := s.Kind == Nests && s.Invokes == ""
 		return !isSubroute && s.Kind != Redirects
