@@ -84,6 +84,14 @@ func writeFileOf(c *testbed.Caddy, config string, f check.Finding) {
 		file = f.Target + "/index.html"
 	case check.BackDoor:
 		file = backDoorFile.FindStringSubmatch(f.Message)[1]
+		if strings.HasSuffix(file, "/") {
+			file += "index.html"
+		}
+	case check.Leak:
+		// Before PHP, a leak is for a script, or for a route that is no file.
+		if strings.Contains(config, "php_fastcgi") && !strings.HasSuffix(file, ".php") {
+			return
+		}
 	default:
 	}
 	// A name with no dot is a file only where nothing else may serve it.

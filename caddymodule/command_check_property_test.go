@@ -96,9 +96,12 @@ func (s liveSite) protectedBy(rule string, paths []string) (protected []answer) 
 	s.Load(regexp.MustCompile(`(?m)^@`+rule+` .*`).ReplaceAllString(s.config, "@"+rule+" method TRACE"))
 	for _, plain := range paths {
 		got := s.ask(plain)
-		// What a rule exempts in so many words, it does not protect, though a prefix or a missing slash may lead there.
-		isExempt := strings.Contains(s.config, "@"+rule+" not path /doc/*") && strings.HasPrefix(got.path, "/doc")
-		if got.server != "" && !isExempt {
+		// A rule for all other paths does not protect what the site lets in by a pattern, though a prefix or a missing slash may lead there.
+		isLetIn := strings.HasPrefix(got.path, "/doc") || strings.Contains(s.config, " "+plain+"/* {")
+		isExempt := isLetIn && strings.Contains(s.config, "@"+rule+" not path /doc/*")
+		// check takes a denial of a name with a dot to be for a file, and says so.
+		isMissingFile := got.server == "router" && path.Ext(plain) != "" && !strings.Contains(s.config, "basic_auth @"+rule)
+		if got.server != "" && !isExempt && !isMissingFile {
 			protected = append(protected, got)
 		}
 	}
@@ -127,20 +130,36 @@ func (s liveSite) tryToPass(protected map[string][]answer) int {
 	return len(urls)
 }
 
+var fileOfWitness = regexp.MustCompile(`^(?:/api|/v1)*([^;%]*?\.(?:php|key|txt|html))`)
+
+// verifyWitness uses the disk that check assumes: it has the site's index, and the file in question.
 func (s liveSite) verifyWitness(f check.Finding) {
-	// The file of a witness is made up.
-	if file := regexp.MustCompile(`^[^;%]*?\.(php|key|txt|html)`).FindString(f.Target); file != "" {
-		for _, prefix := range []string{"/api", "/v1"} {
-			file = strings.TrimPrefix(file, prefix)
-		}
-		s.WriteFile("site/"+file, file)
+	root := s.t.TempDir()
+	testbed.WriteFile(s.t, root, "index.php", "index")
+	file := ""
+	if found := backDoorFile.FindStringSubmatch(f.Message); found != nil {
+		file = found[1]
+	} else if found := fileOfWitness.FindStringSubmatch(f.Target); found != nil && f.Kind != check.Leak {
+		file = found[1]
 	}
-	s.Load(s.config)
-	response := testbed.Serve(s.t, testbed.Running(s.t), requestOf(f)+"\n"+testbed.Login)
+	if path.Ext(file) != "" {
+		testbed.WriteFile(s.t, root, file, file)
+	}
+	s.Load(strings.Replace(s.config, "DIR/site", root, 1))
+	// The way may lead through another login, which a user of the site would pass.
+	request := requestOf(f)
+	if by := s.ask(request).rule; by != "" && by != s.ruleAt(f.Line) {
+		request += "\n" + testbed.Login
+	}
 	// A file server that answers 404 has looked for the file.
-	if response.Status != http.StatusOK && response.Status != http.StatusNotFound && response.Status != http.StatusPermanentRedirect {
+	if response := testbed.Serve(s.t, testbed.Running(s.t), request); response.Status != http.StatusOK && response.Status != http.StatusNotFound {
 		s.t.Errorf("a real Caddy answers %s to %#v\n%s", response, f, s.config)
 	}
+}
+
+// ruleAt returns the name of the rule on a line of the config.
+func (s liveSite) ruleAt(line int) string {
+	return ruleName.FindString(strings.Split(s.config, "\n")[line-1])
 }
 
 func (s liveSite) verifyFix(f check.Finding, before checkOutput, stopped map[string][]string) {
@@ -153,7 +172,7 @@ func (s liveSite) verifyFix(f check.Finding, before checkOutput, stopped map[str
 	if f.Kind != check.NeverMatches && s.ask(requestOf(f)).server != "" {
 		s.t.Errorf("%#v still gets through\n%s", f, fixed)
 	}
-	own := ruleName.FindString(strings.Split(s.config, "\n")[f.Line-1])
+	own := s.ruleAt(f.Line)
 	for rule, paths := range stopped {
 		// That fix gives a rule the paths that it was meant for, in the place of others.
 		if rule == own && strings.Contains(f.Message, "has been rewritten") {
@@ -183,7 +202,7 @@ func (s liveSite) verify(met map[string]int) {
 	protected := map[string][]answer{}
 	for _, rule := range out.Rules {
 		met[string(rule.Status)]++
-		name := ruleName.FindString(strings.Split(s.config, "\n")[rule.Line-1])
+		name := s.ruleAt(rule.Line)
 		if rule.Status == check.Holds {
 			protected[name] = s.protectedBy(name, stopped[name])
 		}

@@ -243,27 +243,34 @@ func (s *site) howItGets(j journey, wanted string) string {
 	return fmt.Sprintf("`%s` at %s takes to %s", by.directive(), by.at.Place, wanted)
 }
 
+// offerToShut gives a second name of a file to the rule, and puts a rule at any other door.
 func (r *rule) offerToShut(d *draft, j journey, p plain) {
-	at := r.at.LineOf(p.clue.Text)
-	if slices.Contains(secondNamesOf(p), j.request.path()) {
-		if r.Step.Kind == route.Rewrites {
-			d.Advice = "deny with `respond`, which normalize_url extends to such URLs"
-			d.offer(r.at.Replace(r.at.AsDenial()), r.at.Replace(withDirective(r.at.AsDenial())))
-			return
-		}
+	sent := j.request.path()
+	switch {
+	case !slices.Contains(secondNamesOf(p), sent) && sent+"/" != p.path():
+		r.offerRuleAt(d, j, p)
+	case r.Step.Kind == route.Rewrites:
+		d.Advice = "deny with `respond`, which normalize_url extends to such URLs"
+		d.offer(r.at.Replace(r.at.AsDenial()), r.at.Replace(withDirective(r.at.AsDenial())))
+	default:
 		d.Advice = "add that URL to the rule"
-		if directory, isIndex := strings.CutSuffix(p.clue.Text, "/"+path.Base(p.path())); isIndex {
-			d.offer(at.ReplaceGlobs(replacing(p.clue.Text, p.clue.Text, directory+"/")))
-			d.offer(at.ReplaceGlobs(replacing(p.clue.Text, p.clue.Text, directory+"/", directory)))
+		directory := path.Dir(p.clue.Text)
+		for _, more := range [][]string{{directory + "/"}, {directory}, {directory + "/", directory}} {
+			if isGlob(p.clue) && path.IsAbs(directory) && directory != "/" {
+				d.offer(r.at.LineOf(p.clue.Text).ReplaceGlobs(replacing(p.clue.Text, slices.Insert(more, 0, p.clue.Text)...)))
+			}
 		}
+	}
+}
+
+// offerRuleAt is for a door that is a `handle` block.
+func (r *rule) offerRuleAt(d *draft, j journey, p plain) {
+	block := r.site.first[j.end].at.Parent
+	if block == nil || !block.IsExclusive() {
 		return
 	}
-	end := r.site.first[j.end].at
-	if end.Parent == nil || end.IsJSON() {
-		return
-	}
-	if r.at.Parent != end.Parent && end.Parent.IsExclusive() && r.Step.Route.HasPatterns() {
-		d.offer(r.at.CopyInto(end.Parent))
+	if r.at.Parent != block && r.Step.Route.HasPatterns() {
+		d.offer(r.at.CopyInto(block))
 	}
 	// The rule's pattern is for the path as sent, or as the back end gets it.
 	globs := []string{p.clue.Text}
@@ -271,9 +278,9 @@ func (r *rule) offerToShut(d *draft, j journey, p plain) {
 	if rest, found := strings.CutPrefix(p.clue.Text, before); found {
 		globs = slices.Insert(globs, 0, after+rest)
 	}
-	for _, glob := range slices.Compact(globs) {
-		if p.clue.Matcher != nil && p.clue.Syntax == route.Glob && strings.HasPrefix(glob, "/") && end.Parent.IsExclusive() {
-			d.offer(end.Parent.Add(source.Denial(glob, false)), end.Parent.Add(source.Denial(glob, true)))
+	for _, glob := range globs {
+		if isGlob(p.clue) && path.IsAbs(glob) {
+			d.offer(block.Add(source.Denial(glob, false)), block.Add(source.Denial(glob, true)))
 		}
 	}
 }

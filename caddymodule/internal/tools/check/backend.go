@@ -68,10 +68,19 @@ func (j journey) getsSameAs(other journey) bool {
 	if !j.endsOnDisk() || !other.endsOnDisk() {
 		return j.goesWhere(other) && reading.Decode(j.path) == reading.Decode(other.path)
 	}
+	if j.isRedirectedTo(other) {
+		return false
+	}
 	isIndex := func(index string) bool {
 		return strings.HasSuffix(j.path, "/") && path.Join(j.file(), index) == other.file()
 	}
 	return j.file() == other.file() || slices.ContainsFunc(survey.IndexNames(j.end), isIndex)
+}
+
+// isRedirectedTo reports whether a file server adds the slash of a directory. It does not where a rewrite has changed the last segment.
+func (j journey) isRedirectedTo(directory journey) bool {
+	lacksSlash := strings.HasSuffix(directory.path, "/") && !strings.HasSuffix(j.path, "/") && j.file() == directory.file()
+	return lacksSlash && survey.AddsSlashToDirectories(j.end) && path.Base(j.request.path()) == path.Base(j.path)
 }
 
 // A holding is a back end, and the path by which it would serve something.
@@ -86,6 +95,9 @@ func (j journey) holdings() (all []holding) {
 		all = append(all, holding{b, j.path})
 		if !j.endsOnDisk() {
 			continue
+		}
+		if bare, isDirectory := strings.CutSuffix(j.path, "/"); isDirectory && bare != "" {
+			all = append(all, holding{b, bare})
 		}
 		file := path.Join(b.root, scriptOf(j.path))
 		for below, root := file, path.Dir(file); root != below; below, root = root, path.Dir(root) {

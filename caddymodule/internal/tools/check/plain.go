@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"iter"
 	"net/http"
 	"path"
 	"slices"
@@ -143,15 +142,16 @@ func (r *rule) makePlainRequests() {
 // addOverlaps adds the paths that the rule shares with the site's openings, which may lead
 // elsewhere than its samples do: /api/a.key for *.key, or /admin/up where a rewrite ends.
 func (s *sampler) addOverlaps() {
-	var models []plain
-	for _, p := range s.stopped {
-		if !slices.ContainsFunc(models, p.isLike) {
-			models = append(models, p)
-		}
-	}
 	limit := len(s.stopped) + maxOpenings
-	for _, p := range models {
-		for overlap := range s.overlapsOf(p) {
+	var models []plain
+	// An overlap that leads to another back end is a model for more.
+	for i := 0; i < len(s.stopped); i++ {
+		p := s.stopped[i]
+		if slices.ContainsFunc(models, p.isLike) {
+			continue
+		}
+		models = append(models, p)
+		for _, overlap := range s.overlapsOf(p) {
 			if len(s.stopped) >= limit {
 				return
 			}
@@ -162,25 +162,28 @@ func (s *sampler) addOverlaps() {
 	}
 }
 
-func (s *sampler) overlapsOf(p plain) iter.Seq[string] {
+func (s *sampler) overlapsOf(p plain) (paths []string) {
 	block := cmp.Or(s.block(), new(route.Route))
 	isMovable := !isAnchored(p.clue.Pattern) && p.clue.Text != everyPath.Text
 	before, after := changedPrefix(p.path(), p.to.path)
-	return func(yield func(string) bool) {
-		openings := s.site.openings()
-		for i := range openings {
-			o := &openings[i]
-			if block.MayMatch(o.lowerPaths) && !yield(o.plainSent) {
-				return
-			}
-			if isMovable && !yield(path.Join(path.Dir(o.plainSent), p.path())) {
-				return
-			}
-			if len(o.rewrites) > 0 && block.MayMatch(o.lowerPaths) && !yield(before+strings.TrimPrefix(o.plainGot, after)) {
-				return
+	openings := s.site.openings()
+	for i := range openings {
+		o := &openings[i]
+		if !isMovable && !block.MayMatch(o.lowerPaths) {
+			continue
+		}
+		shared := []string{o.plainSent}
+		if len(o.rewrites) > 0 {
+			shared = append(shared, before+strings.TrimPrefix(o.plainGot, after))
+		}
+		for _, each := range shared {
+			paths = append(paths, each)
+			if isMovable {
+				paths = append(paths, path.Join(path.Dir(each), path.Base(p.path())))
 			}
 		}
 	}
+	return paths
 }
 
 func (s *sampler) isNewlyStopped(q request, clue survey.Clue) bool {
@@ -245,6 +248,12 @@ func (s *sampler) sort(q request, clue survey.Clue) {
 		if to.end == nil {
 			continue
 		}
+		// What looks like a file may be a route of the script's, as /report.csv is. Denials are mostly for files.
+		if s.isLogin() && s.site.runsScripts && to.end.Kind == route.ServesFiles {
+			absent := q
+			absent.file = ""
+			s.add(absent, clue)
+		}
 		// A directory's index has a second name, so it is tried too.
 		directory, file := path.Split(q.path())
 		for _, index := range survey.IndexNames(to.end) {
@@ -305,26 +314,37 @@ func (r *rule) isMeantForAsIs(q request) bool {
 }
 
 // destinationsOf returns what the rule keeps q from, which is at least one journey.
-func (r *rule) destinationsOf(q request) (all []journey) {
+func (r *rule) destinationsOf(q request) []journey {
 	unchecked := detour{ignores: func(st *route.Step) bool { return st == r.Step || st.Kind == route.Denies }}
 	j, block := r.site.followWith(q, unchecked), r.block()
-	if j.end != nil || block == nil {
+	switch {
+	case block == nil:
+		return []journey{j}
+	case block.Does.Has(route.Serving) && j.end == nil:
+		return r.othersServedBy(block, j)
+	case slices.Contains(r.site.first[j.end].Routes, block), block.Does.Has(route.Serving), block.Source.Group == "":
 		return []journey{j}
 	}
-	// The block may serve other paths, or other clients.
+	// A `handle` that only checks also keeps q from the blocks that it shuts out.
+	unchecked.skips = func(rt *route.Route) bool { return rt == block }
+	past := r.site.followWith(q, unchecked)
+	if r.isLogin() && j.end != nil && j.end != past.end {
+		return []journey{past, j}
+	}
+	return []journey{past}
+}
+
+// othersServedBy takes a journey that nothing has answered, to where its block serves other paths or other clients.
+func (r *rule) othersServedBy(block *route.Route, unanswered journey) (all []journey) {
 	for _, st := range r.site.inside[block] {
+		j := unanswered
 		j.end = st.Step
 		if r.site.serving[st.Step] && !slices.ContainsFunc(all, j.goesWhere) {
 			all = append(all, j)
 		}
 	}
-	if all != nil {
-		return all
+	if all == nil {
+		return []journey{unanswered}
 	}
-	if block.Does.Has(route.Serving) {
-		j.end = nil
-		return []journey{j}
-	}
-	unchecked.skips = func(rt *route.Route) bool { return rt == block }
-	return []journey{r.site.followWith(q, unchecked)}
+	return all
 }
