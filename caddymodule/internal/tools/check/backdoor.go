@@ -33,7 +33,7 @@ func (in *inquiry) collectEntrances() map[backEnd][]entrance {
 	seen := map[key]bool{}
 	for _, s := range in.sites {
 		for _, o := range s.openings() {
-			for _, b := range o.backEnds() {
+			for _, b := range o.leadsTo {
 				if k := (key{b, entranceOf(s, o)}); !seen[k] {
 					seen[k] = true
 					all[b] = append(all[b], k.entrance)

@@ -98,7 +98,7 @@ func (r *rule) disguises(p plain) (all []attempt) {
 	if p.to.end == nil && !r.isFallback() && strings.Contains(p.path(), ".") {
 		return nil
 	}
-	for _, o := range r.openingsPast(p, func(o *opening) bool { return r.site.mayDisguise(o, &p) }) {
+	for _, o := range r.openingsPast(p, mayDisguise(p)) {
 		sent, got, meant := o.plainSent, o.plainGot, p.to.path
 		if o.end.FastCGI { // a front controller routes by the path as sent
 			got, meant = sent, p.path()
@@ -121,12 +121,16 @@ func (r *rule) disguises(p plain) (all []attempt) {
 	return all
 }
 
-// mayDisguise is false for an opening to a script, which is one file and routes nothing.
-func (s *site) mayDisguise(o *opening, p *plain) bool {
-	if p.to.end != nil && !o.end.SharesUpstream(p.to.end) {
-		return false
+// mayDisguise returns a test for the openings to where p would go. One to a script does not count, since that routes nothing.
+func mayDisguise(p plain) func(*opening) bool {
+	var wanted []backEnd
+	if p.to.end != nil {
+		wanted = p.to.backEnds()
 	}
-	return o.end.IsBackEnd() && !o.runsOwnScript() && s.endsWhere(o.journey, *p)
+	return func(o *opening) bool {
+		leadsThere := wanted == nil || slices.ContainsFunc(o.leadsTo, func(b backEnd) bool { return slices.Contains(wanted, b) })
+		return leadsThere && o.end.IsBackEnd() && !o.runsOwnScript()
+	}
 }
 
 // cleanedByFileServer are the spellings that Caddy's own file server takes for the plain path.

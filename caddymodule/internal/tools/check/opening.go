@@ -19,6 +19,7 @@ type opening struct {
 	plainSent, plainGot string
 	// lowerPaths holds both, for ruling routes out.
 	lowerPaths string
+	leadsTo    []backEnd
 }
 
 // marker is a word that no config has, so that it can be found again behind any rewrite.
@@ -71,7 +72,7 @@ func (s *site) openingsThrough(st step, clue survey.Clue, seen map[request]bool)
 		// A request that another route takes belongs to that one.
 		if s.isServed(j) && (clue.IsNegated || j.meets(st)) {
 			seen[q] = true
-			o := opening{journey: j, clue: clue, step: st, plainSent: unmarked(q.path()), plainGot: unmarked(j.path)}
+			o := opening{journey: j, clue: clue, step: st, plainSent: unmarked(q.path()), plainGot: unmarked(j.path), leadsTo: j.backEnds()}
 			o.lowerPaths = strings.ToLower(reading.Decode(o.plainSent + o.plainGot))
 			openings = append(openings, o)
 		}
