@@ -96,7 +96,8 @@ func writeFileOf(c *testbed.Caddy, config string, f check.Finding) {
 	}
 	// A name with no dot is a file only where nothing else may serve it.
 	hasBackEnd := strings.Contains(config, "php_fastcgi") || strings.Contains(config, "reverse_proxy")
-	if strings.Contains(file, ".") || file != "" && !hasBackEnd {
+	isOnlyWay := file != "" && !hasBackEnd
+	if strings.Contains(file, ".") || isOnlyWay {
 		c.WriteFile(file, "file")
 	}
 }

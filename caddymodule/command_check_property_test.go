@@ -72,8 +72,10 @@ func isTakenFor(got, protected answer) bool {
 	}
 	wanted := path.Clean(protected.path)
 	hasFormat := got.server != "router" && !strings.HasSuffix(protected.path, "/") && !strings.Contains(wanted, ".")
-	return read == wanted || strings.Replace(read, "/index.php/", "/", 1) == wanted ||
-		pathInfo.ReplaceAllString(read, ".php") == wanted || hasFormat && read == wanted+".json"
+	if hasFormat && read == wanted+".json" {
+		return true
+	}
+	return read == wanted || strings.Replace(read, "/index.php/", "/", 1) == wanted || pathInfo.ReplaceAllString(read, ".php") == wanted
 }
 
 // stoppedPaths returns the plain paths that each rule stops.

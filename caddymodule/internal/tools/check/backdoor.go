@@ -140,8 +140,10 @@ func (r *rule) doors() (doors []door) {
 
 func (e entrance) doorsFor(p plain, wanted string) (doors []door) {
 	// To rewrite to one page is to make an exception, where a rule is for every path or the page is for every request.
-	isIndex := isIndexPage(wanted) && (path.Dir(wanted) == "/" || e.site.asksDisk)
-	if e.isFixed && (p.clue.Matcher == nil || isIndex) {
+	mayBeFallback := path.Dir(wanted) == "/" || e.site.asksDisk
+	isForAll := isIndexPage(wanted) && mayBeFallback
+	isException := p.clue.Matcher == nil || isForAll
+	if e.isFixed && isException {
 		return nil
 	}
 	for _, sent := range e.pathsFor(wanted) {
@@ -200,7 +202,7 @@ func (r *rule) tryDoor(each door) *draft {
 		return nil
 	}
 	isHere := s == r.site && j.request.host == p.host
-	if isHere && (s.guardStops(j) || r.explainMiss(plain{request: j.request, clue: p.clue}, true) != nil) {
+	if isHere && r.isLeakOrDead(j, p) {
 		return nil
 	}
 	d := r.newDraft(Error, BackDoor, j.request)
@@ -220,6 +222,10 @@ func (r *rule) tryDoor(each door) *draft {
 		r.offerToShut(d, j, p)
 	}
 	return d
+}
+
+func (r *rule) isLeakOrDead(j journey, p plain) bool {
+	return r.site.guardStops(j) || r.explainMiss(plain{request: j.request, clue: p.clue}, true) != nil
 }
 
 // isHidden reports whether a rewrite that is a rule has taken the request.

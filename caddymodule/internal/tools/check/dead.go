@@ -55,13 +55,17 @@ func (r *rule) isSortedBehind(taker step) bool {
 		return false
 	}
 	isBlock := block.IsExclusive() || block.KeepsOrder() || block.Name() == "php_server"
-	return isBlock && (r.Step.Route.HasPatterns() || own.IsWrittenBefore(block))
+	if !isBlock {
+		return false
+	}
+	return r.Step.Route.HasPatterns() || own.IsWrittenBefore(block)
 }
 
 // explainMiss takes isPartial for a request that is only one of many that the rule is meant for.
 func (r *rule) explainMiss(p plain, isPartial bool) *draft {
 	isToldApart := !strings.EqualFold(p.clue.Text, p.path()) && r.Step.Route.TellsApart(strings.ToLower(p.path()))
-	if isToldApart || isPartial && !r.isMeantFor(p.request) {
+	isForeign := isPartial && !r.isMeantFor(p.request)
+	if isToldApart || isForeign {
 		return nil
 	}
 	j, isPast := r.getsPast(p.request)
@@ -86,11 +90,14 @@ func (r *rule) explainMiss(p plain, isPartial bool) *draft {
 func (r *rule) missesSomething(j journey, p plain) bool {
 	isRoute := endsAtScript(j) && !strings.Contains(p.path(), ".")
 	hasFiles := slices.ContainsFunc(r.missed, func(other plain) bool { return r.site.follow(other.request).keepsFile() })
-	return j.keepsFile() || isRoute && (r.isLogin() || !hasFiles)
+	isForRoutes := r.isLogin() || !hasFiles
+	missesRoute := isRoute && isForRoutes
+	return j.keepsFile() || missesRoute
 }
 
 func endsAtScript(j journey) bool {
-	return j.end.FastCGI || j.end.IsBackEnd() && path.Ext(scriptOf(j.path)) == ".php"
+	proxiesScript := j.end.IsBackEnd() && path.Ext(scriptOf(j.path)) == ".php"
+	return j.end.FastCGI || proxiesScript
 }
 
 // takerOf returns the step that answers before the rule is asked, or that is in a block which shuts the rule's out.
@@ -124,9 +131,11 @@ func (r *rule) isShadowedBy(taker step, isPartial bool) bool {
 	}
 	hasPatterns := slices.ContainsFunc(own, func(rt *route.Route) bool { return rt.HasPatterns() })
 	isNarrower := slices.ContainsFunc(others, func(rt *route.Route) bool {
-		return rt.Hosts != nil || !hasPatterns && rt.Reads.Has(route.URL)
+		picksPaths := !hasPatterns && rt.Reads.Has(route.URL)
+		return rt.Hosts != nil || picksPaths
 	})
-	return !isPartial && !isNarrower || r.isSortedBehind(taker)
+	takesAll := !isPartial && !isNarrower
+	return takesAll || r.isSortedBehind(taker)
 }
 
 // isRewrittenAway reports whether the rule's pattern fits the path as sent, and a rewrite changes that before the rule is asked.

@@ -33,23 +33,23 @@ func findLeak(r *rule) (gravest *draft) {
 			continue
 		}
 		level := r.levelOf(a, j)
-		if gravest != nil && !isGraver(level, gravest.Level) || !r.site.confirms(j) {
+		if !outranks(level, gravest) || !r.site.confirms(j) {
 			continue
 		}
-		d := r.describeLeak(a, j, level)
-		if d != nil && (gravest == nil || isGraver(d.Level, gravest.Level)) {
+		if d := r.describeLeak(a, j, level); d != nil && outranks(d.Level, gravest) {
 			gravest = d
 		}
-		if gravest != nil && gravest.Level == Error {
+		if !outranks(Error, gravest) {
 			break
 		}
 	}
 	return gravest
 }
 
-func isGraver(a, b Level) bool {
+// outranks reports whether a level is graver than that of a draft, which may be nil.
+func outranks(level Level, d *draft) bool {
 	levels := []Level{Note, Warning, Error}
-	return slices.Index(levels, a) > slices.Index(levels, b)
+	return d == nil || slices.Index(levels, level) > slices.Index(levels, d.Level)
 }
 
 func (a attempt) witness() request {
@@ -112,7 +112,8 @@ func (r *rule) disguises(p plain) (all []attempt) {
 		}
 		for _, s := range spelling.Disguises(meant, got) {
 			rest, isBelow := strings.CutPrefix(s.Target, after)
-			if isBelow && (coversBelow || s.Names != reading.DotSegment) {
+			meansCovered := coversBelow || s.Names != reading.DotSegment
+			if isBelow && meansCovered {
 				s.Target = p.sentAs(before + rest).target
 				all = append(all, attempt{Spelling: s, plain: p, meant: meant, isDisguise: true, rank: s.Rank()})
 			}
@@ -173,7 +174,8 @@ func (r *rule) levelOf(a attempt, j journey) Level {
 	onlyGetsFrontController := a.Names.Has(reading.FrontController) || landsOnIndex
 	// Most denials of a path are about files, which a front controller does not serve.
 	deniesPath := !r.isLogin() && a.plain.clue.Text != everyPath.Text && a.witness().path() != a.plain.path()
-	if isNotFoundPage || onlyGetsFrontController && deniesPath {
+	mayMissNothing := onlyGetsFrontController && deniesPath
+	if isNotFoundPage || mayMissNothing {
 		return Warning
 	}
 	return Error
@@ -195,7 +197,8 @@ func (r *rule) isFallback() bool {
 // describeLeak returns nil for a spelling that is let in on purpose, or that another analyzer is for.
 func (r *rule) describeLeak(a attempt, j journey, level Level) *draft {
 	isStoppable := r.site.guardStops(j)
-	if !isStoppable && (r.isToldApart(a, j) || a.plain.to.runsOwnScript()) {
+	isNoLeak := r.isToldApart(a, j) || a.plain.to.runsOwnScript()
+	if !isStoppable && isNoLeak {
 		return nil
 	}
 	d := r.newDraft(level, Leak, j.request)
@@ -238,7 +241,8 @@ func (r *rule) isToldApart(a attempt, j journey) bool {
 		return rt.HasPatterns() && rt.Does.Has(route.Serving) && !slices.Contains(a.plain.to.entered, rt)
 	})
 	return hasOwnRoute || slices.ContainsFunc(r.site.cluesTo(r.step), func(c survey.Clue) bool {
-		return c.IsAboutSlash || c.IsNegated && r.site.matches(c.Pattern, j.request)
+		exempts := c.IsNegated && r.site.matches(c.Pattern, j.request)
+		return c.IsAboutSlash || exempts
 	})
 }
 

@@ -31,7 +31,10 @@ func isGlob(c survey.Clue) bool {
 
 // isMistaken reports whether a pattern does not say what its author meant.
 func isMistaken(c survey.Clue) bool {
-	return isGlob(c) && (querySyntax.MatchString(c.Text) || isRegexp(c.Text) || isMisshapen(c.Text) || hasFragment(c.Text))
+	if !isGlob(c) {
+		return false
+	}
+	return querySyntax.MatchString(c.Text) || isRegexp(c.Text) || isMisshapen(c.Text) || hasFragment(c.Text)
 }
 
 func isRegexp(glob string) bool {

@@ -70,7 +70,8 @@ func (r *rule) wouldProtect(j journey, p plain) bool {
 	if hasOwnBackEnd && !j.goesWhere(p.to) {
 		return false
 	}
-	return j.keepsFile() || r.isLogin() && endsAtScript(j)
+	isRouteForLogin := r.isLogin() && endsAtScript(j)
+	return j.keepsFile() || isRouteForLogin
 }
 
 // findHeadLetThrough reports a rule for GET alone. Routers answer HEAD with the same code, and the same headers.

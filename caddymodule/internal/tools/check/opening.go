@@ -70,7 +70,8 @@ func (s *site) openingsThrough(st step, clue survey.Clue, seen map[request]bool)
 		}
 		j := s.follow(q)
 		// A request that another route takes belongs to that one.
-		if s.isServed(j) && (clue.IsNegated || j.meets(st)) {
+		isOwn := clue.IsNegated || j.meets(st)
+		if s.isServed(j) && isOwn {
 			seen[q] = true
 			o := opening{journey: j, clue: clue, step: st, plainSent: unmarked(q.path()), plainGot: unmarked(j.path), leadsTo: j.backEnds()}
 			o.lowerPaths = strings.ToLower(reading.Decode(o.plainSent + o.plainGot))
@@ -142,7 +143,10 @@ func (r *rule) findExemptions() (openings []opening) {
 
 // endsWhere reports whether a journey that is served ends at a back end which p is kept from.
 func (s *site) endsWhere(j journey, p plain) bool {
-	return p.to.end == nil || s.serving[p.to.end] && j.goesWhere(p.to)
+	if p.to.end == nil {
+		return true
+	}
+	return s.serving[p.to.end] && j.goesWhere(p.to)
 }
 
 // unmarked returns a path that is easy to read.

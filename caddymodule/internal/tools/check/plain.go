@@ -51,7 +51,8 @@ func (r *rule) ownClues() []survey.Clue {
 		own, _ := apart(st, r.step)
 		for _, c := range r.site.cluesTo(step{Trail: survey.Trail{Routes: own}}) {
 			isLeftOut := c.IsNegated && r.site.serving[st.Step]
-			if isLeftOut || readsFields && st.Step.Kind == route.Sets {
+			isMarked := readsFields && st.Step.Kind == route.Sets
+			if isLeftOut || isMarked {
 				clues = append(clues, c)
 			}
 		}
@@ -280,7 +281,8 @@ func (s *sampler) addIfRedirected(q request, clue survey.Clue) {
 func (r *rule) isMeantFor(q request) bool {
 	skips := func(rt *route.Route) bool {
 		return !slices.Contains(r.Routes, rt) && slices.ContainsFunc(rt.Steps, func(st *route.Step) bool {
-			return st.Kind == route.Nests || st.Kind == route.Rewrites && len(rt.Sets) > 0
+			rewritesSome := st.Kind == route.Rewrites && len(rt.Sets) > 0
+			return st.Kind == route.Nests || rewritesSome
 		})
 	}
 	asSent := func(st *route.Step) bool { return st.Kind != route.Sets }

@@ -96,8 +96,10 @@ const shut barrier = math.MaxInt
 
 func barrierOf(result offline.Result) barrier {
 	end := result.End
-	isServed := end != nil && (end.IsBackEnd() || end.Kind == route.ServesFiles)
-	if !isServed || result.Denial != nil || result.Status >= http.StatusMultipleChoices {
+	if end == nil || result.Denial != nil || result.Status >= http.StatusMultipleChoices {
+		return shut
+	}
+	if !end.IsBackEnd() && end.Kind != route.ServesFiles {
 		return shut
 	}
 	var logins []*route.Step

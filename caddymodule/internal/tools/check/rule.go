@@ -33,7 +33,11 @@ func (s *site) findRules() (rules []*rule) {
 	}
 	hides := map[*route.Step]bool{}
 	for _, st := range s.steps {
-		if to := fixedRewriteOf(st); to != "" && (denied[to] || s.seemsToHide(st, to)) {
+		to := fixedRewriteOf(st)
+		if to == "" {
+			continue
+		}
+		if denied[to] || s.seemsToHide(st, to) {
 			hides[st.Step] = true
 			hiddenAt[to] = true
 		}
@@ -136,8 +140,8 @@ func (r *rule) sharesLogin(j journey) bool {
 // usual journey lacks or, in the place of a login, a plugin. It is nil if there is none.
 func (r *rule) otherCheck(j, usual journey) *route.Step {
 	for _, st := range j.met {
-		isPlugin := st.Kind == route.Unknown && st != j.end
-		mayCheck := st.Kind == route.Authenticates || isPlugin && r.isLogin()
+		mayLogIn := st.Kind == route.Unknown && st != j.end && r.isLogin()
+		mayCheck := st.Kind == route.Authenticates || mayLogIn
 		if mayCheck && !slices.Contains(usual.met, st) {
 			return st
 		}
@@ -153,7 +157,8 @@ func (r *rule) getsPast(q request) (journey, bool) {
 	}
 	// A login for the whole site replaces no denial, but it may replace a login.
 	elsewhere := r.site.follow(q.withPath(path.Join("/", string(marker))))
-	if r.otherCheck(j, elsewhere) != nil || r.isLogin() && len(j.logins) > 0 {
+	isReplaced := r.isLogin() && len(j.logins) > 0
+	if isReplaced || r.otherCheck(j, elsewhere) != nil {
 		return j, false
 	}
 	return j, r.site.confirms(j)

@@ -159,7 +159,8 @@ func (s *site) isAnsweringPlugin(st step) bool {
 		}
 	}
 	return !slices.ContainsFunc(others, func(other step) bool {
-		return other.index > st.index && (other.Step.Ends() || other.Step.Kind == route.Unknown)
+		mayAnswer := other.Step.Ends() || other.Step.Kind == route.Unknown
+		return other.index > st.index && mayAnswer
 	})
 }
 

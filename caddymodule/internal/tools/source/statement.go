@@ -94,7 +94,8 @@ func (s *Statement) MatcherName() string {
 }
 
 func (s *Statement) isMatcherLine() bool {
-	return strings.HasPrefix(s.Name(), "@") || s.Parent != nil && s.Parent.isMatcherLine()
+	isInMatcher := s.Parent != nil && s.Parent.isMatcherLine()
+	return strings.HasPrefix(s.Name(), "@") || isInMatcher
 }
 
 // matcherLines returns the lines that spell out the directive's matcher.

@@ -143,8 +143,8 @@ func escapingLetters(percent string) func(string) []string {
 	return func(p string) (all []string) {
 		for i := 1; i < len(p); i++ {
 			isLast := i == len(p)-1 && p[max(i-2, 0)] != '%'
-			startsSegment := p[i-1] == '/'
-			if codec.Unreserved.Contains(p[i]) && (startsSegment || isLast) {
+			isAtEdge := isLast || p[i-1] == '/'
+			if codec.Unreserved.Contains(p[i]) && isAtEdge {
 				all = append(all, p[:i]+percent+codec.Escape(p[i])[len("%"):]+p[i+1:])
 			}
 		}

@@ -119,7 +119,9 @@ func ExemptsClients(r *route.Route) (exempts bool) {
 func AsksForMethod(r *route.Route, method string) (asks bool) {
 	eachMatcher(r.Matchers, false, func(one caddyhttp.MatcherSet, isNegated bool) {
 		m, ok := one[0].(*caddyhttp.MatchMethod)
-		asks = asks || ok && !isNegated && slices.Contains(*m, method)
+		if ok && !isNegated && slices.Contains(*m, method) {
+			asks = true
+		}
 	})
 	return asks
 }

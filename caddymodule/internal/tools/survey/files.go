@@ -59,5 +59,8 @@ func Hides(s *route.Step, file string) bool {
 // AddsSlashToDirectories reports whether the step is a file server that redirects /docs to /docs/.
 func AddsSlashToDirectories(s *route.Step) bool {
 	h, ok := s.RealHandler().(*fileserver.FileServer)
-	return ok && (h.CanonicalURIs == nil || *h.CanonicalURIs)
+	if !ok {
+		return false
+	}
+	return h.CanonicalURIs == nil || *h.CanonicalURIs
 }
