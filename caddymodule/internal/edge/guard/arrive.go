@@ -33,6 +33,8 @@ type watch struct {
 	// view is that of the request's URL since the last rewrite.
 	view  view
 	twins []*twin
+	// lostHeaders are those that the twins which have passed would have had replaced.
+	lostHeaders []string
 	// hasRefused ends a watch that only reports, whose request goes on.
 	hasRefused bool
 }

@@ -77,6 +77,7 @@ func (q *Request) passSteps(r *http.Request, w *watch, steps []*route.Step) erro
 		if err := q.passDoor(r, w, &door{step: s, path: path, isErrorRoute: isInErrorRoutes(r)}); err != nil {
 			return err
 		}
+		q.withholdHeaders(r, w.lostHeaders, s)
 	}
 	return nil
 }
@@ -103,7 +104,7 @@ func (q *Request) passDoor(r *http.Request, w *watch, d *door) error {
 		if second.failure != nil {
 			return q.stopFor(r, w, t, second.failure)
 		}
-		q.dropHeaders(r, second.changedHeaders)
+		w.lostHeaders = append(w.lostHeaders, second.changedHeaders...)
 	}
 	return nil
 }

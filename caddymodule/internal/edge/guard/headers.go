@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"maps"
 	"net/http"
 	"strings"
 
@@ -8,6 +9,30 @@ import (
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
+
+// withholdHeaders is for each step that is about to serve the request.
+func (q *Request) withholdHeaders(r *http.Request, names []string, server *route.Step) {
+	if len(names) == 0 {
+		return
+	}
+	before := maps.Clone(r.Header)
+	q.dropHeaders(r, names)
+	// A plugin may change the same headers itself, so behind one they stay lost.
+	if server.Kind == route.Unknown {
+		return
+	}
+	maps.DeleteFunc(before, func(name string, values []string) bool { return len(values) == len(r.Header[name]) })
+	q.withheld = before
+}
+
+// returnHeaders is for a request that comes back from a proxy, as to the error routes.
+// Those may deny it for a header, and must route it as they would without the guard.
+func (q *Request) returnHeaders(r *http.Request) {
+	if q.withheld != nil {
+		maps.Copy(r.Header, q.withheld)
+		q.withheld = nil
+	}
+}
 
 // dropHeaders takes from the request what the client has sent under the given names. By its alias,
 // the client could not have chosen those: they may be the identity that an auth service would have set.

@@ -37,6 +37,9 @@ type Request struct {
 	// hasLoggedIn means that one has a login.
 	hasLoggedIn bool
 
+	// withheld are the headers that were kept from the last proxy, as they were.
+	withheld http.Header
+
 	// writer is that of the first directive, and directivesRunning counts those that have yet to return.
 	writer            http.ResponseWriter
 	directivesRunning int

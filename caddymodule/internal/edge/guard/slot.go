@@ -82,6 +82,7 @@ func (v *visit) ahead() route.Reach {
 
 // match is one step of a request through the guard: readings, fork, door.
 func (q *Request) match(r *http.Request, rt *route.Route) (bool, error) {
+	q.returnHeaders(r)
 	// Only the last place tells which of its callers has invoked a named route.
 	if len(rt.List.Callers) > 1 && q.place.IsKnown() {
 		q.way = q.walkToNextSlot(q.place, func(s *route.Step) bool { return !s.Ends() })

@@ -300,6 +300,7 @@ func TestWhatDoesNotExcuseATwin(t *testing.T) {
 
 func TestNoForgedIdentityArrivesByAnotherWay(t *testing.T) {
 	const forged = "/index.php/admin/a\nRemote-User: root\nX-User: root" + login
+	const logIn = "forward_auth /admin/* AUTH { uri /c | copy_headers Remote-User } | "
 	const siteWide = "normalize_url | basic_auth { u HASH } | "
 	expectOfSites(t, map[string]wants{
 		siteWide + "request_header /admin/* Remote-User {http.auth.user.id} | reverse_proxy WHO":                                                                                 {forged: "user="},
@@ -307,6 +308,9 @@ func TestNoForgedIdentityArrivesByAnotherWay(t *testing.T) {
 		"normalize_url | forward_auth /admin/* AUTH { uri /c | copy_headers Remote-User>X-User } | request_header Remote-User {header.X-User} | handle { reverse_proxy WHO }":    {forged: "user="},
 		"normalize_url | request_header +Remote-User site | route /admin/* { basic_auth { u HASH } | request_header Remote-User admin } | reverse_proxy WHO":                     {forged: "user=site"},
 		"normalize_url | forward_auth /admin/* AUTH { uri /c | copy_headers Remote-User } | request_header Remote-User {header.Remote-User}@corp | handle { reverse_proxy WHO }": {forged: "user="},
+		// Error routes judge the request as it came, and their back end does not get the header either.
+		"normalize_url | " + logIn + "reverse_proxy DOWN | handle_errors { reverse_proxy WHO }":                                                     {forged: "user="},
+		"normalize_url | " + logIn + "reverse_proxy DOWN | handle_errors { @root header Remote-User root | respond @root 403 | reverse_proxy WHO }": {forged: "403"},
 		// With no login anywhere, the header is no one's identity.
 		"normalize_url | request_header /admin/* Remote-User admin | reverse_proxy WHO": {forged: "user=root"},
 	})
