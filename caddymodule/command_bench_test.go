@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"os"
 	"runtime"
 	"strconv"
 	"strings"
@@ -53,13 +52,10 @@ func distinctTarget(line int) string {
 	return "/articles/" + strconv.Itoa(line)
 }
 
-// The targets are those of a real log, one a line in the file that $TARGETS names, over and over. With
+// The targets are those of a real log, one a line in the file that -corpus names, over and over. With
 // "distinct", each gets a query of its own. Run it with -cpu 1 for the CPU time, and with -cpu 2 for both cores.
 func BenchmarkAuditOfRealTargets(b *testing.B) {
-	if os.Getenv("TARGETS") == "" {
-		b.Skip("set TARGETS to a file of request targets")
-	}
-	targets := strings.Fields(testbed.ReadFile(b, os.Getenv("TARGETS")))
+	targets := plainTargets(b)
 	logs := []struct {
 		name     string
 		targetOf func(line int) string
