@@ -180,7 +180,8 @@ func benchmarkInstall(b *testing.B, routes, request string) {
 	app := `{"servers": {"srv0": {"automatic_https": {"disable": true}, "routes": [` + strings.TrimSuffix(routes, ",\n") + `]}}}`
 	var seconds []float64
 	for b.Loop() {
-		ctx, err := caddy.ProvisionContext(&caddy.Config{AppsRaw: caddy.ModuleMap{"http": []byte(app)}})
+		quiet := &caddy.Logging{Logs: map[string]*caddy.CustomLog{caddy.DefaultLoggerName: {BaseLog: caddy.BaseLog{Level: "ERROR"}}}}
+		ctx, err := caddy.ProvisionContext(&caddy.Config{Logging: quiet, AppsRaw: caddy.ModuleMap{"http": []byte(app)}})
 		testbed.Must(b, err)
 		provisioned, err := ctx.App("http")
 		testbed.Must(b, err)

@@ -2,7 +2,6 @@ package guard
 
 import (
 	"net/http"
-	"slices"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
@@ -178,7 +177,7 @@ func (f *forker) ensureFork() *fork {
 	if f.q.waitsAt != nil {
 		now = route.Behind(f.q.waitsAt)
 	}
-	f.fork.stepsRun = slices.Collect(f.q.way.StepsBefore(now))
+	f.fork.stepsRun = f.q.way.AppendStepsBefore(nil, now)
 	return f.fork
 }
 

@@ -17,17 +17,17 @@ func neverMatters(rt *route.Route, enters bool) bool {
 // matters is for a reading that gets the other answer, at a route where that may matter.
 func (a *asker) matters(f *form, enters bool, way route.Way) bool {
 	switch {
-	case !f.onlyKeepsData:
+	case !f.onlyKeepsData, !a.route.IsInTable(): // of what enforces one of `guard <patterns>`, nothing is known
 		return true
 	case a.route.OnlySetsLimits():
 		return false
 	}
-	return !enters || !a.isServedAnyway(f, way)
+	return !enters || !a.isServedAnyway(*f, way)
 }
 
 // isServedAnyway reports whether a route behind this one serves f, with no check on the way.
 // It works on a copy of a, which keeps the original off the heap, and so restores the URL itself.
-func (a asker) isServedAnyway(f *form, way route.Way) (isServed bool) {
+func (a asker) isServedAnyway(f form, way route.Way) (isServed bool) {
 	defer a.restore()
 	scratch := withScratchPlaceholders(a.real, a.route)
 	hasChanged := false
@@ -40,10 +40,10 @@ func (a asker) isServedAnyway(f *form, way route.Way) (isServed bool) {
 			if len(rt.Sets) == 0 {
 				return true
 			}
-			if !rt.Fits(f.clean) || !a.pay(f) {
+			if !rt.Fits(f.clean) || !a.pay(&f) {
 				return false
 			}
-			a.put(f)
+			a.put(&f)
 			matches, err := rt.Matchers.AnyMatchWithError(scratch)
 			if err != nil {
 				return rt.MayProtect()

@@ -57,7 +57,7 @@ func (q *Request) namersAt(rt *route.Route, enters bool, path *pathText) (namers
 	}
 	if rt.HasPatterns() && rt.Does.Has(route.BackEnd) && reading.HasWrapper(path.lower) {
 		for later := range rt.Later {
-			if later.HasCheck() && q.mayName(later, path) {
+			if later.HasCheck() && !later.IsInGroupOf(rt) && q.mayName(later, path) {
 				namers = append(namers, namer{later, isBypassed})
 			}
 		}
@@ -94,9 +94,18 @@ func (a *asker) aliasesNamedBy(n namer, hasEntered bool) (named []*alias) {
 	return named
 }
 
-// mayHaveAliasFor saves making the aliases of a path that lacks the words of m.
+// mayHaveAliasFor saves making the aliases of a path that, with its readings, lacks the words of m.
 func (v *view) mayHaveAliasFor(m *route.PathMatcher) bool {
-	return m.MayMatch(v.own().clean) || m.MayMatch(reading.IndexScript) || len(v.pathReadings().all) > 0
+	if m.MayMatch(v.own().clean) || m.MayMatch(reading.IndexScript) {
+		return true
+	}
+	readings := v.pathReadings().all
+	for i := range readings {
+		if m.MayMatch(readings[i].clean) {
+			return true
+		}
+	}
+	return false
 }
 
 func (a *asker) matchesAny(m *route.PathMatcher, f *form) bool {

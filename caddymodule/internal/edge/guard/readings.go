@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"iter"
 	"net/http"
 	"net/url"
 
@@ -51,7 +50,7 @@ func (q *Request) compareReadings(r *http.Request, v *view, at *visit) *outcome.
 
 // compareOn puts the readings of v into u.
 func (q *Request) compareOn(r *http.Request, u *url.URL, v *view, at *visit) *outcome.Conflict {
-	if neverMatters(at.route, at.enters) {
+	if neverMatters(at.route, at.enters) || v.allSkip(at) {
 		return nil
 	}
 	way := q.way
@@ -60,9 +59,7 @@ func (q *Request) compareOn(r *http.Request, u *url.URL, v *view, at *visit) *ou
 	}
 	a := q.askerFor(r, u, at.route, v)
 	defer a.restore()
-	return a.findDifference(at.enters, at.route.MayProtect(), func(f *form) bool {
-		return a.matters(f, at.enters, way)
-	})
+	return a.findDifference(at.enters, way)
 }
 
 // compareAtPatterns is for `guard <patterns>`. Nothing is known of what enforces them, so any difference matters.
@@ -73,7 +70,7 @@ func (q *Request) compareAtPatterns(r *http.Request, w *watch, v *view) *outcome
 				continue
 			}
 			a := q.askerFor(r, r.URL, pattern, v)
-			conflict := a.findDifference(a.ownEnters(), true, func(*form) bool { return true })
+			conflict := a.findDifference(a.ownEnters(), route.Way{})
 			a.restore()
 			if conflict != nil {
 				return ambiguous(conflict)
@@ -101,25 +98,44 @@ func (v *view) hasReadingsFor(rt *route.Route) bool {
 	return len(paths.all)+len(queries.all) > 0 || paths.tooMany || paths.tooDeep || queries.tooMany
 }
 
+// allSkip is true if the route's filter shows that every reading skips it, as the request does.
+func (v *view) allSkip(at *visit) bool {
+	paths, queries := v.readingsFor(at.route)
+	hasOnlyKnownPaths := queries == noQueryReadings && !paths.tooMany && !paths.tooDeep
+	if at.enters || !hasOnlyKnownPaths || at.route.Spells != 0 {
+		return false
+	}
+	for i := range paths.all {
+		if at.route.Fits(paths.all[i].clean) {
+			return false
+		}
+	}
+	return true
+}
+
 // findDifference returns the first reading that gets another answer than enters, and that matters.
-func (a *asker) findDifference(enters, protects bool, matters func(*form) bool) *outcome.Conflict {
+func (a *asker) findDifference(enters bool, way route.Way) *outcome.Conflict {
 	paths, queries := a.view.readingsFor(a.route)
 	hasTooManyPaths := paths.tooMany && !a.view.lacksWordsOf(a.route)
-	isTooDeep := paths.tooDeep && protects
+	mayProtect := a.route.MayProtect() || !a.route.IsInTable()
+	isTooDeep := paths.tooDeep && mayProtect
 	if hasTooManyPaths || isTooDeep || queries.tooMany {
 		return a.tooMany()
 	}
 	chosen := a.chosenReadings()
-	for f := range a.combine(paths, queries) {
+	var room [4]form
+	forms := a.appendCombinations(room[:0], paths, queries)
+	for i := range forms {
+		f := &forms[i]
 		if chosen.Has(f.names) && !f.asWritten {
 			continue
 		}
-		differs := a.differs(&f, enters, chosen) && matters(&f)
+		differs := a.differs(f, enters, chosen) && a.matters(f, enters, way)
 		if a.isExhausted {
 			return a.tooMany()
 		}
 		if differs {
-			return a.conflict(&f, enters)
+			return a.conflict(f, enters)
 		}
 	}
 	return nil
@@ -130,26 +146,21 @@ func (v *view) lacksWordsOf(rt *route.Route) bool {
 	return !new(pathText).update(v.path).concerns(rt)
 }
 
-// combine yields each reading of the path with each of the query.
-func (a *asker) combine(paths *pathReadings, queries *queryReadings) iter.Seq[form] {
+// appendCombinations appends each reading of the path with each of the query.
+func (a *asker) appendCombinations(forms []form, paths *pathReadings, queries *queryReadings) []form {
 	own := a.view.own()
-	return func(yield func(form) bool) {
-		if !a.withEachQuery(*own, queries, yield) {
-			return
+	forms = a.appendWithEachQuery(forms, *own, queries)
+	for _, f := range paths.all {
+		f.query = own.query
+		if !queries.replacesOwn {
+			forms = append(forms, f)
 		}
-		for _, f := range paths.all {
-			f.query = own.query
-			if !queries.replacesOwn && !yield(f) {
-				return
-			}
-			if !a.withEachQuery(f, queries, yield) {
-				return
-			}
-		}
+		forms = a.appendWithEachQuery(forms, f, queries)
 	}
+	return forms
 }
 
-func (a *asker) withEachQuery(f form, queries *queryReadings, yield func(form) bool) bool {
+func (a *asker) appendWithEachQuery(forms []form, f form, queries *queryReadings) []form {
 	for i := range queries.all {
 		query := &queries.all[i]
 		// Dots in names are common, and matter only to a matcher that asks for the name without.
@@ -158,11 +169,9 @@ func (a *asker) withEachQuery(f form, queries *queryReadings, yield func(form) b
 		}
 		both := f.with(query)
 		both.query = query.shortenedFor(a.route)
-		if !yield(both) {
-			return false
-		}
+		forms = append(forms, both)
 	}
-	return true
+	return forms
 }
 
 // chosenReadings returns those that the author of a pattern has settled, by

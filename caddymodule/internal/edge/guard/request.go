@@ -2,9 +2,9 @@ package guard
 
 import (
 	"context"
-	"iter"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
@@ -107,33 +107,24 @@ func (q *Request) enter(rt *route.Route) {
 	q.hasLoggedIn = q.hasLoggedIn || rt.LogsIn()
 }
 
-// stepsBefore yields those that have run on the way to d.
-func (q *Request) stepsBefore(d *Directive) iter.Seq[*route.Step] {
+// hasRunBefore reports whether isWanted holds for a step on the way to d.
+func (q *Request) hasRunBefore(d *Directive, isWanted func(*route.Step) bool) bool {
 	var place route.Place // inside a plugin, no step is known to be still ahead
 	if d.step != nil {
 		place = route.At(d.step)
 	}
-	return q.way.StepsBefore(place)
+	var room [8]*route.Step
+	return slices.ContainsFunc(q.way.AppendStepsBefore(room[:0], place), isWanted)
 }
 
 // IsFirst reports whether no handler has run before d.
 func (q *Request) IsFirst(d *Directive) bool {
-	for s := range q.stepsBefore(d) {
-		if s.Kind != route.Nests {
-			return false
-		}
-	}
-	return true
+	return !q.hasRunBefore(d, func(s *route.Step) bool { return s.Kind != route.Nests })
 }
 
 // WasJudgedBefore reports whether a plugin or an auth service has seen the URL on its way to d.
 func (q *Request) WasJudgedBefore(d *Directive) bool {
-	for s := range q.stepsBefore(d) {
-		if s.JudgesURL() {
-			return true
-		}
-	}
-	return false
+	return q.hasRunBefore(d, (*route.Step).JudgesURL)
 }
 
 // Replace gives both URLs of r a new target, and the URL that placeholders read too.

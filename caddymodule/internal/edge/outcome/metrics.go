@@ -15,6 +15,9 @@ type Metrics struct {
 	byAction, byRule *prometheus.CounterVec
 	// hosts is nil unless the counters have a host label.
 	hosts *hostLabels
+	// Without that label, these save looking up a series for each request.
+	ofAction [Refused + 1]prometheus.Counter
+	ofRule   []prometheus.Counter
 }
 
 // NewMetrics registers the counters with the config that is being provisioned,
@@ -53,27 +56,34 @@ func newCounters(name, label string, isPerHost bool, help string) *prometheus.Co
 // startAtZero makes series before their first increase, so that rate() sees it.
 // It makes none for the rules of each host, which would be dozens for every site.
 func (m *Metrics) startAtZero() {
-	hosts := []string{otherHost}
 	if m.hosts != nil {
-		hosts = append(hosts, m.hosts.named()...)
-	} else {
-		for rule := range normalize.AllRules.All() {
-			m.byRule.WithLabelValues(rule.String())
+		for _, host := range append(m.hosts.named(), otherHost) {
+			for action := Reported; action <= Refused; action++ {
+				m.byAction.WithLabelValues(action.String(), host)
+			}
 		}
+		return
 	}
-	for _, host := range hosts {
-		for action := Reported; action <= Refused; action++ {
-			m.series(m.byAction, action.String(), host)
-		}
+	for action := Reported; action <= Refused; action++ {
+		m.ofAction[action] = m.byAction.WithLabelValues(action.String())
+	}
+	for rule := range normalize.AllRules.All() {
+		m.ofRule = append(m.ofRule, m.byRule.WithLabelValues(rule.String()))
 	}
 }
 
-// series ignores host if the counters have no such label.
-func (m *Metrics) series(counters *prometheus.CounterVec, label, host string) prometheus.Counter {
+func (m *Metrics) actionCounter(action Action, host string) prometheus.Counter {
 	if m.hosts == nil {
-		return counters.WithLabelValues(label)
+		return m.ofAction[action]
 	}
-	return counters.WithLabelValues(label, host)
+	return m.byAction.WithLabelValues(action.String(), host)
+}
+
+func (m *Metrics) ruleCounter(rule normalize.Rule, host string) prometheus.Counter {
+	if m.hosts == nil {
+		return m.ofRule[rule]
+	}
+	return m.byRule.WithLabelValues(rule.String(), host)
 }
 
 // Describe implements prometheus.Collector.
@@ -91,11 +101,11 @@ func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
 // Count counts what of o has not been counted yet.
 func (m *Metrics) Count(o *Outcome) {
 	if !o.isCounted {
-		m.series(m.byAction, o.Action.String(), o.hostLabel).Inc()
+		m.actionCounter(o.Action, o.hostLabel).Inc()
 		o.isCounted = true
 	}
 	for rule := range (o.Rules &^ o.countedRules).All() {
-		m.series(m.byRule, rule.String(), o.hostLabel).Inc()
+		m.ruleCounter(rule, o.hostLabel).Inc()
 	}
 	o.countedRules |= o.Rules
 }

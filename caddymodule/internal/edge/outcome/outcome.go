@@ -59,9 +59,12 @@ func (rec *Recorder) Record(ctx context.Context, v Verdict) *Outcome {
 	v.by = rec
 	v.IsReported = rec.OnlyReports
 	rec.logDebug(&v)
-	o := Of(ctx)
+	vars := ctx.Value(caddyhttp.VarsCtxKey).(map[string]any)
+	o, _ := vars[outcomeVar].(*Outcome)
 	if o == nil {
 		o = rec.start(ctx, v.Before)
+		vars[outcomeVar] = o
+		vars["normalize_url_original"] = v.Before
 	}
 	wasRefused := o.IsRefused()
 	o.Verdicts = append(o.Verdicts, v)
@@ -69,8 +72,8 @@ func (rec *Recorder) Record(ctx context.Context, v Verdict) *Outcome {
 	if o.IsRefused() && !wasRefused {
 		rec.logRefusal(ctx, o.Cause)
 	}
-	caddyhttp.SetVar(ctx, "normalize_url_canonical", o.Canonical)
-	caddyhttp.SetVar(ctx, "normalize_url_rules", o.Rules.String())
+	vars["normalize_url_canonical"] = o.Canonical
+	vars["normalize_url_rules"] = o.Rules.String()
 	return o
 }
 
@@ -78,8 +81,6 @@ func (rec *Recorder) Record(ctx context.Context, v Verdict) *Outcome {
 func (rec *Recorder) start(ctx context.Context, received string) *Outcome {
 	o := &Outcome{received: received, hostLabel: rec.Metrics.hosts.of(ctx)}
 	o.Verdicts = o.first[:0]
-	caddyhttp.SetVar(ctx, outcomeVar, o)
-	caddyhttp.SetVar(ctx, "normalize_url_original", received)
 	if ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server).Logs != nil {
 		ctx.Value(caddyhttp.ExtraLogFieldsCtxKey).(*caddyhttp.ExtraLogFields).Add(zap.Object("normalize_url", o))
 	}

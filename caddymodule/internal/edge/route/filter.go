@@ -21,6 +21,8 @@ type filter struct {
 	words []string
 	// prefix and suffix are those of the path once it is cleaned.
 	prefix, suffix string
+	// slashes is how many that has, or 0 for any number.
+	slashes int
 }
 
 // MayMatch is false if the condition fails for a decoded, lowercased path, and for any path that is cut from it.
@@ -82,7 +84,13 @@ func (f *filter) Fits(cleanPath string) bool {
 	if runtime.GOOS == "windows" {
 		return true
 	}
-	return strings.HasPrefix(cleanPath, f.prefix) && strings.HasSuffix(cleanPath, f.suffix) && holdsOne(cleanPath, f.words)
+	if !strings.HasPrefix(cleanPath, f.prefix) || !strings.HasSuffix(cleanPath, f.suffix) {
+		return false
+	}
+	if f.slashes != 0 && strings.Count(cleanPath, "/") != f.slashes {
+		return false
+	}
+	return holdsOne(cleanPath, f.words)
 }
 
 func globFilter(glob string) filter {
@@ -95,6 +103,10 @@ func globFilter(glob string) filter {
 	if first := strings.IndexAny(glob, wildcards); first >= 0 {
 		f.prefix = glob[:first]
 		f.suffix = glob[strings.LastIndexAny(glob, wildcards)+1:]
+	}
+	// Unless all of them stand at its ends, the stars of a glob match no slash.
+	if strings.Contains(strings.TrimSuffix(strings.TrimPrefix(glob, "*"), "*"), "*") {
+		f.slashes = strings.Count(glob, "/")
 	}
 	return f
 }

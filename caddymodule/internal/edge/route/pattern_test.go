@@ -35,7 +35,7 @@ func TestTheFiltersPassAllThatCaddyMatches(t *testing.T) {
 			caddy.Provisioner
 		}
 		if rapid.Bool().Draw(t, "is a glob") {
-			matcher = &caddyhttp.MatchPath{joined(4, "/", "/", "*", "*", "s", "K", ".", "?", "[sk]", `\s`, "%73", "é", "]").Draw(t, "glob")}
+			matcher = &caddyhttp.MatchPath{joined(5, "/", "/", "*", "*", "s", "K", ".", "?", "[sk]", `\s`, "%73", "é", "]").Draw(t, "glob")}
 		} else {
 			pattern := joined(5, "/", "^", "$", "s", "K", "ks", `\.`, ".", "(?i)", "(s|k/)", "(s|)", "k?", "s*", "(ks)+", "[^s]", "k{0,2}", "|", "^/", "$", "(?m)", "é").Draw(t, "regexp")
 			matcher = &caddyhttp.MatchPathRE{MatchRegexp: caddyhttp.MatchRegexp{Pattern: pattern}}

@@ -86,6 +86,11 @@ func (r *Route) HidesRewrite() bool {
 	return slices.ContainsFunc(r.Steps, (*Step).IsBackEnd)
 }
 
+// IsInTable is false for a route of [ForPattern].
+func (r *Route) IsInTable() bool {
+	return r.List != nil
+}
+
 // IsTopLevel reports whether the route is in no other.
 func (r *Route) IsTopLevel() bool {
 	return len(r.List.Callers) == 0
@@ -125,7 +130,8 @@ func (r *Route) IsInGroupOf(other *Route) bool {
 	return r.group != "" && r.group == other.group
 }
 
-// Later yields the routes that a request which skips r may be asked about with the same path, nested ones too.
+// Later yields the routes that a request which skips r may be asked about with the same path.
+// A block that has path patterns stands for the routes inside it.
 func (r *Route) Later(yield func(*Route) bool) {
 	seen := map[*List]bool{}
 	for !seen[r.List] {
@@ -150,7 +156,7 @@ func yieldUpToRewrite(routes []*Route, seen map[*List]bool, yield func(*Route) b
 			if s.Kind == Rewrites && len(r.Sets) == 0 {
 				return true
 			}
-			if s.Inner == nil || seen[s.Inner] {
+			if s.Inner == nil || seen[s.Inner] || r.HasPatterns() {
 				continue
 			}
 			seen[s.Inner] = true

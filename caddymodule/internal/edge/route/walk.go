@@ -37,8 +37,10 @@ func (w *Walk) Along(routes []*Route) bool {
 
 // From walks on from a place, out of the routes around it, to the end of the request.
 func (w *Walk) From(p Place) bool {
-	for entered := range w.Way.behind(p) {
-		w.claim(entered)
+	for _, entered := range w.Way.Routes {
+		if !w.Way.isAhead(entered, p) {
+			w.claim(entered)
+		}
 	}
 	for range maxDepth {
 		if !w.restOfList(p) {

@@ -1,7 +1,6 @@
 package route
 
 import (
-	"iter"
 	"slices"
 )
 
@@ -71,33 +70,26 @@ func (w *Way) callerOf(l *List) *Step {
 	return l.Callers[0]
 }
 
-// behind yields the routes that the request has come to, if it stands at p.
-func (w *Way) behind(p Place) iter.Seq[*Route] {
+// isAhead reports whether a request that stands at p has yet to come to a route of its way.
+func (w *Way) isAhead(entered *Route, p Place) bool {
+	if !p.IsKnown() || !entered.IsTopLevel() {
+		return false
+	}
 	top := p.route
-	for depth := 0; top != nil && !top.IsTopLevel() && depth < maxDepth; depth++ {
+	for depth := 0; !top.IsTopLevel() && depth < maxDepth; depth++ {
 		top = w.callerOf(top.List).Route
 	}
-	return func(yield func(*Route) bool) {
-		for _, entered := range w.Routes {
-			isAhead := top != nil && entered.List == top.List && entered.Index > top.Index
-			if !isAhead && !yield(entered) {
-				return
-			}
-		}
-	}
+	return entered.List == top.List && entered.Index > top.Index
 }
 
-// StepsBefore yields the steps that have run for a request which stands at p.
-func (w *Way) StepsBefore(p Place) iter.Seq[*Step] {
-	return func(yield func(*Step) bool) {
-		for entered := range w.behind(p) {
-			for _, s := range entered.Steps[:w.stepsRunOf(entered, p)] {
-				if !yield(s) {
-					return
-				}
-			}
+// AppendStepsBefore appends the steps that have run for a request which stands at p.
+func (w *Way) AppendStepsBefore(steps []*Step, p Place) []*Step {
+	for _, entered := range w.Routes {
+		if !w.isAhead(entered, p) {
+			steps = append(steps, entered.Steps[:w.stepsRunOf(entered, p)]...)
 		}
 	}
+	return steps
 }
 
 // stepsRunOf counts all steps of an entered route, unless p is inside it.
