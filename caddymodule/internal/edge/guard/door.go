@@ -49,7 +49,7 @@ func (q *Request) stepsToNextSlot(from route.Place) (steps []*route.Step) {
 	return steps
 }
 
-// walkToNextSlot returns the way there. It asks no matcher, so it cannot be wrong.
+// walkToNextSlot returns the way there. It asks no matcher: it stops at the first route that has a slot.
 func (q *Request) walkToNextSlot(from route.Place, passes func(*route.Step) bool) route.Way {
 	walk := route.Walk{Way: q.way, Passes: passes}
 	walk.Enters = func(rt *route.Route) bool {
