@@ -77,20 +77,32 @@ func asLogLine(t *testing.T, request string) string {
 	return string(line) + "\n"
 }
 
+// serveAsAuditAssumes adds credentials to a request that an error route forwards for want of them,
+// since audit takes each login to be valid.
+func serveAsAuditAssumes(t *testing.T, request string) (sent string, got testbed.Response) {
+	t.Helper()
+	got = testbed.Serve(t, testbed.Running(t), request)
+	if wasForwarded(got) && got.Header.Get("Www-Authenticate") != "" {
+		request += login
+		got = testbed.Serve(t, testbed.Running(t), request)
+	}
+	return request, got
+}
+
 // logsByLiveAnswer logs requests that stock Caddy forwards, by whether the site with the directive stops them or forwards them too.
 func logsByLiveAnswer(t *testing.T, c *testbed.Caddy, g *testbed.Generator, site string) map[bool]string {
 	t.Helper()
 	c.Load(strings.ReplaceAll(site, testbed.Placeholder, testbed.Bystander))
 	var forwarded []string
 	for range requestsPerSite {
-		if request := g.Request(); wasForwarded(testbed.Serve(t, testbed.Running(t), request)) {
+		if request, got := serveAsAuditAssumes(t, g.Request()); wasForwarded(got) {
 			forwarded = append(forwarded, request)
 		}
 	}
 	c.Load(strings.ReplaceAll(site, testbed.Placeholder, "normalize_url"))
 	logs := map[bool]string{}
 	for _, request := range forwarded {
-		got := testbed.Serve(t, testbed.Running(t), request)
+		request, got := serveAsAuditAssumes(t, request)
 		isStopped := got.Status >= http.StatusBadRequest || got.Rule() != ""
 		// The rest are the site's own answers, which the canonical form has met.
 		if isStopped || wasForwarded(got) {
