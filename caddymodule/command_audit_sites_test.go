@@ -19,6 +19,7 @@ func TestTheGateFailsForWhatIsNewlyStopped(t *testing.T) {
 		deny    = "respond /admin/* 403"
 		login   = "basic_auth /admin/* { u HASH }"
 		service = "forward_auth RULES { uri /check }"
+		failing = "@m expression `path_regexp('^/admin/') && int({method}) > 0` | header @m A b"
 	)
 	c := testbed.New(t)
 	peers := c.NewPeers()
@@ -29,6 +30,7 @@ func TestTheGateFailsForWhatIsNewlyStopped(t *testing.T) {
 		{"", "respond /w/maintenance 403", "/w/index.php/Maintenance", "denied", "200 403"},
 		{"", "@m { path /admin/* | not remote_ip 10.0.0.1 } | redir @m /", "/admin", "denied", "200 302"},
 		{"letter_case lower", "@m path_regexp ^/admin/ | respond @m 403", "/ADMIN/a", "denied", "200 403"},
+		{"letter_case lower", failing, "/ADMIN/a", "denied", "200 500"},
 		{"mode redirect", deny, "/%61dmin", "denied", "200 308"},
 		{"mode report", deny, "/admin", "denied", "200 200"},
 		{"", login, "/admin", "login", "200 401"},
@@ -41,6 +43,7 @@ func TestTheGateFailsForWhatIsNewlyStopped(t *testing.T) {
 		{"", deny, "/%61", "", "200 200"},
 		{"", deny, "/admin/a", "", "403 403"},
 		{"", deny, "/admin/..%2Fadmin/a", "", "403 400"},
+		{"", failing, "/%61dmin/a", "", "500 500"},
 		{"", deny, "/100%", "", "400 400"},
 		{"", login, "/%61dmin/a", "", "401 401"},
 		{"", login + " | basic_auth { u HASH }", "/admin", "", "401 401"},

@@ -19,7 +19,7 @@ type Stop string
 const (
 	// Refused is the directive's own 400.
 	Refused Stop = "refused"
-	// Denied is the answer of one of the site's rules.
+	// Denied is the answer of one of the site's rules, or an error in its routes.
 	Denied Stop = "denied"
 	// Login means that the request goes on only with valid credentials.
 	Login Stop = "login"
@@ -53,13 +53,18 @@ func Follow(req *offline.Request, serve func(*offline.Request) offline.Result) (
 
 // IsTurnedAway is false for a denial that an error route answers with success.
 func (p *Passage) IsTurnedAway() bool {
-	isDenied := p.Denial != nil && p.Status >= http.StatusBadRequest
+	isDenied := p.Denial != nil && p.endsInError()
 	return isDenied || p.Action == outcome.Refused
 }
 
 // mayBeNewlyStopped is false if NewStop is empty, whatever happens without the directive.
 func (p *Passage) mayBeNewlyStopped() bool {
-	return p.Cause != nil || p.Denial != nil || len(p.Logins) > 0
+	return p.Cause != nil || p.Denial != nil || len(p.Logins) > 0 || p.endsInError()
+}
+
+// endsInError is also true where no step denies the request, as when a matcher fails.
+func (p *Passage) endsInError() bool {
+	return p.Status >= http.StatusBadRequest
 }
 
 // NewStop returns how the directive stops a request that goes the way of stock without it.
@@ -67,12 +72,13 @@ func (p *Passage) mayBeNewlyStopped() bool {
 func (p *Passage) NewStop(stock *Passage) Stop {
 	failsForAlias := p.Cause != nil && p.Cause.HasFailed
 	isNewlyDenied := p.Denial != nil && stock.Denial == nil
+	isNewError := p.endsInError() && !stock.endsInError()
 	switch {
 	case stock.IsTurnedAway():
 		return ""
 	case p.Action == outcome.Refused:
 		return Refused
-	case failsForAlias, isNewlyDenied:
+	case failsForAlias, isNewlyDenied, isNewError:
 		return Denied
 	case slices.ContainsFunc(p.Logins, stock.lacksLogin):
 		return Login

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -141,7 +142,8 @@ func explain(judge *audit.Judge, input string, req *offline.Request) (*explanati
 	if !site.Normalizes {
 		e.Unprotected = printable(site.String())
 	}
-	isOnlyRewritten := e.sum.Action == outcome.Rewritten && !e.NeedsLogin && e.Denied == 0
+	mayBeStopped := e.NeedsLogin || e.Denied != 0 || result.Status >= http.StatusBadRequest
+	isOnlyRewritten := e.sum.Action == outcome.Rewritten && !mayBeStopped
 	if e.sum.Action == outcome.Unchanged || isOnlyRewritten {
 		return e, nil
 	}
