@@ -2,7 +2,6 @@ package audit
 
 import (
 	"bytes"
-	"net/http"
 	"slices"
 
 	"github.com/caddyserver/caddy/v2/caddyconfig"
@@ -53,18 +52,13 @@ func Follow(req *offline.Request, serve func(*offline.Request) offline.Result) (
 
 // IsTurnedAway is false for a denial that an error route answers with success.
 func (p *Passage) IsTurnedAway() bool {
-	isDenied := p.Denial != nil && p.endsInError()
+	isDenied := p.Denial != nil && p.EndsInError()
 	return isDenied || p.Action == outcome.Refused
 }
 
 // mayBeNewlyStopped is false if NewStop is empty, whatever happens without the directive.
 func (p *Passage) mayBeNewlyStopped() bool {
-	return p.Cause != nil || p.Denial != nil || len(p.Logins) > 0 || p.endsInError()
-}
-
-// endsInError is also true where no step denies the request, as when a matcher fails.
-func (p *Passage) endsInError() bool {
-	return p.Status >= http.StatusBadRequest
+	return p.Cause != nil || p.MeetsObstacle()
 }
 
 // NewStop returns how the directive stops a request that goes the way of stock without it.
@@ -72,7 +66,7 @@ func (p *Passage) endsInError() bool {
 func (p *Passage) NewStop(stock *Passage) Stop {
 	failsForAlias := p.Cause != nil && p.Cause.HasFailed
 	isNewlyDenied := p.Denial != nil && stock.Denial == nil
-	isNewError := p.endsInError() && !stock.endsInError()
+	isNewError := p.EndsInError() && !stock.EndsInError()
 	switch {
 	case stock.IsTurnedAway():
 		return ""

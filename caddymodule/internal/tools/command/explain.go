@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -142,8 +141,7 @@ func explain(judge *audit.Judge, input string, req *offline.Request) (*explanati
 	if !site.Normalizes {
 		e.Unprotected = printable(site.String())
 	}
-	mayBeStopped := e.NeedsLogin || e.Denied != 0 || result.Status >= http.StatusBadRequest
-	isOnlyRewritten := e.sum.Action == outcome.Rewritten && !mayBeStopped
+	isOnlyRewritten := e.sum.Action == outcome.Rewritten && !result.MeetsObstacle()
 	if e.sum.Action == outcome.Unchanged || isOnlyRewritten {
 		return e, nil
 	}

@@ -56,6 +56,16 @@ type Result struct {
 	Asked []string
 }
 
+// EndsInError is also true where no step denies the request, as when a matcher fails.
+func (r *Result) EndsInError() bool {
+	return r.Status >= http.StatusBadRequest
+}
+
+// MeetsObstacle reports whether a denial, a login or an error stands in the request's way.
+func (r *Result) MeetsObstacle() bool {
+	return r.Denial != nil || len(r.Logins) > 0 || r.EndsInError()
+}
+
 // UnknownClient is in a range reserved for examples, so no client_ip matcher trusts it.
 const UnknownClient = "192.0.2.1"
 
