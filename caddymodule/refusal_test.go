@@ -52,11 +52,6 @@ func TestARefusedRequestReachesNoBackEnd(t *testing.T) {
 
 func TestARefusedRequestReachesNoBackEndInJSON(t *testing.T) {
 	c := testbed.New(t)
-	pieces := strings.NewReplacer(
-		"OURS", `{"handler": "normalize_url"}`,
-		"DENY", `{"match": [{"path": ["/admin/*"]}], "handle": [{"handler": "static_response", "status_code": 403}]}`,
-		"PROXY", `{"handler": "reverse_proxy", "upstreams": [{"dial": "UPSTREAM"}]}`,
-	)
 	for _, server := range []string{
 		`"routes": [{"handle": [OURS]}, DENY, {"handle": [PROXY]}], "errors": {"routes": [{"handle": [PROXY]}]}`,
 		`"routes": [{"handle": [OURS]}, DENY, {"handle": [PROXY]}], "errors": {"routes": [{"match": [{"method": ["PUT"]}, {"method": ["DELETE"]}], "handle": [PROXY]}]}`,
@@ -69,7 +64,7 @@ func TestARefusedRequestReachesNoBackEndInJSON(t *testing.T) {
 		`"routes": [{"handle": [OURS, {"handler": "subroute", "routes": [DENY], "errors": {}}, PROXY]}]`,
 		`"routes": [{"handle": [{"handler": "subroute", "routes": [{"handle": [OURS]}, DENY], "errors": {}}, PROXY]}]`,
 	} {
-		c.LoadJSON(`{"apps": {"http": {"servers": {"srv0": {"listen":[":PORT"], ` + pieces.Replace(server) + `}}}}}`)
+		c.LoadJSON(testbed.ServerJSON(server))
 		body := ourLine
 		if strings.Contains(server, "subroute") { // its error routes get the refusal, and answer nothing
 			body = ""

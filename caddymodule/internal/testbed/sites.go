@@ -26,6 +26,17 @@ func Lines(directives string) string {
 	return strings.NewReplacer(" { ", " {\n", " }", "\n}", " | ", "\n", "HASH", Hash()).Replace(directives)
 }
 
+// ServerJSON returns the config of one server with these fields. In them OURS is the directive's handler,
+// DENY a route that denies /admin/*, and PROXY a handler that forwards to UPSTREAM.
+func ServerJSON(fields string) string {
+	pieces := strings.NewReplacer(
+		"OURS", `{"handler": "normalize_url"}`,
+		"DENY", `{"match": [{"path": ["/admin/*"]}], "handle": [{"handler": "static_response", "status_code": 403}]}`,
+		"PROXY", `{"handler": "reverse_proxy", "upstreams": [{"dial": "UPSTREAM"}]}`,
+	)
+	return `{"apps": {"http": {"servers": {"srv0": {"listen":[":PORT"], ` + pieces.Replace(fields) + `}}}}}`
+}
+
 // A SiteCase is a row of caddymodule/testdata/sites.tsv, which explains its columns.
 type SiteCase struct {
 	Group, Site, Request, Want string

@@ -48,11 +48,6 @@ func TestATwinLeavesANamedRouteByTheWayThatItCame(t *testing.T) {
 
 func TestNoSlotStandsBeforeTheBackEnd(t *testing.T) {
 	c := testbed.New(t)
-	pieces := strings.NewReplacer(
-		"OURS", `{"handler": "normalize_url"}`,
-		"DENY", `{"match": [{"path": ["/admin/*"]}], "handle": [{"handler": "static_response", "status_code": 403}]}`,
-		"PROXY", `{"handler": "reverse_proxy", "upstreams": [{"dial": "UPSTREAM"}]}`,
-	)
 	for _, server := range []string{
 		`"routes": [{"handle": [OURS, {"handler": "subroute", "routes": [DENY]}, PROXY]}]`,
 		`"routes": [DENY, {"handle": [OURS, PROXY]}]`,
@@ -63,7 +58,7 @@ func TestNoSlotStandsBeforeTheBackEnd(t *testing.T) {
 		`"named_routes": {"deny": DENY}, "routes": [{"handle": [OURS, {"handler": "invoke", "name": "deny"}, PROXY]}]`,
 		`"named_routes": {"n": {"handle": [OURS]}}, "routes": [{"handle": [{"handler": "invoke", "name": "n"}]}, DENY, {"handle": [PROXY]}]`,
 	} {
-		c.LoadJSON(`{"apps": {"http": {"servers": {"srv0": {"listen":[":PORT"], ` + pieces.Replace(server) + `}}}}}`)
+		c.LoadJSON(testbed.ServerJSON(server))
 		t.Run(server, func(t *testing.T) { c.Expect(t, wants{"/admin": "403", "/shop": "/shop"}) })
 	}
 }
