@@ -23,7 +23,7 @@ func allocated(f func()) (objects, bytes uint64) {
 }
 
 func TestAPlainRequestCostsOneAllocationMoreThanAnEmptyHandler(t *testing.T) {
-	targets := plainTargets(t)
+	targets := testbed.PlainTargets(t)
 	targets = slices.Repeat(targets, 1+300/len(targets)) // enough to drown what a pool allocates now and then
 	for _, site := range []string{twentyRules, testbed.Echo("up")} {
 		r := startRivals(t, "", site, testbed.Bystander)

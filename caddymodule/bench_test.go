@@ -1,7 +1,6 @@
 package caddymodule_test
 
 import (
-	"flag"
 	"fmt"
 	"net/http"
 	"runtime"
@@ -14,16 +13,6 @@ import (
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
 )
-
-var corpus = flag.String("corpus", "", "file with one target a line, for the plain requests of the benchmarks")
-
-func plainTargets(t testing.TB) []string {
-	t.Helper()
-	if *corpus != "" {
-		return strings.Fields(testbed.ReadFile(t, *corpus))
-	}
-	return []string{"/", "/blog/2026/caf%C3%A9.html?page=2", "/images/Logo.png", "/static/app.min.js", "/api/v1/users/42", "/files/server.log.html"}
-}
 
 func wantStatus(b *testing.B, server http.Handler, targets []string, want int) {
 	b.Helper()
@@ -42,7 +31,7 @@ func BenchmarkRequest(b *testing.B) {
 		// Stock Caddy gets these instead, and denies them.
 		denied []string
 	}{
-		{name: "plain", targets: plainTargets(b)},
+		{name: "plain", targets: testbed.PlainTargets(b)},
 		{name: "rewritten", targets: []string{"/wiki/caf%c3%a9", "/%7eme/index.html", "/search?tags[]=a&tags[]=b", "/a/../b.css", "//favicon.ico"}},
 		{name: "several-readings", targets: []string{"/api/v4/projects/group%2Fproject", "/shop/cart;jsessionid=0123456789ABCDEF", "/bucket//key", "/users/a%2Fb/keys"}},
 		{name: "refused", targets: []string{"/admin;x/users", "/metrics%0A", "/static/..%2Fadmin/users"}, denied: []string{"/admin/users", "/metrics", "/admin/users"}},
@@ -65,7 +54,7 @@ func BenchmarkRequest(b *testing.B) {
 
 // With no rule, there is no matcher that the guard could save asking.
 func BenchmarkRequestWithoutRules(b *testing.B) {
-	targets := plainTargets(b)
+	targets := testbed.PlainTargets(b)
 	startRivals(b, "", testbed.Echo("up"), "").race(b, targets, targets)
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed/cli"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
@@ -43,7 +44,7 @@ func TestTheExamplesInTheTables(t *testing.T) {
 			option = "query." + option
 		}
 		config := testbed.WriteFile(t, dir, "Caddyfile", ":80 {\n"+testbed.Directive(option)+"}")
-		if got := explained("--config", config, row[2]); got != row[3] {
+		if got := cli.Explained("--config", config, row[2]); got != row[3] {
 			t.Errorf("got %q for %s", got, row[0])
 		}
 	}
@@ -124,7 +125,7 @@ func TestTheOutputInTheDocsIsReal(t *testing.T) {
 					continue
 				}
 			}
-			if got, failure := run("", args...); got != shown[2] {
+			if got, failure := cli.Run("", args...); got != shown[2] {
 				t.Errorf("%s: %s gives\n%s", page, shown[1], cmp.Or(got, failure))
 			}
 			count++

@@ -16,7 +16,7 @@ var escapedLetterDigitOrDots = regexp.MustCompile(`(?i)%(3[0-9]|[46][1-9a-f]|[57
 func TestAForgedSignatureGainsOnlyHarmlessSpelling(t *testing.T) {
 	c, kept := testbed.New(t), 0
 	harmless := strings.NewReplacer("%2F", "%2f", "%5C", "%5c", "%3B", "%3b", "%0A", "%0a", "/x", "/%7e[]", "debug=1", "debug=1&f[]={|^}")
-	for seed := range *siteCount {
+	for seed := range *testbed.SiteCount {
 		g := testbed.NewGenerator(seed)
 		site := strings.ReplaceAll(g.Site(), testbed.Placeholder, "") + "\n"
 		site = strings.Replace(site, ":PORT {\n", ":PORT {\nnormalize_url\n", 1)

@@ -1,7 +1,6 @@
 package caddymodule_test
 
 import (
-	"flag"
 	"fmt"
 	"maps"
 	"net/http"
@@ -10,22 +9,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
-
-var siteCount = flag.Uint64("sites", 150, "how many sites the property tests generate")
-
-const requestsPerSite = 120
 
 func wasForwarded(r testbed.Response) bool {
 	return r.Header["Seen"] != nil
 }
 
 func generatedRequests(g *testbed.Generator) []string {
-	requests := make([]string, requestsPerSite)
+	requests := make([]string, testbed.RequestsPerSite)
 	for i := range requests {
 		requests[i] = g.Request()
 	}
@@ -77,7 +70,7 @@ var enoughCases = map[string]int{
 func TestTheGuardAgainstStockCaddyOnGeneratedSites(t *testing.T) {
 	c := testbed.New(t)
 	met := map[string]int{}
-	for seed := range *siteCount {
+	for seed := range *testbed.SiteCount {
 		for _, tr := range trialsOf(t, c, seed, met) {
 			if problem := tr.firstProblem(); problem != "" {
 				t.Errorf("seed %d: %s\n%s\n%q from %s\nguard on:  %s\nguard off: %s",
@@ -100,7 +93,7 @@ func TestTheGuardAgainstStockCaddyOnGeneratedSites(t *testing.T) {
 func trialsOf(t *testing.T, c *testbed.Caddy, seed uint64, met map[string]int) []*trial {
 	g := testbed.NewGenerator(seed).With(testbed.Conditions | testbed.Answers)
 	site := g.Site()
-	trials := make([]*trial, requestsPerSite)
+	trials := make([]*trial, testbed.RequestsPerSite)
 	for i := range trials {
 		trials[i] = &trial{Trip: g.Trip(), t: t, site: site, met: met}
 	}
@@ -285,46 +278,4 @@ func (tr *trial) forwardedHasNoDeniedReading() string {
 		}
 	}
 	return ""
-}
-
-func TestGeneratedSitesGiveTheSameVerdictsInMemory(t *testing.T) {
-	c := testbed.New(t)
-	for seed := range *siteCount {
-		g := testbed.NewGenerator(seed).With(testbed.Conditions)
-		site := strings.ReplaceAll(g.Site(), testbed.Placeholder, "normalize_url")
-		c.Load(site)
-		config, err := offline.Load(c.WriteFile("Caddyfile", c.Expand(site)))
-		testbed.Must(t, err)
-		for range requestsPerSite {
-			trip := g.Trip()
-			// In memory, every login is taken to be valid.
-			trip.Request = strings.Replace(trip.Request, "\n"+testbed.Login, "", 1) + "\n" + testbed.Login
-			live := testbed.Follow(t, testbed.Running(t), trip)
-			r := testbed.NewRequest(t, trip.Request)
-			got := config.Sites[0].Serve(&offline.Request{Method: r.Method, Host: r.Host, Target: r.RequestURI, Header: r.Header, RemoteIP: trip.Client})
-			if !isSameInMemory(live, r.RequestURI, &got) {
-				t.Errorf("seed %d\n%s\n%q from %s\nlive: %s\nin memory: %+v", seed, site, trip.Request, trip.Client, show(live), got)
-				break
-			}
-		}
-	}
-}
-
-func isSameInMemory(live *testbed.Journey, target string, got *offline.Result) bool {
-	refusedBy := ""
-	if sum := outcome.Sum(target, got.Verdicts); sum.Action == outcome.Refused {
-		refusedBy = sum.Cause.Rules.String()
-	}
-	// A refusal in an error route leaves the client the first error, which names no rule.
-	isSameRule := refusedBy == live.Rule() || refusedBy != "" && live.Status != http.StatusBadRequest
-	if got.Status != live.Status || !isSameRule {
-		return false
-	}
-	if got.End == nil || !got.End.IsBackEnd() {
-		return len(live.Deliveries) == 0
-	}
-	return len(live.Deliveries) == 1 && slices.Equal(
-		[]string{got.End.Upstreams[0], got.Method, got.Target},
-		[]string{live.Deliveries[0].Upstream, live.Deliveries[0].Method, live.Deliveries[0].Target},
-	)
 }

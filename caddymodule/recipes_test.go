@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed/cli"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed/expect"
 )
 
@@ -83,7 +84,7 @@ func TestRolloutRecipeReports(t *testing.T) {
 func TestRecipesMeetTheirListsInCheck(t *testing.T) {
 	for _, name := range recipeNames(t, ".expect") {
 		recipe := "../examples/recipes/" + name
-		stdout, failure := run("", "check", "--config", recipe+".Caddyfile", "--expect", recipe+".expect", "--fail-on", "note")
+		stdout, failure := cli.Run("", "check", "--config", recipe+".Caddyfile", "--expect", recipe+".expect", "--fail-on", "note")
 		if failure != "" {
 			t.Errorf("%s: %s\n%s", name, failure, stdout)
 		}

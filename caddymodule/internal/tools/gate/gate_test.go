@@ -1,4 +1,4 @@
-package caddymodule_test
+package gate_test
 
 import (
 	"fmt"
@@ -7,50 +7,31 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/command"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed/cli"
 )
 
-// A transcript is what a command wrote, and whether it failed.
-type transcript struct {
-	stdout, stderr string
-	hasFailed      bool
-}
-
-func transcribe(stdin string, args ...string) transcript {
-	var stdout, stderr strings.Builder
-	root := &cobra.Command{SilenceUsage: true}
-	command.AddTo(root)
-	root.SetIn(strings.NewReader(stdin))
-	root.SetOut(&stdout)
-	root.SetErr(&stderr)
-	root.SetArgs(args)
-	err := root.Execute()
-	return transcript{stdout.String(), stderr.String(), err != nil}
-}
-
 // checkHere checks a config, given in its one-line form, as the Caddyfile of the working directory.
-func checkHere(t *testing.T, config, flags string) transcript {
+func checkHere(t *testing.T, config, flags string) cli.Transcript {
 	t.Helper()
 	testbed.WriteFile(t, ".", "Caddyfile", testbed.Lines(config))
-	return transcribe("", append([]string{"check"}, strings.Fields(flags)...)...)
+	return cli.Transcribe("", append([]string{"check"}, strings.Fields(flags)...)...)
 }
 
 // shown returns some fields of each finding that a query picks from the JSON of a check.
-func (tr transcript) shown(query string, fields ...string) string {
+func shown(tr cli.Transcript, query string, fields ...string) string {
 	var findings []string
-	for _, f := range gjson.Get(tr.stdout, "findings.#("+query+")#").Array() {
+	for _, f := range gjson.Get(tr.Stdout, "findings.#("+query+")#").Array() {
 		var values []string
 		for _, field := range fields {
 			values = append(values, f.Get(field).String())
 		}
 		findings = append(findings, strings.Join(strings.Fields(strings.Join(values, " ")), " "))
 	}
-	return tr.stderr + strings.Join(findings, ", ")
+	return tr.Stderr + strings.Join(findings, ", ")
 }
 
 func TestExpectations(t *testing.T) {
@@ -90,8 +71,8 @@ func TestExpectations(t *testing.T) {
 	} {
 		testbed.WriteFile(t, ".", "list", testbed.Lines(test.list))
 		got := checkHere(t, "a.test { "+test.site+" }", "--json --expect list "+test.flags)
-		failures := got.shown(`kind=="unexpected"`, "line", "method", "witness")
-		if failures != test.want || test.want != "" && !got.hasFailed {
+		failures := shown(got, `kind=="unexpected"`, "line", "method", "witness")
+		if failures != test.want || test.want != "" && !got.HasFailed {
 			t.Errorf("%s\n%s %s\ngot %q, want %q", test.site, test.list, test.flags, failures, test.want)
 		}
 	}
@@ -102,7 +83,7 @@ func TestADenyMustHoldWhateverAPluginsMatcherAnswers(t *testing.T) {
 	testbed.WriteFile(t, ".", "list", "deny /a\ndeny /b\ndeny /c\nallow /a")
 	got := checkHere(t, "a.test { normalize_url | @a { geo | path /a } | @b { path /b | not geo } | @bot bots | "+
 		"abort @bot | respond @a 403 | respond @b 403 | respond /c 403 | reverse_proxy app:80 }", "--json --expect list")
-	if failures := got.shown(`kind=="unexpected"`, "line", "witness"); !strings.HasSuffix(failures, "\n1 /a, 2 /b") {
+	if failures := shown(got, `kind=="unexpected"`, "line", "witness"); !strings.HasSuffix(failures, "\n1 /a, 2 /b") {
 		t.Errorf("got %q", failures)
 	}
 }
@@ -110,12 +91,12 @@ func TestADenyMustHoldWhateverAPluginsMatcherAnswers(t *testing.T) {
 func TestAListReadsAsItIsSaved(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const clean = "deny /a\n\nallow POST https://a.test/caf%C3%A9\n\ndeny https://a.test/\n"
-	outputFor := func(list string) transcript {
+	outputFor := func(list string) cli.Transcript {
 		testbed.WriteFile(t, ".", "list", list)
 		return checkHere(t, "a.test { normalize_url | respond /café 403 | reverse_proxy app:80 }", "--expect list")
 	}
 	want := outputFor(clean)
-	if !strings.Contains(want.stdout, "list:3: error: `allow POST a.test/caf%C3%A9` gets 403 from `respond`") {
+	if !strings.Contains(want.Stdout, "list:3: error: `allow POST a.test/caf%C3%A9` gets 403 from `respond`") {
 		t.Fatalf("got %+v", want)
 	}
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
@@ -152,7 +133,7 @@ func TestMistakesInTheGates(t *testing.T) {
 	} {
 		testbed.WriteFile(t, ".", "list", test.list)
 		got := checkHere(t, "a.test { respond 200 } | b.test { respond 200 }", test.flags)
-		if !got.hasFailed || got.stdout != "" || !strings.Contains(got.stderr, test.want) {
+		if !got.HasFailed || got.Stdout != "" || !strings.Contains(got.Stderr, test.want) {
 			t.Errorf("%q %s: got %+v, want %q", test.list, test.flags, got, test.want)
 		}
 	}
@@ -169,11 +150,11 @@ func TestSitesAreChosen(t *testing.T) {
 		"--site :8080":                 `[]`,
 	} {
 		got := checkHere(t, twoSites, "--json "+flags)
-		if sites := gjson.Get(got.stdout, "rules.#.site").Raw; sites != want || got.hasFailed != strings.Contains(want, "b.test") {
+		if sites := gjson.Get(got.Stdout, "rules.#.site").Raw; sites != want || got.HasFailed != strings.Contains(want, "b.test") {
 			t.Errorf("%s: got %s, want %s\n%+v", flags, sites, want, got)
 		}
 	}
-	if got := checkHere(t, twoSites, "--site c.test"); !strings.Contains(got.stderr, "no site") {
+	if got := checkHere(t, twoSites, "--site c.test"); !strings.Contains(got.Stderr, "no site") {
 		t.Errorf("a site for any host has taken an unknown name: %+v", got)
 	}
 	testbed.WriteFile(t, ".", "list", "deny /c\ndeny https://a.test/d\ndeny https://x.b.test/e")
@@ -181,7 +162,7 @@ func TestSitesAreChosen(t *testing.T) {
 		"--site a.test":                 "1 a.test, 2 a.test",
 		"--site a.test --site *.b.test": "1 a.test, 1 *.b.test, 2 a.test, 3 *.b.test",
 	} {
-		if got := checkHere(t, twoSites, "--json --expect list "+flags).shown(`kind=="unexpected"`, "line", "site"); got != want {
+		if got := shown(checkHere(t, twoSites, "--json --expect list "+flags), `kind=="unexpected"`, "line", "site"); got != want {
 			t.Errorf("%s: got %q, want %q", flags, got, want)
 		}
 	}
@@ -196,7 +177,7 @@ func TestFailOn(t *testing.T) {
 		"normalize_url | respond /a 403 | reverse_proxy app:80":                  {},
 	} {
 		for _, level := range []string{"error", "warning", "note"} {
-			if got := checkHere(t, "a.test { "+site+" }", "--fail-on "+level); got.hasFailed != slices.Contains(want, level) {
+			if got := checkHere(t, "a.test { "+site+" }", "--fail-on "+level); got.HasFailed != slices.Contains(want, level) {
 				t.Errorf("%s, --fail-on %s: got %+v", site, level, got)
 			}
 		}
@@ -221,13 +202,13 @@ func TestCommentsAcceptFindings(t *testing.T) {
 		{"# normalize-url: ignore leak | " + a, "3 leak, 2 unused_accept"},
 	} {
 		got := checkHere(t, "a.test { "+test.lines+" | reverse_proxy app:80 }", "--json --fail-on warning")
-		findings := got.shown(`level!="note"`, "line", "kind", "accepted")
-		if findings != test.want || got.hasFailed == strings.HasSuffix(test.want, "true") {
-			t.Errorf("%s: got %q, failed: %v; want %q", test.lines, findings, got.hasFailed, test.want)
+		findings := shown(got, `level!="note"`, "line", "kind", "accepted")
+		if findings != test.want || got.HasFailed == strings.HasSuffix(test.want, "true") {
+			t.Errorf("%s: got %q, failed: %v; want %q", test.lines, findings, got.HasFailed, test.want)
 		}
 	}
 	other := strings.Replace(twoSites, b, b+" "+accept+"leak", 1)
-	if got := checkHere(t, other, "--site a.test --fail-on warning"); got.hasFailed {
+	if got := checkHere(t, other, "--site a.test --fail-on warning"); got.HasFailed {
 		t.Errorf("a comment in a site that is not checked has failed the check: %+v", got)
 	}
 }
@@ -241,8 +222,8 @@ func TestSARIF(t *testing.T) {
 	absolute, err := os.Getwd()
 	testbed.Must(t, err)
 	got := checkHere(t, `a.test { respond /a 403 | import "../shared rules/b" | reverse_proxy app:80 }`, "--sarif --expect "+absolute+"/list")
-	log := gjson.Parse(got.stdout)
-	if !got.hasFailed || log.Get("version").Str != "2.1.0" {
+	log := gjson.Parse(got.Stdout)
+	if !got.HasFailed || log.Get("version").Str != "2.1.0" {
 		t.Fatalf("got %+v", got)
 	}
 	var results []string
@@ -259,7 +240,7 @@ func TestSARIF(t *testing.T) {
 	if !slices.Equal(results, want) {
 		t.Errorf("got %q, want %q", results, want)
 	}
-	if clean := checkHere(t, "a.test { respond 200 }", "--sarif"); gjson.Get(clean.stdout, "runs.0.results").Raw != "[]" {
+	if clean := checkHere(t, "a.test { respond 200 }", "--sarif"); gjson.Get(clean.Stdout, "runs.0.results").Raw != "[]" {
 		t.Errorf("with no findings, got %+v", clean)
 	}
 }

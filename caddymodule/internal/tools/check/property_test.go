@@ -1,4 +1,4 @@
-package caddymodule_test
+package check_test
 
 import (
 	"io"
@@ -232,7 +232,7 @@ func TestCheckAgainstARealCaddyOnGeneratedSites(t *testing.T) {
 		}))
 	}()
 	met := map[string]int{}
-	for seed := range *siteCount / 3 { // each of these is loaded many times
+	for seed := range *testbed.SiteCount / 3 { // each of these is loaded many times
 		t.Run("", func(t *testing.T) {
 			s := liveSite{testbed.New(t), t, strings.ReplaceAll(newRuleGenerator(seed).site(), "FASTCGI", php.Addr().String())}
 			for _, file := range generatedFiles {

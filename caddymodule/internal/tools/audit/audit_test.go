@@ -1,4 +1,4 @@
-package caddymodule_test
+package audit_test
 
 import (
 	"encoding/json"
@@ -11,14 +11,21 @@ import (
 	"unicode"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed/cli"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/accesslog"
+)
+
+const (
+	proxy     = "\nreverse_proxy UPSTREAM\n"
+	denyAdmin = "\nrespond /admin/* 403\n"
+	signed    = "\nSigned: yes"
 )
 
 func TestAudit(t *testing.T) {
 	const log = "/a\n/%61\n/%61\n/b%00\nnonsense\n/%7e%c3\n"
-	runCommandTests(t, []commandTest{{
-		args: "audit", stdin: log,
-		stdout: `Requests                      5
+	cli.RunTests(t, []cli.Test{{
+		Args: "audit", Stdin: log,
+		Stdout: `Requests                      5
   unchanged                   1   20.00%
   rewritten                   3   60.00%
   widened                     0    0.00%
@@ -52,8 +59,8 @@ Most frequent refusals
 Lines skipped                 1
   standard input:5: not Caddy JSON, Common Log Format, a target or a URL
 `}, {
-		args: "audit --json --fail-on-refusal -", stdin: "/%00",
-		stdout: `{"requests":1,"unchanged":0,"rewritten":0,"widened":0,"refused":1,"unprotected":0,"newly_stopped":1,"served_stopped":1,` +
+		Args: "audit --json --fail-on-refusal -", Stdin: "/%00",
+		Stdout: `{"requests":1,"unchanged":0,"rewritten":0,"widened":0,"refused":1,"unprotected":0,"newly_stopped":1,"served_stopped":1,` +
 			`"got_past":0,"maybe_got_past":0,"sites":[],"unprotected_sites":[],` +
 			`"stops":[{"site":"","input":"/%00","now":"refused","reason":"nul","count":1}],"stops_estimated":false,` +
 			`"got_past_samples":[],"maybe_got_past_samples":[],` +
@@ -61,16 +68,16 @@ Lines skipped                 1
 			`"skipped":0,"first_skipped":[],"unknown_hosts":[],"other_lines":0,"distinct_before":1,"distinct_after":0,` +
 			`"distinct_estimated":false,"rules":{"nul":1},"samples":{"nul":[{"input":"/%00"}]},"widenings":[],"widenings_estimated":false,` +
 			`"refusals":[{"input":"/%00","rule":"nul","count":1}],"refusals_estimated":false}` + "\n",
-		failure: "1 of 1 requests would be newly stopped",
+		Failure: "1 of 1 requests would be newly stopped",
 	},
-		{args: "audit", failure: "standard input: no readable line: it is empty"},
-		{args: "audit", stdin: "/a\nnonsense\n/b\t200\n", failure: "standard input: more lines were skipped (2) than read (1), " +
+		{Args: "audit", Failure: "standard input: no readable line: it is empty"},
+		{Args: "audit", Stdin: "/a\nnonsense\n/b\t200\n", Failure: "standard input: more lines were skipped (2) than read (1), " +
 			"starting with line 2: not Caddy JSON, Common Log Format, a target or a URL\naudit reads " + accesslog.Formats},
-		{args: "audit", stdin: startupLine, failure: "no readable line: it is Caddy's own log"},
-		{args: "audit", stdin: "\x1f\x8b\x08", failure: "truncated gzip"},
-		{args: "audit --config -", stdin: ":80", failure: "so name a file for the log"},
-		{args: "audit missing.log", failure: "missing.log: no such file"},
-		{args: "audit --config ../examples/recipes/many-sites.Caddyfile", stdin: "/a", failure: "pass --host"},
+		{Args: "audit", Stdin: startupLine, Failure: "no readable line: it is Caddy's own log"},
+		{Args: "audit", Stdin: "\x1f\x8b\x08", Failure: "truncated gzip"},
+		{Args: "audit --config -", Stdin: ":80", Failure: "so name a file for the log"},
+		{Args: "audit missing.log", Failure: "missing.log: no such file"},
+		{Args: "audit --config ../../../../examples/recipes/many-sites.Caddyfile", Stdin: "/a", Failure: "pass --host"},
 	})
 }
 
@@ -78,14 +85,14 @@ const startupLine = `{"level":"info","ts":1798753000.1,"msg":"serving initial co
 
 func TestFailOnRefusal(t *testing.T) {
 	stock := testbed.WriteFile(t, t.TempDir(), "Caddyfile", ":80\nrespond ok")
-	for _, test := range []commandTest{
-		{stdin: "/%61"},
-		{stdin: startupLine + startupLine + "/a"},
-		{stdin: "/a\nnonsense", failure: "1 of 2 lines were skipped, starting with standard input:2: not Caddy JSON, Common Log Format, a target or a URL"},
-		{stdin: "/a", args: "--config " + stock, failure: stock + ": no site uses normalize_url, so --fail-on-refusal would check nothing"},
+	for _, test := range []cli.Test{
+		{Stdin: "/%61"},
+		{Stdin: startupLine + startupLine + "/a"},
+		{Stdin: "/a\nnonsense", Failure: "1 of 2 lines were skipped, starting with standard input:2: not Caddy JSON, Common Log Format, a target or a URL"},
+		{Stdin: "/a", Args: "--config " + stock, Failure: stock + ": no site uses normalize_url, so --fail-on-refusal would check nothing"},
 	} {
-		if _, failure := run(test.stdin, strings.Fields("audit --fail-on-refusal "+test.args)...); failure != test.failure {
-			t.Errorf("%q: got %q, want %q", test.stdin, failure, test.failure)
+		if _, failure := cli.Run(test.Stdin, strings.Fields("audit --fail-on-refusal "+test.Args)...); failure != test.Failure {
+			t.Errorf("%q: got %q, want %q", test.Stdin, failure, test.Failure)
 		}
 	}
 }
@@ -95,7 +102,7 @@ func TestAuditWritesNoControlBytes(t *testing.T) {
 	file := testbed.WriteFile(t, t.TempDir(), "log"+controls[:5], controls+"\n"+
 		`192.0.2.7 - - [01/Jan/2027:00:00:00 +0000] "GET /%00\x1b[2J\x07\x7f\xc2\x9b\x9b\xe2\x80\xae\rx HTTP/1.1" 200 1`+"\n")
 	for _, format := range []string{"--json=false", "--json"} {
-		stdout, failure := run("", "audit", format, file)
+		stdout, failure := cli.Run("", "audit", format, file)
 		if strings.ContainsFunc(stdout, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) || r == unicode.ReplacementChar }) ||
 			!strings.Contains(stdout, `\x1B[2J`) || failure != "" {
 			t.Errorf("got %q, %q", stdout, failure)
@@ -119,7 +126,7 @@ func TestAuditOfTheServersLogEqualsItsMetrics(t *testing.T) {
 	c.LogLines("access.log", len(requests))
 	actions, rules := c.Counters("requests"), c.Counters("rules")
 
-	stdout, failure := run("", "audit", "--json", "--config", c.WriteFile("Caddyfile", c.Expand(config)), filepath.Join(c.Dir, "access.log"))
+	stdout, failure := cli.Run("", "audit", "--json", "--config", c.WriteFile("Caddyfile", c.Expand(config)), filepath.Join(c.Dir, "access.log"))
 	var got struct {
 		Requests, Rewritten, Widened, Refused int
 		Rules                                 map[string]int

@@ -1,4 +1,4 @@
-package caddymodule_test
+package advice_test
 
 import (
 	"cmp"
@@ -10,7 +10,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed/cli"
 )
+
+const proxy = "\nreverse_proxy UPSTREAM\n"
 
 const allowPublic = "handle /public/a/* { reverse_proxy UPSTREAM } | handle { respond 403 }"
 
@@ -89,7 +92,7 @@ func TestEachRemedyLetsTheRequestThrough(t *testing.T) {
 		if isServed(caddyfile) {
 			t.Errorf("%q is served without any remedy", test.request)
 		}
-		e := explainRequest(t, c.WriteFile("Caddyfile", c.Expand(caddyfile)), request)
+		e := cli.ExplainRequest(t, c.WriteFile("Caddyfile", c.Expand(caddyfile)), request)
 		var names []string
 		for _, remedy := range e.Get("remedies").Array() {
 			names = append(names, strings.ReplaceAll(remedyName(remedy), peers["UP"], "UP"))
@@ -111,12 +114,12 @@ func TestARouteForThePathInJSON(t *testing.T) {
 		testbed.Must(t, err)
 		for _, config := range []string{string(compact), "\n" + gjson.GetBytes(compact, "@pretty").Raw} {
 			config = strings.ReplaceAll(config, "UPSTREAM:80", "UPSTREAM")
-			remedy := explainRequest(t, c.WriteFile("caddy.json", c.Expand(config)), "/metrics/").Get("remedies.0")
+			remedy := cli.ExplainRequest(t, c.WriteFile("caddy.json", c.Expand(config)), "/metrics/").Get("remedies.0")
 			if !strings.Contains(remedy.Get("text").Str, `"match": [{"path": ["/metrics/"]}]`) {
 				t.Fatalf("%s\ngot %s", config, remedy.Raw)
 			}
 			c.LoadJSON(strings.ReplaceAll(gjson.Get(withRemedy(config, remedy), "@ugly").Raw, `":8080"`, `":PORT"`))
-			c.Expect(t, wants{"/metrics/": "/metrics/", "/metrics": "403", "/metrics.json": "403"})
+			c.Expect(t, map[string]string{"/metrics/": "/metrics/", "/metrics": "403", "/metrics.json": "403"})
 		}
 	}
 }
@@ -147,7 +150,7 @@ func TestTheWordsOfAnAdvice(t *testing.T) {
 		{login + " | basic_auth { u HASH }" + up, "/admin", ""},
 	} {
 		testbed.WriteFile(t, ".", "Caddyfile", testbed.Lines(":80 { normalize_url | "+test.site+" }"))
-		if got := explainRequest(t, "Caddyfile", test.request); got.Get("advice").Str != test.want {
+		if got := cli.ExplainRequest(t, "Caddyfile", test.request); got.Get("advice").Str != test.want {
 			t.Errorf("%s\n%q: got %s\nwant %s", test.site, test.request, got.Raw, test.want)
 		}
 	}
@@ -162,8 +165,8 @@ func TestAdviceOnATargetThatAMatcherSawAsSent(t *testing.T) {
 		{"normalize_url { preserve * } | " + allowPublic, "/public/./a/x", "leave out the . segment", "", "/public/a/x"},
 	} {
 		c.Load(testbed.Site(testbed.Lines(test.before) + proxy))
-		e := explainRequest(t, c.WriteFile("Caddyfile", c.Expand(testbed.Site(testbed.Lines(test.before)+proxy))), test.request)
-		if got := c.Send(t, test.request).String(); got != ambiguous || !strings.Contains(e.Get("advice").Str, test.advice) {
+		e := cli.ExplainRequest(t, c.WriteFile("Caddyfile", c.Expand(testbed.Site(testbed.Lines(test.before)+proxy))), test.request)
+		if got := c.Send(t, test.request).String(); got != "400 ambiguous_route" || !strings.Contains(e.Get("advice").Str, test.advice) {
 			t.Errorf("%q got %q: %s", test.request, got, e.Raw)
 		}
 		if test.after != "" {

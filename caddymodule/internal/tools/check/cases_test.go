@@ -1,4 +1,4 @@
-package caddymodule_test
+package check_test
 
 // checkCases are sites in the form that testbed.Lines takes. A mark like !error:leak:/a;x stands
 // before each line that must get a finding, with its level, kind and witness. No other line may get one.

@@ -1,4 +1,4 @@
-package caddymodule_test
+package audit_test
 
 import (
 	"path/filepath"
@@ -10,11 +10,12 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed/cli"
 )
 
 func auditJSON(t *testing.T, log string, args ...string) gjson.Result {
 	t.Helper()
-	stdout, failure := run(log, append([]string{"audit", "--json"}, args...)...)
+	stdout, failure := cli.Run(log, append([]string{"audit", "--json"}, args...)...)
 	if failure != "" {
 		t.Fatal(failure)
 	}
@@ -23,7 +24,7 @@ func auditJSON(t *testing.T, log string, args ...string) gjson.Result {
 
 // incidentIn returns what a report on one request says of it.
 func incidentIn(report gjson.Result) string {
-	for prefix, field := range (wants{"": "got_past", "maybe": "maybe_got_past"}) {
+	for prefix, field := range map[string]string{"": "got_past", "maybe": "maybe_got_past"} {
 		if sample := report.Get(field + "_samples.0"); report.Get(field).Int() > 0 {
 			return strings.TrimSpace(prefix + " " + sample.Get("now").Str + " " + sample.Get("matcher").Str)
 		}
@@ -133,7 +134,7 @@ func TestGotPastInTheLogOfAServerThatEnforces(t *testing.T) {
 			}
 		}`
 	c := testbed.Start(t, site)
-	c.Expect(t, wants{"/admin;x/a": "page", "/admin\n" + testbed.Login: "/admin", "/admin/a\n" + testbed.Login: "/admin/a"})
+	c.Expect(t, map[string]string{"/admin;x/a": "page", "/admin\n" + testbed.Login: "/admin", "/admin/a\n" + testbed.Login: "/admin/a"})
 	c.LogLines("access.log", 3)
 	report := auditJSON(t, "", "--config", c.WriteFile("Caddyfile", c.Expand(testbed.Site(site))), filepath.Join(c.Dir, "access.log"))
 	if got := report.Get("[refused,widened,got_past,maybe_got_past]").Raw; got != "[1,1,0,0]" {
@@ -177,11 +178,11 @@ func TestEachFindingOfAnAuditHasASection(t *testing.T) {
 	line := func(host, target string) string {
 		return host + `:443 192.0.2.7 - - [01/Jan/2027:12:00:00 +0100] "GET ` + target + ` HTTP/1.1" 200 1` + "\n"
 	}
-	runCommandTests(t, []commandTest{{
-		args: "audit --config " + config,
-		stdin: line("a.test", "/metrics/") + line("a.test", "/admin") + line("a.test", "/a%2Eb?signature=1") +
+	cli.RunTests(t, []cli.Test{{
+		Args: "audit --config " + config,
+		Stdin: line("a.test", "/metrics/") + line("a.test", "/admin") + line("a.test", "/a%2Eb?signature=1") +
 			line("b.test", "/%61") + line("c.test", "/") + startupLine,
-		stdout: `Requests                      4
+		Stdout: `Requests                      4
   unchanged                   0    0.00%
   rewritten                   1   25.00%
   widened                     2   50.00%

@@ -1,4 +1,4 @@
-package caddymodule_test
+package check_test
 
 import (
 	"encoding/json"
@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed/cli"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/check"
 )
 
@@ -21,7 +22,7 @@ type checkOutput struct {
 
 func checked(t testing.TB, config string, flags ...string) (out checkOutput) {
 	t.Helper()
-	stdout, failure := run("", append([]string{"check", "--json", "--config", config}, flags...)...)
+	stdout, failure := cli.Run("", append([]string{"check", "--json", "--config", config}, flags...)...)
 	if err := json.Unmarshal([]byte(stdout), &out); err != nil {
 		t.Fatalf("%s, for\n%s", failure, testbed.ReadFile(t, config))
 	}
@@ -115,7 +116,7 @@ b.test {
 	import deny /api/Keys
 }
 `)
-	runCommandTests(t, []commandTest{{args: "check -c " + config, failure: "found errors", stdout: withBackticks(`3 sites: 1 with normalize_url, 1 with an open rule
+	cli.RunTests(t, []cli.Test{{Args: "check -c " + config, Failure: "found errors", Stdout: withBackticks(`3 sites: 1 with normalize_url, 1 with an open rule
 5 rules: 3 holding, 1 open, 1 untested
 1 error, 0 warnings, 1 note
 
@@ -153,7 +154,7 @@ func TestCheckSaysAThingOnceForASnippet(t *testing.T) {
 	}
 	config += testbed.Lines("own.test { import rules | respond /cron.php 403 | respond /vendor/* 403 | php_fastcgi app:9000 }")
 	testbed.WriteFile(t, ".", "Caddyfile", config)
-	runCommandTests(t, []commandTest{{args: "check --backend node", failure: "found errors", stdout: withBackticks(`7 sites: 0 with normalize_url, 7 with an open rule
+	cli.RunTests(t, []cli.Test{{Args: "check --backend node", Failure: "found errors", Stdout: withBackticks(`7 sites: 0 with normalize_url, 7 with an open rule
 16 rules: 0 holding, 16 open, 0 untested
 13 errors, 3 warnings, 0 notes
 
@@ -281,10 +282,10 @@ func TestCheckReadsJSON(t *testing.T) {
 }
 
 func TestCheckWritesEveryJSONField(t *testing.T) {
-	const file = `"site":":8080","file":"../examples/leaky.Caddyfile","line":2,`
-	runCommandTests(t, []commandTest{
-		{args: "check --json -c ../examples/recipes/literal-plus.Caddyfile", stdout: `{"findings":[],"rules":[]}` + "\n"},
-		{args: "check --json -c ../examples/leaky.Caddyfile", failure: "found errors", stdout: `{"findings":[{"level":"error","kind":"leak",` + file +
+	const file = `"site":":8080","file":"../../../../examples/leaky.Caddyfile","line":2,`
+	cli.RunTests(t, []cli.Test{
+		{Args: "check --json -c ../../../../examples/recipes/literal-plus.Caddyfile", Stdout: `{"findings":[],"rules":[]}` + "\n"},
+		{Args: "check --json -c ../../../../examples/leaky.Caddyfile", Failure: "found errors", Stdout: `{"findings":[{"level":"error","kind":"leak",` + file +
 			`"matcher":"path /admin/*","message":"` + "`respond`" + ` for /admin/* misses a URL that Express reads as /admin/","witness":"/admin",` +
 			`"platforms":["go","dotnet","node","ruby","java"],` +
 			`"advice":"add to the site","fix":"normalize_url"}],"rules":[{` + file + `"directive":"respond","matcher":"path /admin/*","status":"open"}]}` + "\n"},
@@ -293,16 +294,16 @@ func TestCheckWritesEveryJSONField(t *testing.T) {
 
 func TestCheckKeepsAConfigFromDrivingTheTerminal(t *testing.T) {
 	config := testbed.WriteFile(t, t.TempDir(), "Caddy\x1bfile", ":80\nrespond /a\x1bc\a/* 403\nhandle {\nfile_server\n}")
-	stdout, _ := run("", "check", "-c", config)
+	stdout, _ := cli.Run("", "check", "-c", config)
 	if strings.ContainsAny(stdout, "\x1b\a") || !strings.Contains(stdout, `handle /a\x1Bc\x07/* {`) {
 		t.Errorf("got %q", stdout)
 	}
 }
 
 func TestTheExamplesCheckClean(t *testing.T) {
-	files, err := filepath.Glob("../examples/recipes/*.Caddyfile")
+	files, err := filepath.Glob("../../../../examples/recipes/*.Caddyfile")
 	testbed.Must(t, err)
-	for _, file := range append(files, "../Caddyfile.example") {
+	for _, file := range append(files, "../../../../Caddyfile.example") {
 		// A dry run stops nothing, and check must say so. It is clean once it enforces.
 		if text := testbed.ReadFile(t, file); strings.Contains(text, "\tmode report") {
 			if findings := checked(t, file).Findings; len(findings) != 1 || findings[0].Fix != "mode rewrite" {
@@ -320,13 +321,13 @@ func TestTheExamplesCheckClean(t *testing.T) {
 
 func TestTheExampleOfCheckInTheDocs(t *testing.T) {
 	blocks := regexp.MustCompile("(?s)```caddyfile\n(.*?)```\\s+```console\n\\$ caddy normalize-url check\n(.*?)```").
-		FindStringSubmatch(testbed.ReadFile(t, "../docs/check.md"))
+		FindStringSubmatch(testbed.ReadFile(t, testbed.InRepo("docs/check.md")))
 	if blocks == nil {
 		t.Fatal("the page has no example")
 	}
 	t.Chdir(t.TempDir())
 	testbed.WriteFile(t, ".", "Caddyfile", blocks[1])
-	runCommandTests(t, []commandTest{{args: "check", stdout: blocks[2], failure: "found errors"}})
+	cli.RunTests(t, []cli.Test{{Args: "check", Stdout: blocks[2], Failure: "found errors"}})
 }
 
 func TestAFixIsTheSameForAFileAsPeopleSaveIt(t *testing.T) {
@@ -370,7 +371,7 @@ func TestCheckNotesAnotherSiteForTheSameBackEnd(t *testing.T) {
 }
 
 func TestEveryAnalyzerIsInTheManual(t *testing.T) {
-	page := testbed.ReadFile(t, "../docs/check.md")
+	page := testbed.ReadFile(t, testbed.InRepo("docs/check.md"))
 	for _, analyzer := range check.Analyzers {
 		if !strings.Contains(page, fmt.Sprintf("\n| `%s` |", analyzer.Name)) {
 			t.Errorf("the table of findings lacks %s", analyzer.Name)
@@ -380,7 +381,7 @@ func TestEveryAnalyzerIsInTheManual(t *testing.T) {
 
 func TestTheTextOfCheckKeepsTheFindingsOfOneLineApart(t *testing.T) {
 	config := testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines("a.test { rewrite /up/*.php /index.php | php_fastcgi app:9000 }"))
-	stdout, _ := run("", "check", "-c", config)
+	stdout, _ := cli.Run("", "check", "-c", config)
 	if got := regexp.MustCompile(`\[\w+\]`).FindAllString(stdout, -1); !slices.Equal(got, []string{"[shallow_glob]", "[back_door]"}) {
 		t.Errorf("got %s", stdout)
 	}

@@ -1,4 +1,4 @@
-package caddymodule_test
+package offline_test
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed/cli"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 )
 
@@ -44,7 +45,7 @@ func TestShortcutsEqualTheFullRouteOnGeneratedSites(t *testing.T) {
 	t.Setenv("NU_NAME", "debug")
 	options := []string{"", "", "mode report", "mode redirect", "guard /a/*", "trailing_slash add", "letter_case lower", "query.drop debug", "query.drop {env.NU_NAME}"}
 	hosts := []string{"a.test", "A.TEST:8080", "b.test", "x.b.test", "a.x.test", "c.example"}
-	for seed := range *siteCount {
+	for seed := range *testbed.SiteCount {
 		g := testbed.NewGenerator(seed).With(testbed.Conditions | testbed.Answers)
 		var caddyfile strings.Builder
 		for i, address := range []string{"http://a.test", "http://*.test", "http://*.b.test", "http://a.*.test", ""} {
@@ -57,7 +58,7 @@ func TestShortcutsEqualTheFullRouteOnGeneratedSites(t *testing.T) {
 		}
 		config, err := offline.Load(testbed.WriteFile(t, dir, "Caddyfile", caddyfile.String()))
 		testbed.Must(t, err)
-		for range 3 * requestsPerSite {
+		for range 3 * testbed.RequestsPerSite {
 			req := inMemory(t, g.Request())
 			req.Host = hosts[g.IntN(len(hosts))]
 			if expectEqualShortcuts(t, caddyfile.String(), config, req) {
@@ -128,7 +129,7 @@ func TestShortcutsEqualTheFullRouteOnTheExamples(t *testing.T) {
 		compare(peers.Caddyfile(row.Site), inMemory(t, row.Request))
 	}
 	for _, row := range testbed.Cases(t) {
-		compare(testbed.Site(testbed.Directive(row.Options)+proxy), &offline.Request{Target: row.Target})
+		compare(testbed.Site(testbed.Directive(row.Options)+"reverse_proxy UPSTREAM"), &offline.Request{Target: row.Target})
 	}
 	// A route that sets the Host header sends the request to another site's routes.
 	compare(`{"apps": {"http": {"servers": {"s": {"routes": [
@@ -182,12 +183,12 @@ func TestARequestInMemoryLooksAsItDoesToTheServer(t *testing.T) {
 
 func TestATargetWithoutASchemeGetsThatOfItsSite(t *testing.T) {
 	dir := t.TempDir()
-	for site, want := range (wants{
+	for site, want := range map[string]string{
 		"a.test {": "https", "a.test:8443 {": "https", ":443 {": "https", ":8443 {\ntls internal": "https",
 		"http://a.test {": "http", "http://a.test:8080 {": "http", ":8080 {": "http", "{\nhttp_port 81\n}\na.test:81 {": "http",
-	}) {
+	} {
 		config := testbed.WriteFile(t, dir, "Caddyfile", site+"\nnormalize_url\n@x protocol "+want+"\nerror @x 403\n}")
-		if got := explainRequest(t, config, "/"); got.Get("denied").Int() != http.StatusForbidden {
+		if got := cli.ExplainRequest(t, config, "/"); got.Get("denied").Int() != http.StatusForbidden {
 			t.Errorf("%q is not taken to speak %s: %s", site, want, got.Raw)
 		}
 	}
@@ -214,7 +215,7 @@ func TestJSONTyposAreRefusedAsByCaddyValidate(t *testing.T) {
 	}
 	for _, mistake := range mistakes {
 		content := places.ReplaceAllString(strings.Replace(strings.Replace(config, mistake[0], mistake[1], 1), "$dir", dir, 1), "{")
-		want := runCaddy(t, "validate", "--config", testbed.WriteFile(t, dir, "caddy.json", content))
+		want := cli.RunCaddy(t, "validate", "--config", testbed.WriteFile(t, dir, "caddy.json", content))
 		_, got := offline.Load(testbed.WriteFile(t, dir, "caddy.json", "\uFEFF"+content))
 		if isSound := mistake[0] == ""; (got == nil) != isSound || (want == nil) != isSound || strings.Contains(mistake[1], "typo") && !strings.Contains(got.Error(), "typo") {
 			t.Errorf("%q: got %v; caddy validate says %v", mistake, got, want)

@@ -1,4 +1,4 @@
-package caddymodule_test
+package command_test
 
 import (
 	"maps"
@@ -6,10 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	caddycmd "github.com/caddyserver/caddy/v2/cmd"
-	"github.com/spf13/cobra"
-
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed/cli"
 )
 
 // takeTestVariables returns and unsets the variables that an envfile of these tests has set.
@@ -25,19 +23,6 @@ func takeTestVariables(t *testing.T) map[string]string {
 	return variables
 }
 
-// runCaddy runs one of Caddy's own commands, and drops its output.
-func runCaddy(t *testing.T, name string, args ...string) error {
-	t.Helper()
-	discard, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
-	testbed.Must(t, err)
-	defer func(stdout *os.File) { os.Stdout, _ = stdout, discard.Close() }(os.Stdout)
-	os.Stdout = discard
-	cmd := &cobra.Command{SilenceUsage: true, SilenceErrors: true}
-	caddycmd.Commands()[name].CobraFunc(cmd)
-	cmd.SetArgs(args)
-	return cmd.Execute()
-}
-
 func TestEnvfilesAreReadAsCaddyReadsThem(t *testing.T) {
 	dir := t.TempDir()
 	config, second := testbed.WriteFile(t, dir, "Caddyfile", ":80\nnormalize_url\n"), testbed.WriteFile(t, dir, "second", "NU_A=second\nNU_Z=z")
@@ -48,19 +33,19 @@ func TestEnvfilesAreReadAsCaddyReadsThem(t *testing.T) {
 		"NU_A", "=a", "NU_A =a", "NU_A= a", "NU_A=\ta",
 	} {
 		t.Setenv("NU_SET", "environment")
-		wantErr := runCaddy(t, "environ", "--envfile", testbed.WriteFile(t, dir, "env", content), "--envfile", second)
+		wantErr := cli.RunCaddy(t, "environ", "--envfile", testbed.WriteFile(t, dir, "env", content), "--envfile", second)
 		want := takeTestVariables(t)
 		for _, saved := range []string{content, "\uFEFF" + strings.ReplaceAll(content, "\n", "\r\n")} {
 			t.Setenv("NU_SET", "environment")
-			_, failure := run("", "explain", "--config", config, "--envfile", testbed.WriteFile(t, dir, "env", saved)+","+second, "/")
+			_, failure := cli.Run("", "explain", "--config", config, "--envfile", testbed.WriteFile(t, dir, "env", saved)+","+second, "/")
 			if got := takeTestVariables(t); !maps.Equal(got, want) || (wantErr != nil) != strings.Contains(failure, "env:1: the line must be KEY=VALUE") {
 				t.Errorf("%q: got %q, %q; Caddy has %q, %v", saved, got, failure, want, wantErr)
 			}
 		}
 	}
-	runCommandTests(t, []commandTest{
-		{args: "audit --envfile " + second, failure: "needs --config"},
-		{args: "audit --config " + config + " --envfile missing", failure: "--envfile: open missing: no such file"},
+	cli.RunTests(t, []cli.Test{
+		{Args: "audit --envfile " + second, Failure: "needs --config"},
+		{Args: "audit --config " + config + " --envfile missing", Failure: "--envfile: open missing: no such file"},
 	})
 }
 
@@ -81,9 +66,9 @@ func TestEachCommandWarnsOnceOfEachStandIn(t *testing.T) {
 		`Warning: rules:3: {$NU_\x1B} is not set, and is taken as unset-nu-.invalid`,
 	}, "\n") + "\n"
 	for args, shows := range map[string]string{"check": "rules:2", "explain /private;x/a": "path /private/*", "audit log": "/private;x/a"} {
-		got := transcribe(config, append(strings.Fields(args), "--config", "-", "--envfile", "env")...)
-		if !strings.HasPrefix(got.stderr, want) || !strings.Contains(got.stdout, shows) {
-			t.Errorf("%s: got\n%s%s", args, got.stderr, got.stdout)
+		got := cli.Transcribe(config, append(strings.Fields(args), "--config", "-", "--envfile", "env")...)
+		if !strings.HasPrefix(got.Stderr, want) || !strings.Contains(got.Stdout, shows) {
+			t.Errorf("%s: got\n%s%s", args, got.Stderr, got.Stdout)
 		}
 	}
 }

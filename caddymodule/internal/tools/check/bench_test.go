@@ -1,8 +1,7 @@
-package caddymodule_test
+package check_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
@@ -17,20 +16,11 @@ func benchmarkCheck(b *testing.B, config string, leastRules int) {
 	}
 }
 
-// numbered joins n copies of text, each with its number for the #.
-func numbered(n int, text string) string {
-	var all strings.Builder
-	for i := range n {
-		all.WriteString(strings.NewReplacer("#+1", fmt.Sprint(i+1), "#", fmt.Sprint(i)).Replace(text) + "\n")
-	}
-	return all.String()
-}
-
 // Every other site has the directive, where each spelling has to be served. The others get a fix, which has to be tried.
 func BenchmarkCheck1000Sites(b *testing.B) {
 	const rules = "@hidden path /.git/* *.sql /metrics | respond @hidden 404 | basic_auth /admin/* { u HASH } | " +
 		"handle /static/* { file_server } | reverse_proxy app:80"
-	benchmarkCheck(b, numbered(500, "a#.test { "+rules+" } | b#.test { normalize_url | "+rules+" }"), 2000)
+	benchmarkCheck(b, testbed.Numbered(500, "a#.test { "+rules+" } | b#.test { normalize_url | "+rules+" }"), 2000)
 }
 
 func BenchmarkCheckRules(b *testing.B) {
@@ -42,7 +32,7 @@ func BenchmarkCheckRules(b *testing.B) {
 	} {
 		for _, n := range []int{100, 1000} {
 			b.Run(fmt.Sprint(shape.name, "/", n), func(b *testing.B) {
-				benchmarkCheck(b, "a.test { "+shape.directive+" | "+numbered(n, shape.rule)+"reverse_proxy app:80 }", n)
+				benchmarkCheck(b, "a.test { "+shape.directive+" | "+testbed.Numbered(n, shape.rule)+"reverse_proxy app:80 }", n)
 			})
 		}
 	}
@@ -62,7 +52,7 @@ func BenchmarkCheckNamedRoutes(b *testing.B) {
 }
 
 func doublingRoutes(levels int, invokes string) string {
-	return numbered(levels, "&(r#) { respond /area#/* 403 | "+invokes+" }") +
+	return testbed.Numbered(levels, "&(r#) { respond /area#/* 403 | "+invokes+" }") +
 		fmt.Sprintf("&(r%d) { respond /last/* 403 } | a.test { normalize_url | invoke r0 | reverse_proxy app:80 }", levels)
 }
 

@@ -1,4 +1,4 @@
-package caddymodule_test
+package audit_test
 
 import (
 	"encoding/json"
@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed/cli"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 )
 
@@ -60,9 +61,9 @@ func TestTheGateFailsForWhatIsNewlyStopped(t *testing.T) {
 			t.Errorf("%s\n%q: the server answers %s, want %s", test.site, test.target, live, test.live)
 		}
 		config := c.WriteFile("Caddyfile", c.Expand(guarded))
-		_, failure := run(test.target, "audit", "--fail-on-refusal", "--config", config)
+		_, failure := cli.Run(test.target, "audit", "--fail-on-refusal", "--config", config)
 		got := auditJSON(t, test.target, "--config", config).Get("stops.0.now").Str
-		explained := explainRequest(t, config, test.target).Get("newly_stopped").Str
+		explained := cli.ExplainRequest(t, config, test.target).Get("newly_stopped").Str
 		if got != test.want || explained != test.want || (failure == "") != (test.want == "") {
 			t.Errorf("%s\n%q: audit says %q and fails with %q, explain says %q; want %q", test.site, test.target, got, failure, explained, test.want)
 		}
@@ -86,7 +87,7 @@ func serveAsAuditAssumes(t *testing.T, request string) (sent string, got testbed
 	t.Helper()
 	got = testbed.Serve(t, testbed.Running(t), request)
 	if wasForwarded(got) && got.Header.Get("Www-Authenticate") != "" {
-		request += login
+		request += "\n" + testbed.Login
 		got = testbed.Serve(t, testbed.Running(t), request)
 	}
 	return request, got
@@ -97,7 +98,7 @@ func logsByLiveAnswer(t *testing.T, c *testbed.Caddy, g *testbed.Generator, site
 	t.Helper()
 	c.Load(strings.ReplaceAll(site, testbed.Placeholder, testbed.Bystander))
 	var forwarded []string
-	for range requestsPerSite {
+	for range testbed.RequestsPerSite {
 		if request, got := serveAsAuditAssumes(t, g.Request()); wasForwarded(got) {
 			forwarded = append(forwarded, request)
 		}
@@ -120,7 +121,7 @@ func logsByLiveAnswer(t *testing.T, c *testbed.Caddy, g *testbed.Generator, site
 func TestNewlyStoppedOnGeneratedSites(t *testing.T) {
 	c := testbed.New(t)
 	total := 0
-	for seed := range *siteCount / 2 {
+	for seed := range *testbed.SiteCount / 2 {
 		g := testbed.NewGenerator(seed).With(testbed.Conditions)
 		site := g.Site()
 		logs := logsByLiveAnswer(t, c, g, site)
@@ -160,7 +161,7 @@ func TestAuditSaysWhichSitesAreReady(t *testing.T) {
          1          0        0        0         0  stops none served  ready.test on :80
          0          0        0        0         0  no requests        idle.test
 `
-	if stdout, failure := run(log, "audit", "--config", config); !strings.Contains(stdout, table) {
+	if stdout, failure := cli.Run(log, "audit", "--config", config); !strings.Contains(stdout, table) {
 		t.Error(stdout, failure)
 	}
 	got := auditJSON(t, log, "--config", config).Get("sites.#.[name,requests,newly_stopped,served_stopped,has_directive,would_stop_served]").Raw
@@ -267,4 +268,8 @@ func TestAnAuditDoesNotDependOnTheCores(t *testing.T) {
 	if together := auditJSON(t, log, "--config", config); together.Raw != alone.Raw {
 		t.Errorf("got  %s\nwant %s", together.Raw, alone.Raw)
 	}
+}
+
+func wasForwarded(r testbed.Response) bool {
+	return r.Header["Seen"] != nil
 }

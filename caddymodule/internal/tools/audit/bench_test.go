@@ -1,4 +1,4 @@
-package caddymodule_test
+package audit_test
 
 import (
 	"bufio"
@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed/cli"
 )
 
 // A line as Caddy writes it for a browser, split around its host and its target.
@@ -30,7 +31,9 @@ const (
 func BenchmarkAudit(b *testing.B) {
 	local := []string{"localhost:8080"}
 	b.Run("default", func(b *testing.B) { benchmarkAudit(b, local, distinctTarget) })
-	b.Run("config", func(b *testing.B) { benchmarkAudit(b, local, distinctTarget, "--config", "../Caddyfile.example") })
+	b.Run("config", func(b *testing.B) {
+		benchmarkAudit(b, local, distinctTarget, "--config", "../../../../Caddyfile.example")
+	})
 	// A rewrite of every path leaves no shortcut, so each line is routed.
 	for _, sites := range []struct{ name, more string }{{"10000_sites", ""}, {"10000_sites_all_routed", "rewrite /app{uri}"}} {
 		b.Run(sites.name, func(b *testing.B) {
@@ -55,7 +58,7 @@ func distinctTarget(line int) string {
 // The targets are those of a real log, one a line in the file that -corpus names, over and over. With
 // "distinct", each gets a query of its own. Run it with -cpu 1 for the CPU time, and with -cpu 2 for both cores.
 func BenchmarkAuditOfRealTargets(b *testing.B) {
-	targets := plainTargets(b)
+	targets := testbed.PlainTargets(b)
 	logs := []struct {
 		name     string
 		targetOf func(line int) string
@@ -115,7 +118,7 @@ func benchmarkAudit(b *testing.B, hosts []string, targetOf func(line int) string
 	}()
 	var out strings.Builder
 	log := &loadTimer{Reader: reading, b: b}
-	err := runWith(log, &out, append([]string{"audit", "--json"}, args...)...)
+	err := cli.RunWith(log, &out, append([]string{"audit", "--json"}, args...)...)
 	if err != nil || gjson.Get(out.String(), "requests").Int() != int64(b.N) {
 		b.Fatal(out.String(), err)
 	}

@@ -1,4 +1,4 @@
-package caddymodule_test
+package command_test
 
 import (
 	"fmt"
@@ -43,8 +43,8 @@ func TestTheExitStatusOfCheck(t *testing.T) {
 	// Caddy's adapter logs a warning for each of these lines.
 	const deprecated = "a.test/a { normalize_url | basicauth { u HASH } | reverse_proxy app:80 { header_up X-Forwarded-For {remote_host} } }"
 	for _, test := range []struct{ args, stdin, want string }{
-		{"-c ../Caddyfile.example", "", "0 "},
-		{"-c ../examples/leaky.Caddyfile", "", "1 "},
+		{"-c ../../../../Caddyfile.example", "", "0 "},
+		{"-c ../../../../examples/leaky.Caddyfile", "", "1 "},
 		{"-c -", warned, "0 "},
 		{"-c - --fail-on warning", warned, "1 "},
 		{"-c -", deprecated, "0 "},

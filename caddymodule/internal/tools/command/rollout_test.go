@@ -1,4 +1,4 @@
-package caddymodule_test
+package command_test
 
 import (
 	"regexp"
@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed/cli"
 )
 
 // A shownRun is a command in a console block of the docs, with its output. In that, a line of … stands for any lines.
@@ -42,12 +43,12 @@ func TestTheCommandsOfTheRollout(t *testing.T) {
 	const program = "caddy normalize-url "
 	t.Chdir(testbed.InRepo("examples/rollout"))
 	for _, shown := range append(runsShownIn(t, "docs/rollout.md", program), runsShownIn(t, "docs/commands.md", program+"explain")...) {
-		got := transcribe("", strings.Fields(strings.TrimPrefix(shown.command, program))...)
-		shown.expect(t, got.stdout+got.stderr)
+		got := cli.Transcribe("", strings.Fields(strings.TrimPrefix(shown.command, program))...)
+		shown.expect(t, got.Stdout+got.Stderr)
 	}
-	gates := regexp.MustCompile("(?m)^"+program+"(.*)$").FindAllStringSubmatch(testbed.ReadFile(t, "../../docs/rollout.md"), -1)
+	gates := regexp.MustCompile("(?m)^"+program+"(.*)$").FindAllStringSubmatch(testbed.ReadFile(t, testbed.InRepo("docs/rollout.md")), -1)
 	for _, gate := range gates {
-		if stdout, failure := run("", strings.Fields(gate[1])...); failure != "" {
+		if stdout, failure := cli.Run("", strings.Fields(gate[1])...); failure != "" {
 			t.Errorf("%s fails: %s\n%s", gate[0], failure, stdout)
 		}
 	}

@@ -1,4 +1,4 @@
-package caddymodule_test
+package check_test
 
 import (
 	"fmt"

@@ -1,0 +1,66 @@
+package command_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed/cli"
+)
+
+func TestSitesThroughExplain(t *testing.T) {
+	c := testbed.New(t)
+	c.Addr = "127.0.0.1:8080"
+	peers := c.NewPeers()
+	for _, row := range testbed.SiteCases(t) {
+		e := cli.ExplainRequest(t, c.WriteFile("Caddyfile", c.Expand(peers.Caddyfile(row.Site))), row.Request+"\nHost: a.test")
+		if !explanationFits(e, row) {
+			t.Errorf("%s\n%q: explain says %s, want %s", row.Site, row.Request, e.Raw, row.Want)
+		}
+	}
+	if n := c.Upstream.Requests.Load(); n > 0 {
+		t.Errorf("explain sent %d requests", n)
+	}
+}
+
+// statusIn returns the status with which explain says that the request is stopped, or "".
+func statusIn(e gjson.Result, row testbed.SiteCase) string {
+	lacksPassword := strings.Contains(row.Site, "basic_auth") && !strings.Contains(row.Request, testbed.Login)
+	switch {
+	case e.Get("refused").Exists():
+		return "400"
+	case e.Get("denied").Exists():
+		return e.Get("denied").Raw
+	case e.Get("action").Str == "redirected":
+		return "308"
+	case e.Get("needs_login").Bool() && lacksPassword:
+		return "401"
+	}
+	return ""
+}
+
+func explanationFits(e gjson.Result, row testbed.SiteCase) bool {
+	status := statusIn(e, row)
+	_, target := testbed.TargetOf(row.Request)
+	output := e.Get("output").Str
+	isSitesOwnAnswer := row.Want == "file" || row.Want == "page" || strings.HasPrefix(row.Want, "user=")
+	isSitesOwnRewrite := strings.HasPrefix(row.Want, "/") && strings.Contains(row.Site, "rewrite ") && output == target
+	switch {
+	// These three turn on what a peer does, and explain asks none.
+	case strings.Contains(row.Site, "DOWN") && row.Want != "400", strings.Contains(row.Site, "LOWER"):
+		return status == ""
+	case strings.Contains(row.Site, "RULES") && row.Want == "401":
+		return status == "" && e.Get("action").Str == "widened" && e.Get("needs_login").Bool()
+	case row.Want == "stopped":
+		return status != ""
+	case row.Want == "302" && e.Get("action").Str == "unchanged":
+		return status == ""
+	case row.Want == "same", isSitesOwnAnswer, isSitesOwnRewrite:
+		return status == "" && output == target
+	case strings.HasPrefix(row.Want, "/"):
+		return status == "" && output == row.Want
+	}
+	return status == row.Want
+}
