@@ -14,39 +14,25 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
 )
 
-// A plugin is a handler whose directive is its module name.
-type plugin struct {
-	name  string
-	serve func(http.ResponseWriter, *http.Request, caddyhttp.Handler) error
-}
-
-func (p *plugin) CaddyModule() caddy.ModuleInfo {
-	return caddy.ModuleInfo{ID: caddy.ModuleID("http.handlers." + p.name), New: func() caddy.Module { return &plugin{p.name, p.serve} }}
-}
-
-func (p *plugin) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
-	return p.serve(w, r, next)
-}
-
 var rateLimitCount atomic.Int64
 
 func prepared(w http.ResponseWriter, r *http.Request) *http.Request {
 	return caddyhttp.PrepareRequest(r, caddy.NewReplacer(), w, r.Context().Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server))
 }
 
-var plugins = []plugin{
-	{"clones", func(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+var plugins = map[string]testbed.ServeFunc{
+	"clones": func(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 		return next.ServeHTTP(w, r.Clone(r.Context()))
-	}},
-	{"prepares", func(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	},
+	"prepares": func(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 		return next.ServeHTTP(w, prepared(w, r))
-	}},
-	{"prepares_and_clones", func(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	},
+	"prepares_and_clones": func(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 		r = prepared(w, r.Clone(r.Context()))
 		return next.ServeHTTP(w, r.Clone(r.Context()))
-	}},
+	},
 	// It sends /again/x to the top of the server as /x.
-	{"dispatches", func(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	"dispatches": func(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 		rest, isAgain := strings.CutPrefix(r.URL.Path, "/again")
 		if !isAgain {
 			return next.ServeHTTP(w, r)
@@ -55,29 +41,27 @@ var plugins = []plugin{
 		again.URL.Path, again.RequestURI = rest, rest
 		r.Context().Value(caddyhttp.ServerCtxKey).(http.Handler).ServeHTTP(w, again)
 		return nil
-	}},
+	},
 	// It denies what starts with /admin/ or /login, by the target as it is spelled.
-	{"waf", func(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	"waf": func(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 		if strings.HasPrefix(r.RequestURI, "/admin/") || r.RequestURI == "/login" {
 			return caddyhttp.Error(http.StatusForbidden, nil)
 		}
 		return next.ServeHTTP(w, r)
-	}},
-	{"rate_limit", func(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	},
+	"rate_limit": func(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 		rateLimitCount.Add(1)
 		return next.ServeHTTP(w, r)
-	}},
-	{"php", func(w http.ResponseWriter, r *http.Request, _ caddyhttp.Handler) error {
+	},
+	"php": func(w http.ResponseWriter, r *http.Request, _ caddyhttp.Handler) error {
 		_, err := w.Write([]byte("php " + r.URL.Path))
 		return err
-	}},
+	},
 }
 
 func init() {
-	for i := range plugins {
-		p := &plugins[i]
-		caddy.RegisterModule(p)
-		httpcaddyfile.RegisterHandlerDirective(p.name, func(httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, error) { return p, nil })
+	for name, serve := range plugins {
+		testbed.RegisterPlugin(name, httpcaddyfile.Before, "rewrite", serve)
 	}
 }
 
