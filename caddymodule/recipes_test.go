@@ -1,8 +1,6 @@
 package caddymodule_test
 
 import (
-	"net/http"
-	"net/http/fcgi"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,6 +40,9 @@ func TestRecipes(t *testing.T) {
 			"/java/%61": "/java/a", "/java/a;x": "400 path_params", "/java/a%2fb": "400 encoded_slash",
 			"/java;x/a": ambiguous, "/other/a%2fb;x": "/other/a%2Fb;x",
 		},
+		"authelia": {
+			"/shop": "/shop", "/shop/a%2Fb": "/shop/a%2Fb", "/admin/y": "401", "/admin": "401", "/ADMIN/y": "401", "/admin;x/y": ambiguous,
+		},
 		"legacy-gbk":   {"/%D6%D0?q=%CE%C4": "/%E4%B8%AD?q=%E6%96%87", "/%E4%B8%AD": "/%E4%B8%AD"},
 		"literal-plus": {"/a+b?q=say+hello%2B": "/a+b?q=say%20hello%2B"},
 		"many-sites": {
@@ -58,7 +59,8 @@ func TestRecipes(t *testing.T) {
 	for name, want := range recipes {
 		t.Run(name, func(t *testing.T) {
 			c := testbed.New(t)
-			c.Load(testbed.Recipe(t, name))
+			// RULES stands in for Authelia.
+			c.Load(strings.ReplaceAll(testbed.Recipe(t, name), "127.0.0.1:9091", c.NewPeers()["RULES"]))
 			c.Expect(t, want)
 		})
 	}
@@ -93,14 +95,13 @@ func TestRecipesMeetTheirListsInCheck(t *testing.T) {
 
 // The back end here serves everything. The interop suite has the real applications.
 func TestRecipesMeetTheirListsInCaddy(t *testing.T) {
-	fastCGI := testbed.Listen(t)
-	go func() { _ = fcgi.Serve(fastCGI, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})) }()
+	php := testbed.NewPHP(t)
 	for _, name := range recipeNames(t, ".expect") {
 		t.Run(name, func(t *testing.T) {
 			c := testbed.New(t)
 			recipe := testbed.Recipe(t, name)
 			if strings.Contains(recipe, "php_fastcgi") {
-				recipe = strings.ReplaceAll(recipe, "UPSTREAM", fastCGI.Addr().String())
+				recipe = strings.ReplaceAll(recipe, "UPSTREAM", php)
 			}
 			c.Load(recipe)
 			expect.List(t, c, name)
