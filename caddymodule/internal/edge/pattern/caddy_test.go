@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -23,6 +22,11 @@ type subject struct {
 	*pattern.Automaton
 	text    string
 	matcher caddyhttp.RequestMatcherWithError
+	sieve   *pattern.Sieve
+}
+
+func newSubject(a *pattern.Automaton, text string, matcher caddyhttp.RequestMatcherWithError) subject {
+	return subject{a, text, matcher, pattern.NewSieve([][]*pattern.Automaton{{a}})}
 }
 
 func glob(text string) subject {
@@ -30,14 +34,14 @@ func glob(text string) subject {
 	if err := matcher.Provision(caddy.Context{}); err != nil {
 		panic(err)
 	}
-	return subject{pattern.Glob(text), text, matcher}
+	return newSubject(pattern.Glob(text), text, matcher)
 }
 
 // regex reports whether Caddy accepts the expression.
 func regex(expr string) (subject, bool) {
 	matcher := &caddyhttp.MatchPathRE{MatchRegexp: caddyhttp.MatchRegexp{Pattern: expr}}
 	err := matcher.Provision(caddy.Context{})
-	return subject{pattern.Regexp(expr), expr, matcher}, err == nil
+	return newSubject(pattern.Regexp(expr), expr, matcher), err == nil
 }
 
 var withReplacer = (&http.Request{}).WithContext(context.WithValue(context.Background(), caddy.ReplacerCtxKey, caddy.NewEmptyReplacer()))
@@ -58,55 +62,34 @@ func needsTables(t testing.TB) {
 	}
 }
 
-// holdToCaddy checks all that an automaton says of a path, and returns its answer.
+// holdToCaddy checks all that an automaton and its sieve say of a path, and returns the automaton's answer.
 func holdToCaddy(t *testing.T, s subject, decodedPath string) pattern.Answer {
 	t.Helper()
 	clean := caddyhttp.CleanPath(decodedPath, true)
-	answer := s.Match(clean)
-	if answer == pattern.Maybe {
-		return answer
+	lower := strings.ToLower(clean)
+	answer, matches := s.Match(clean), s.caddyMatches(decodedPath)
+	if answer != pattern.Maybe && matches != (answer == pattern.Yes) {
+		t.Fatalf("%q on %q: Caddy says %v, and the automaton does not", s.text, decodedPath, matches)
 	}
-	if want := s.caddyMatches(decodedPath); want != (answer == pattern.Yes) {
-		t.Fatalf("%q on %q: Caddy says %v, and the automaton does not", s.text, decodedPath, want)
+	if matches && sift(s.sieve, lower)[0] != 1 {
+		t.Fatalf("%q matches %q, but the sieve rules it out", s.text, decodedPath)
 	}
-	for cut := range clean {
-		stem := s.Start().Read(clean[:cut])
-		if stem.Read(clean[cut:]).Answer() != answer || stem.IsDead() && answer == pattern.Yes {
-			t.Fatalf("%q on %q: the answer changes with a pause after %d bytes", s.text, clean, cut)
+	for cut := range lower {
+		if matches && s.sieve.Open(lower[:cut]) != 1 {
+			t.Fatalf("%q matches %q, but the sieve is closed after %d bytes", s.text, decodedPath, cut)
 		}
 	}
-	holdRecasingToCaddy(t, s, clean, answer)
+	recased, isFound := s.Recase(lower)
+	if isFound == pattern.Yes && (!s.caddyMatches(recased) || strings.ToLower(recased) != lower) {
+		t.Fatalf("%q on %q: %q is no recasing that matches", s.text, lower, recased)
+	}
 	return answer
 }
 
-func holdRecasingToCaddy(t *testing.T, s subject, clean string, answer pattern.Answer) {
-	t.Helper()
-	recased, isFound := s.Recase(clean)
-	if anyCase := s.AnyCase().Match(clean); anyCase != pattern.Maybe && anyCase != isFound {
-		t.Fatalf("%q on %q: AnyCase says %v, and Recase %v", s.text, clean, anyCase, isFound)
-	}
-	if isFound == pattern.Yes && (!s.caddyMatches(recased) || lowerOfUpper(recased) != lowerOfUpper(clean)) {
-		t.Fatalf("%q on %q: %q is no recasing that matches", s.text, clean, recased)
-	}
-	if answer != pattern.Yes {
-		return
-	}
-	if recased != clean {
-		t.Fatalf("%q on %q: it matches as it is, but became %q", s.text, clean, recased)
-	}
-	for _, other := range []string{mapASCII(clean, strings.ToLower), mapASCII(clean, strings.ToUpper)} {
-		if s.AnyCase().Match(other) == pattern.No {
-			t.Fatalf("%q matches %q, but AnyCase rules out %q", s.text, clean, other)
-		}
-	}
-}
-
-func lowerOfUpper(text string) string { return strings.ToLower(strings.ToUpper(text)) }
-
-var asciiLetters = regexp.MustCompile(`[a-zA-Z]+`)
-
-func mapASCII(text string, change func(string) string) string {
-	return asciiLetters.ReplaceAllStringFunc(text, change)
+func sift(s *pattern.Sieve, paths ...string) []uint64 {
+	masks := make([]uint64, len(paths))
+	s.Sift(paths, masks)
+	return masks
 }
 
 const (
@@ -139,11 +122,11 @@ func join(rng *rand.Rand, pieces []string, most int) string {
 	return text.String()
 }
 
-func randomRegexp(rng *rand.Rand, pieces []string, depth int) string {
+func randomExpr(rng *rand.Rand, pieces []string, depth int) string {
 	if depth == 0 {
 		return join(rng, pieces, 2)
 	}
-	left, right := randomRegexp(rng, pieces, depth-1), randomRegexp(rng, pieces, rng.IntN(depth))
+	left, right := randomExpr(rng, pieces, depth-1), randomExpr(rng, pieces, rng.IntN(depth))
 	switch rng.IntN(4) {
 	case 0:
 		return "(" + left + "|" + right + ")"
@@ -153,6 +136,19 @@ func randomRegexp(rng *rand.Rand, pieces []string, depth int) string {
 		return "(?" + pick(rng, []string{"i", "i", "m", "s"}) + ":" + left + ")" + right
 	}
 	return left + right
+}
+
+func randomGlob(rng *rand.Rand) subject {
+	return glob(pick(rng, []string{"/", "/", "/*", "*", ""}) + join(rng, globPieces, 4) + pick(rng, []string{"", "", "*"}))
+}
+
+func randomRegex(t *testing.T, rng *rand.Rand) subject {
+	expr := pick(rng, []string{"", "^/", "(?i)", "(?i)^/"}) + randomExpr(rng, regexpPieces, 2) + pick(rng, []string{"", "$"})
+	s, isValid := regex(expr)
+	if !isValid {
+		t.Fatalf("Caddy refuses %q", expr)
+	}
+	return s
 }
 
 // pathsFor returns random paths, and since those seldom match, changes to one that does.
@@ -224,7 +220,7 @@ func TestGlobsAnswerAsCaddyDoes(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	counts := tally{}
 	for range 4000 {
-		s := glob(pick(rng, []string{"/", "/", "/*", "*", ""}) + join(rng, globPieces, 4) + pick(rng, []string{"", "", "*"}))
+		s := randomGlob(rng)
 		for _, p := range pathsFor(rng, s) {
 			counts.add(holdToCaddy(t, s, p), map[string]bool{
 				kindOfGlob(s.text): true,
@@ -248,11 +244,8 @@ func TestRegexpsAnswerAsCaddyDoes(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	counts := tally{}
 	for range 1500 {
-		expr := pick(rng, []string{"", "^/", "(?i)", "(?i)^/"}) + randomRegexp(rng, regexpPieces, 2) + pick(rng, []string{"", "$"})
-		s, isValid := regex(expr)
-		if !isValid {
-			t.Fatalf("Caddy refuses %q", expr)
-		}
+		s := randomRegex(t, rng)
+		expr := s.text
 		for _, p := range pathsFor(rng, s) {
 			counts.add(holdToCaddy(t, s, p), map[string]bool{
 				"Unicode folding": strings.HasPrefix(expr, "(?i)") && strings.ContainsAny(expr, "ksσ") && strings.ContainsAny(p, kelvin+longS+"ς"),

@@ -1,76 +1,110 @@
 package pattern
 
 import (
+	"errors"
+	"regexp/syntax"
 	"slices"
 	"sync"
 	"unicode"
 	"unicode/utf8"
 )
 
-// spellings returns the characters that a pattern may see where a path has r.
-func (l language) spellings(r rune) []rune {
-	if l == asGlob {
-		return []rune{unicode.ToLower(r)}
+// A language is a way to read a pattern, and the letters of a path.
+type language uint8
+
+const (
+	asGlob language = iota
+	asRegexp
+	// asLowered is a regexp that is given a lowercased path, and matches if the original may have.
+	asLowered
+	// asSpelled is a regexp whose classes see lower case, so that only its literals can ask for a capital.
+	asSpelled
+)
+
+// spellings returns the characters that a literal and a class of a pattern may see where a path has r.
+func (l language) spellings(r rune) (forLiteral, forClass []rune) {
+	same, lower := []rune{r}, []rune{unicode.ToLower(r)}
+	switch l {
+	case asGlob:
+		return lower, lower
+	case asSpelled:
+		return same, lower
+	case asLowered:
+		same = append(same, capitals().of[r]...)
+	case asRegexp:
 	}
-	spellings := []rune{r}
-	if l == asRegexp {
-		return spellings
-	}
-	for _, other := range [...]rune{unicode.ToLower(r), unicode.ToUpper(r)} {
-		// A change into ASCII would change what \b says.
-		if other != r && (other < utf8.RuneSelf) == (r < utf8.RuneSelf) {
-			spellings = append(spellings, other)
-		}
-	}
-	return spellings
+	return same, same
 }
 
-// A casePair is a letter and its upper or lower case.
-type casePair struct{ letter, other rune }
+// A caseTable has each letter that lowercasing changes.
+type caseTable struct {
+	pairs []casePair
+	of    map[rune][]rune
+}
 
-var casePairs = sync.OnceValue(func() (pairs []casePair) {
+type casePair struct{ capital, lower rune }
+
+var capitals = sync.OnceValue(func() caseTable {
+	t := caseTable{of: map[rune][]rune{}}
 	for _, letters := range unicode.CaseRanges {
 		for r := rune(letters.Lo); r <= rune(letters.Hi); r++ {
-			pairs = append(pairs, casePair{r, unicode.ToLower(r)}, casePair{r, unicode.ToUpper(r)})
+			if lower := unicode.ToLower(r); lower != r {
+				t.pairs = append(t.pairs, casePair{r, lower})
+				t.of[lower] = append(t.of[lower], r)
+			}
 		}
 	}
-	return slices.DeleteFunc(pairs, func(p casePair) bool { return p.letter == p.other })
+	return t
 })
 
-// withCases gives each letter a run of its own if the pattern may see it as one from another run.
+// withCases gives a letter and its capital runs of their own, unless they are in the same.
 func (b *builder) withCases(starts []rune) []rune {
 	if b.language == asRegexp {
 		return starts
 	}
 	var more []rune
 	lastStart := starts[len(starts)-1]
-	for _, p := range casePairs() {
-		low, high := min(p.letter, p.other), max(p.letter, p.other)
+	for _, p := range capitals().pairs {
+		low, high := min(p.capital, p.lower), max(p.capital, p.lower)
 		if low >= lastStart {
 			continue
 		}
 		if next, _ := slices.BinarySearch(starts, low+1); starts[next] <= high {
-			more = append(more, p.letter, p.letter+1)
+			more = append(more, low, low+1, high, high+1)
 		}
 	}
 	return sortedRunes(append(more, starts...))
 }
 
-// Recase returns the path in a letter case that matches, if there is one in the sense of [Automaton.AnyCase].
-// It keeps each letter that it can, from the left. For ^/api/(Admin|Audit)/, it makes /api/Admin/x of /api/admin/x.
-func (a *Automaton) Recase(path string) (string, Answer) {
-	t := a.compiled()
-	if t == nil {
+var errNoCapitals = errors.New("spells no capital")
+
+func spellsCapital(inst syntax.Inst) bool {
+	return isLiteral(&inst) && syntax.Flags(inst.Arg)&syntax.FoldCase == 0 && unicode.ToLower(inst.Rune[0]) != inst.Rune[0]
+}
+
+// Recase gives a lowercased path the capitals that it needs to match. For ^/api/(Admin|Audit)/, it makes
+// /api/Admin/x of /api/admin/x. It answers No for a pattern that spells no capital.
+//
+// A class gets none: a rule for [A-Z] is about letter case itself, and would otherwise stand for every path.
+func (a *Automaton) Recase(lowerPath string) (string, Answer) {
+	if a.syntax == asGlob {
+		return "", No
+	}
+	t, doubt := a.spelled.get(a.text, asSpelled)
+	switch {
+	case errors.Is(doubt, errNoCapitals):
+		return "", No
+	case doubt != nil:
 		return "", Maybe
 	}
 	// The trail has a layer for each character in turn, with one way to each state that it can lead to.
-	trail := trail{{at: t.start}}
-	layer, rest := 0, path
+	trail := append(make(trail, 0, 128), move{at: t.start})
+	layer, rest := 0, lowerPath
 	for rest != "" && layer < len(trail) && trail[layer].at != accepted {
 		r, size := utf8.DecodeRuneInString(rest)
-		spellings := []rune{r}
-		if a.syntax != asGlob {
-			spellings = asRegexpInAnyCase.spellings(r)
+		spellings := []rune{r, unicode.ToUpper(r)}
+		if spellings[1] == r || unicode.ToLower(spellings[1]) != r {
+			spellings = spellings[:1]
 		}
 		nextLayer := len(trail)
 		trail = trail.extend(layer, t, spellings)
@@ -78,25 +112,10 @@ func (a *Automaton) Recase(path string) (string, Answer) {
 	}
 	for end := layer; end < len(trail); end++ {
 		if t.step(trail[end].at, endOfPath) == accepted {
-			return respell(path, trail.runes(end)), Yes
+			return string(trail.runes(end)) + rest, Yes
 		}
 	}
 	return "", No
-}
-
-// respell puts other characters in the place of a path's first ones. A byte that is not UTF-8 stays as it is.
-func respell(path string, runes []rune) string {
-	var respelled []byte
-	for _, r := range runes {
-		old, size := utf8.DecodeRuneInString(path)
-		if r == old {
-			respelled = append(respelled, path[:size]...)
-		} else {
-			respelled = utf8.AppendRune(respelled, r)
-		}
-		path = path[size:]
-	}
-	return string(respelled) + path
 }
 
 // A trail is a tree of moves, whose root is first.

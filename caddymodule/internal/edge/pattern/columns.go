@@ -14,10 +14,12 @@ const (
 	otherContext = '/'
 )
 
+const wordAssertions = syntax.EmptyWordBoundary | syntax.EmptyNoWordBoundary
+
 // contextOf tells only the kinds apart that the given assertions do, since each multiplies the states.
 func contextOf(r rune, assertions syntax.EmptyOp) rune {
 	switch {
-	case syntax.IsWordChar(r) && assertions&(syntax.EmptyWordBoundary|syntax.EmptyNoWordBoundary) != 0:
+	case syntax.IsWordChar(r) && assertions&wordAssertions != 0:
 		return wordContext
 	case r == '\n' && assertions&(syntax.EmptyBeginLine|syntax.EmptyEndLine) != 0:
 		return lineContext
@@ -58,21 +60,27 @@ func (b *builder) makeColumns() bool {
 		}
 		b.table.addRun(r, columns[key])
 	}
-	return len(b.contexts) <= maxColumns
+	b.table.width = len(b.contexts)
+	return b.table.width <= maxColumns
 }
 
 // thoseThatRead returns a 1 for each of the instructions that reads r, and a 0 for each other.
 func (b *builder) thoseThatRead(r rune, readers []int) []byte {
 	accepting := make([]byte, len(readers))
-	for _, spelling := range b.language.spellings(r) {
-		for i, pc := range readers {
-			if b.prog.Inst[pc].MatchRune(spelling) {
-				accepting[i] = 1
-			}
+	forLiteral, forClass := b.language.spellings(r)
+	for i, pc := range readers {
+		inst, spellings := &b.prog.Inst[pc], forClass
+		if isLiteral(inst) {
+			spellings = forLiteral
+		}
+		if slices.ContainsFunc(spellings, inst.MatchRune) {
+			accepting[i] = 1
 		}
 	}
 	return accepting
 }
+
+func isLiteral(inst *syntax.Inst) bool { return len(inst.Rune) == 1 }
 
 func (b *builder) addColumn(context rune, readers []int, accepting []byte) uint8 {
 	column := uint8(len(b.contexts))
@@ -85,22 +93,11 @@ func (b *builder) addColumn(context rune, readers []int, accepting []byte) uint8
 	return column
 }
 
-// addRun gives a column to the characters from first on.
-func (t *table) addRun(first rune, column uint8) {
-	for c := first; c < utf8.RuneSelf; c++ {
-		t.ascii[c] = column
-	}
-	if first == utf8.RuneSelf || first > utf8.RuneSelf && column != t.column(first) {
-		t.runStarts = append(t.runStarts, first)
-		t.runColumns = append(t.runColumns, column)
-	}
-}
-
 // runStarts returns, in order, the first character of each run in which the program tells none from another.
 func runStarts(prog *syntax.Prog) []rune {
 	starts := []rune{0, '\n', '\n' + 1, '0', '9' + 1, 'A', 'Z' + 1, '_', '_' + 1, 'a', 'z' + 1, utf8.RuneSelf}
 	for _, inst := range prog.Inst {
-		if len(inst.Rune) != 1 {
+		if !isLiteral(&inst) {
 			for bounds := range slices.Chunk(inst.Rune, 2) {
 				starts = append(starts, bounds[0], bounds[1]+1)
 			}

@@ -50,6 +50,17 @@ func compile(text string, l language) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
+	if l == asSpelled && !slices.ContainsFunc(prog.Inst, spellsCapital) {
+		return nil, errNoCapitals
+	}
+	if l == asLowered {
+		// A k or an i may have been a letter beyond ASCII, which \b takes for no part of a word.
+		for pc, inst := range prog.Inst {
+			if inst.Op == syntax.InstEmptyWidth && syntax.EmptyOp(inst.Arg)&wordAssertions != 0 {
+				prog.Inst[pc].Op = syntax.InstNop
+			}
+		}
+	}
 	b := builder{
 		prog:     prog,
 		language: l,
@@ -60,7 +71,7 @@ func compile(text string, l language) (*table, error) {
 	if !b.makeColumns() || !b.makeRows() {
 		return nil, errTooLarge
 	}
-	b.table.settle(len(b.contexts))
+	b.table.settle()
 	return b.table, nil
 }
 

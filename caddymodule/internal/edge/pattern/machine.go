@@ -28,7 +28,9 @@ func step(m machine, from state, l letter) state {
 
 // A view is a pattern that sees a path after one prefix was stripped and another added.
 type view struct {
-	*Automaton
+	table *table
+	// isTame means that it is unlikely to multiply the states of others: a glob, or a regexp that spells how a path starts.
+	isTame bool
 	// gate accepts once it has read the prefix to strip.
 	gate *table
 	// entry is the pattern's state after the added prefix.
@@ -37,9 +39,14 @@ type view struct {
 
 // newView takes automata that have tables.
 func newView(a, gate *Automaton, add string) *view {
-	t := a.compiled()
-	entry := State{t, t.start}.Read(strings.TrimSuffix(add, "/"))
-	return &view{Automaton: a, gate: gate.compiled(), entry: entry.at}
+	t, _ := a.compiled()
+	gateTable, _ := gate.compiled()
+	return &view{
+		table:  t,
+		isTame: a.syntax == asGlob || t.read(t.start, "/\x00") == dead,
+		gate:   gateTable,
+		entry:  t.read(t.start, strings.TrimSuffix(add, "/")),
+	}
 }
 
 // A view's states are its pattern's, and before those its gate's, which have this bit set.

@@ -32,7 +32,7 @@ func TestUsualPatternsAreModelled(t *testing.T) {
 	needsTables(t)
 	for name, text := range usual {
 		a := automaton(text)
-		if a.Match("/") != pattern.No || a.AnyCase().Match("/") != pattern.No {
+		if a.Match("/") != pattern.No {
 			t.Errorf("%s: / is not ruled out", name)
 		}
 	}
@@ -44,9 +44,7 @@ func TestOtherPatternsAreMaybe(t *testing.T) {
 		texts = append(texts, text)
 	}
 	for _, text := range texts {
-		a := automaton(text)
-		_, recased := a.Recase("/a")
-		if a.Match("/a") != pattern.Maybe || a.Start().Read("x").IsDead() || recased != pattern.Maybe {
+		if automaton(text).Match("/a") != pattern.Maybe || sift(sieveOf(text), "/a")[0] != 1 {
 			t.Errorf("%q has an answer", text)
 		}
 	}
@@ -59,39 +57,30 @@ func manyCharacters(count rune) (text string) {
 	return text
 }
 
-func TestAStateIsDeadOnceNothingCanMatch(t *testing.T) {
-	needsTables(t)
-	for _, test := range []struct{ text, alive, dead string }{
-		{"/admin/*", "/adm", "/adx"},
-		{"/*/x", "/a/x", "/a/x/"},
-		{`~^/a\b`, "/a", "/ab"},
-		{`~^/a.*$`, "/ab", "/a\n"},
-	} {
-		start := automaton(test.text).Start()
-		if start.Read(test.alive).IsDead() || !start.Read(test.dead).IsDead() {
-			t.Errorf("%q should be alive after %q, and dead after %q", test.text, test.alive, test.dead)
-		}
-	}
-}
-
-func TestRecaseChangesOnlyWhatItMust(t *testing.T) {
+func TestRecaseGivesOnlyTheCapitalsThatAreSpelled(t *testing.T) {
 	for _, test := range []struct{ text, path, want string }{
 		{"~^/api/(Admin|Audit)/", "/api/admin/x", "/api/Admin/x"},
-		{"~^/api/(Admin|Audit)/", "/API/AUDIT/X", "/api/Audit/X"},
+		{"~^/api/(Admin|Audit)/", "/api/audit/x", "/api/Audit/x"},
 		{"~^/api/(Admin|Audit)/", "/api/other/x", ""},
-		{`~/Ärger\.[A-Z]+$`, "/\xff/ärger.txt", "/\xff/Ärger.TXT"},
-		{"~(?i)^/Admin", "/admin", "/admin"},
-		{"/Admin", "/aDMIN", "/aDMIN"},
+		{`~/Ärger\.\w+\.TXT$`, "/a/ärger.b.txt", "/a/Ärger.b.TXT"},
+		{"~[A-Z]", "/a", ""},
+		{"~Admin|[^a-z/]", "/a", ""},
+		{"~(?i)^/Admin", "/admin", ""},
+		{"/Admin", "/admin", ""},
 	} {
-		if got, _ := automaton(test.text).Recase(test.path); got != test.want {
+		got, answer := automaton(test.text).Recase(test.path)
+		if got != test.want || answer == pattern.Maybe {
 			t.Errorf("%q makes %q of %q, want %q", test.text, got, test.path, test.want)
 		}
+	}
+	if _, answer := pattern.Regexp("[ab]*a[ab]{20}X").Recase("/a"); answer != pattern.Maybe {
+		t.Error("a pattern that is too large has an answer")
 	}
 }
 
 func TestMatchingDoesNotAllocate(t *testing.T) {
 	a := automaton(usual["extensions"])
-	if n := testing.AllocsPerRun(10, func() { a.AnyCase().Start().Read("/é/\xff").Read("a.sql").Answer() }); n != 0 {
+	if n := testing.AllocsPerRun(10, func() { a.Match("/é/\xffa.sql") }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
 }
@@ -99,10 +88,11 @@ func TestMatchingDoesNotAllocate(t *testing.T) {
 func TestFirstUseMayBeConcurrent(t *testing.T) {
 	needsTables(t)
 	a := automaton(usual["extensions"])
+	s := pattern.NewSieve([][]*pattern.Automaton{{a}})
 	var users sync.WaitGroup
 	for range 4 {
 		users.Go(func() {
-			if a.Match("/a.log") != pattern.Yes || a.AnyCase().Match("/a.LOG") != pattern.Yes {
+			if a.Match("/a.log") != pattern.Yes || sift(s, "/a.log")[0] != 1 {
 				t.Error("no match")
 			}
 		})
@@ -117,7 +107,7 @@ func BenchmarkBuild(b *testing.B) {
 				var a *pattern.Automaton
 				for b.Loop() {
 					a = automaton(text)
-					a.Start()
+					a.Match("")
 				}
 				b.ReportMetric(float64(a.TableBytes()), "B/table")
 			})

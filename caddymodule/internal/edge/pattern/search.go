@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // A Condition holds for a path that matches one of its patterns, or with Not, for one that matches none.
@@ -88,7 +89,7 @@ func newSearch(conditions []Condition) *search {
 	for _, c := range conditions {
 		gate := gates[c.Strip]
 		if gate == nil {
-			gate = Regexp("^" + regexp.QuoteMeta(c.Strip)).AnyCase()
+			gate = prefixInAnyCase(c.Strip)
 			gates[c.Strip] = gate
 			s.add(Condition{AnyOf: []*Automaton{unclean}, Not: true}, gate)
 		}
@@ -97,6 +98,14 @@ func newSearch(conditions []Condition) *search {
 	// A product asks its left machine first, and the smallest choices rule out the most.
 	slices.SortStableFunc(s.wanted, func(a, b choice) int { return len(a.views) - len(b.views) })
 	return s
+}
+
+var asciiLetter = regexp.MustCompile(`[a-zA-Z]`)
+
+// prefixInAnyCase folds only ASCII, as Caddy does when it strips a prefix.
+func prefixInAnyCase(prefix string) *Automaton {
+	bothCases := func(letter string) string { return "[" + strings.ToLower(letter) + strings.ToUpper(letter) + "]" }
+	return Regexp("^" + asciiLetter.ReplaceAllStringFunc(regexp.QuoteMeta(prefix), bothCases))
 }
 
 func (s *search) add(c Condition, gate *Automaton) {
@@ -108,7 +117,7 @@ func (s *search) add(c Condition, gate *Automaton) {
 			continue
 		}
 		views = append(views, newView(a, gate, c.Add))
-		s.budget += budgetPerCell * len(a.table.next)
+		s.budget += budgetPerCell * len(a.exact.table.next)
 	}
 	if c.Not {
 		s.avoided = append(s.avoided, views...)
@@ -121,10 +130,10 @@ func (s *search) add(c Condition, gate *Automaton) {
 
 // whyMaybe returns "" for a pattern that has a table.
 func (a *Automaton) whyMaybe() string {
-	if a.compiled() != nil {
-		return ""
+	if _, doubt := a.compiled(); doubt != nil {
+		return fmt.Sprintf("the pattern `%s` %v", a.text, doubt)
 	}
-	return fmt.Sprintf("the pattern `%s` %v", a.text, a.doubt)
+	return ""
 }
 
 // solve takes in an avoided view each time that one accepts the path which the others allow.
@@ -139,10 +148,10 @@ func (s *search) solve() (string, Answer) {
 			return path, Yes
 		}
 		// A long list could take a round for each of its patterns.
-		takesAllTame := rounds > lazyRounds && s.avoided[culprit].isTame()
+		takesAllTame := rounds > lazyRounds && s.avoided[culprit].isTame
 		var rest []*view
 		for i, v := range s.avoided {
-			if i == culprit || takesAllTame && v.isTame() {
+			if i == culprit || takesAllTame && v.isTame {
 				s.active = append(s.active, v)
 			} else {
 				rest = append(rest, v)
@@ -150,11 +159,6 @@ func (s *search) solve() (string, Answer) {
 		}
 		s.avoided = rest
 	}
-}
-
-// isTame reports whether v is unlikely to multiply the states of others: a glob, or a regexp that spells how a path starts.
-func (v *view) isTame() bool {
-	return v.syntax == asGlob || State{v.table, v.table.start}.Read("/\x00").IsDead()
 }
 
 // shortest heeds the wanted and the active views.

@@ -122,7 +122,7 @@ func randomDemand(rng *rand.Rand) (d demand) {
 	for range 1 + rng.IntN(3) {
 		s := glob(pick(rng, []string{"/", "*"}) + join(rng, []string{"a", "b", ".", "a/", "*b", "?a"}, 2) + pick(rng, []string{"", "*"}))
 		if rng.IntN(2) == 0 {
-			s, _ = regex(randomRegexp(rng, []string{"a", "b", "A", `\.`, "/", ".", "^/", "$", "[^a]", `\b`}, 1) + pick(rng, []string{"a", "b$", "/"}))
+			s, _ = regex(randomExpr(rng, []string{"a", "b", "A", `\.`, "/", ".", "^/", "$", "[^a]", `\b`}, 1) + pick(rng, []string{"a", "b$", "/"}))
 		}
 		d.subjects = append(d.subjects, s)
 		d.AnyOf = append(d.AnyOf, s.Automaton)

@@ -1,0 +1,122 @@
+package pattern_test
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/pattern"
+)
+
+// sieveOf makes a member of each text.
+func sieveOf(texts ...string) *pattern.Sieve {
+	var members [][]*pattern.Automaton
+	for _, text := range texts {
+		members = append(members, anyOf(text).AnyOf)
+	}
+	return pattern.NewSieve(members)
+}
+
+func TestASieveRulesOutWhatCannotMatch(t *testing.T) {
+	needsTables(t)
+	s := sieveOf("/admin/*", "*.sql", "*/.git/*", "~^/Api/v[0-9]$", "/{vars.x}")
+	const maybe = 0b10000
+	paths := []string{"/a", "/admin/a.sql", "/admin/.git/", "/admin/.git/a.sql", "/admin", "/api/v1", "/api/v1/", ""}
+	for i, got := range sift(s, paths...) {
+		if want := []uint64{0, 0b11, 0b101, 0b111, 0, 0b1000, 0, 0}[i] | maybe; got != want {
+			t.Errorf("%q gets %b, want %b", paths[i], got, want)
+		}
+	}
+	for prefix, want := range map[string]uint64{"": 0b1111, "/ad": 0b111, "/admin/a": 0b111, "/api/": 0b1110, "/b": 0b110} {
+		if got := s.Open(prefix); got != want|maybe {
+			t.Errorf("after %q, %b are open, want %b", prefix, got, want|maybe)
+		}
+	}
+}
+
+// Each pattern's own sieve is held to Caddy, here as in the other tests. One for many must say just the same.
+func TestASieveOfManyEqualsTheSievesOfEach(t *testing.T) {
+	needsTables(t)
+	rng := rand.New(rand.NewPCG(7, 8))
+	split := 0
+	for range 40 {
+		members := make([][]*pattern.Automaton, 1+rng.IntN(80))
+		var subjects []subject
+		var bits []uint64
+		var paths []string
+		for range 1 + rng.IntN(120) {
+			s, member := randomGlob(rng), rng.IntN(len(members))
+			if rng.IntN(3) == 0 {
+				s = randomRegex(t, rng)
+			}
+			members[member] = append(members[member], s.Automaton)
+			subjects, bits = append(subjects, s), append(bits, 1<<(member%64))
+			stem := pick(rng, pathsFor(rng, s)) + strings.Repeat("é", rng.IntN(2)*20)
+			for range 1 + rng.IntN(4) {
+				path := caddyhttp.CleanPath(stem+join(rng, pathPieces, 3), true)
+				holdToCaddy(t, s, path)
+				paths = append(paths, strings.ToLower(path))
+			}
+		}
+		sieve := pattern.NewSieve(members)
+		for i, got := range sift(sieve, paths...) {
+			var want, wantOpen uint64
+			for j, s := range subjects {
+				want |= bits[j] * sift(s.sieve, paths[i])[0]
+				wantOpen |= bits[j] * s.sieve.Open(paths[i])
+			}
+			if open := sieve.Open(paths[i]); got != want || open != wantOpen {
+				t.Fatalf("%q gets %b and leaves %b open, want %b and %b", paths[i], got, open, want, wantOpen)
+			}
+		}
+		if meshes, _ := sieve.Meshes(); meshes > 1 {
+			split++
+		}
+	}
+	if split < 5 || split > 35 {
+		t.Errorf("%d of 40 sieves take several passes", split)
+	}
+}
+
+func TestSiftingDoesNotAllocate(t *testing.T) {
+	s := sieveOf("/a/*", "*.é")
+	if n := testing.AllocsPerRun(10, func() { s.Sift([]string{"/a/b", "/a/b.é"}, make([]uint64, 2)) }); n != 0 {
+		t.Errorf("%v allocations", n)
+	}
+}
+
+var sites = map[string][]string{
+	"usual":          slices.Sorted(maps.Values(usual)),
+	"64-prefixes":    numbered("/section%d/*", 64),
+	"1000-prefixes":  numbered("/section%d/*", 1000),
+	"1000-suffixes":  numbered("*.ext%d", 1000),
+	"100-substrings": numbered("*/dir%d/*", 100),
+	"20-regexps":     numbered(`~/dir%d/.*\.(php|sh)$`, 20),
+}
+
+func BenchmarkSieve(b *testing.B) {
+	for name, texts := range sites {
+		b.Run(name+"/build", func(b *testing.B) {
+			var meshes, bytes int
+			for b.Loop() {
+				meshes, bytes = sieveOf(texts...).Meshes()
+			}
+			b.ReportMetric(float64(meshes), "meshes")
+			b.ReportMetric(float64(bytes), "B/sieve")
+		})
+		for length, stem := range map[string]string{"short": "/blog/2024/05/a-title-of-words", "1KiB": strings.Repeat("/a.s", 256)} {
+			b.Run(name+"/"+length, func(b *testing.B) {
+				s, masks := sieveOf(texts...), make([]uint64, 4)
+				paths := []string{stem + ".html", stem, stem + ".html/", stem + "/"}
+				s.Sift(paths, masks)
+				for b.Loop() {
+					s.Sift(paths, masks)
+				}
+			})
+		}
+	}
+}
