@@ -23,6 +23,8 @@ func wantStatus(b *testing.B, server http.Handler, targets []string, want int) {
 	}
 }
 
+var rewrittenTargets = []string{"/wiki/caf%c3%a9", "/%7eme/index.html", "/search?tags[]=a&tags[]=b", "/a/../b.css", "//favicon.ico"}
+
 // Whole requests to a site with 20 deny rules, beside stock Caddy on the same site.
 func BenchmarkRequest(b *testing.B) {
 	for _, kind := range []struct {
@@ -32,7 +34,7 @@ func BenchmarkRequest(b *testing.B) {
 		denied []string
 	}{
 		{name: "plain", targets: testbed.PlainTargets(b)},
-		{name: "rewritten", targets: []string{"/wiki/caf%c3%a9", "/%7eme/index.html", "/search?tags[]=a&tags[]=b", "/a/../b.css", "//favicon.ico"}},
+		{name: "rewritten", targets: rewrittenTargets},
 		{name: "several-readings", targets: []string{"/api/v4/projects/group%2Fproject", "/shop/cart;jsessionid=0123456789ABCDEF", "/bucket//key", "/users/a%2Fb/keys"}},
 		{name: "refused", targets: []string{"/admin;x/users", "/metrics%0A", "/static/..%2Fadmin/users"}, denied: []string{"/admin/users", "/metrics", "/admin/users"}},
 	} {
@@ -58,73 +60,17 @@ func BenchmarkRequestWithoutRules(b *testing.B) {
 	startRivals(b, "", testbed.Echo("up"), "").race(b, targets, targets)
 }
 
-// Each level calls the next from two branches, of which a request takes one.
-func deepNamedRoutes() string {
-	routes := "&(n20) {\nrespond /admin/* 403\n}\n"
-	for i := range 20 {
-		routes += testbed.Lines(fmt.Sprintf("&(n%d) { @a header A 1 | respond /level%[1]d/* 403 | handle @a { invoke n%d } | handle { invoke n%[2]d } }\n", i, i+1))
-	}
-	return routes
-}
-
-var awkwardSites = []struct {
-	name, outside, site string
-	// words is a piece of a path that holds the literal text of every rule, and matches none.
-	words string
-}{
-	{"named-routes-20-deep", deepNamedRoutes(), "invoke n0", "admin-" + strings.ReplaceAll(repeated(20, "level#-"), "\n", "")},
-	{
-		"100-tenants", "", repeated(100, "handle /t#/* { "+strings.ReplaceAll(repeated(20, "respond /*/rule#/* 403"), "\n", " | ")+testbed.Echo("up")+"}"),
-		strings.ReplaceAll(repeated(100, "t#-")+repeated(20, "rule#-"), "\n", ""),
-	},
-	{"100-rewrites", "", repeated(100, "@m# { header A # | path /old#/* } | rewrite @m# /new#{uri}") + denyAdmin, "admin-" + strings.ReplaceAll(repeated(100, "old#-"), "\n", "")},
-	{"100-deny-rules", "", repeated(100, "respond /rule#/* 403"), strings.ReplaceAll(repeated(100, "rule#-"), "\n", "")},
-	{"100-rewrites-by-query", "", repeated(100, "@m# query k#=1 | rewrite @m# /new#") + denyAdmin, "admin-"},
-	{"100-rules-by-missing-query", "", repeated(100, "@m# { header A # | not query k#=1 } | respond @m# 403"), "admin-"},
-	{"100-aliased-routes", "", repeated(100, "@m# { header A # | path /t99/* } | respond @m# 403"), "t99-"},
-	{"20-open-regexps", "", repeated(20, `@m# path_regexp \w+\.rule#/\d | respond @m# 403`), strings.ReplaceAll(repeated(20, "-.rule#-"), "\n", "")},
-	{"20-regexps", "", repeated(20, `@m# path_regexp \w+\.rule#$ | respond @m# 403`), strings.ReplaceAll(repeated(20, "-.rule#-"), "\n", "")},
-}
-
-// costlyTargets get past the filter of words, and have as many readings or aliases as can be asked about.
-func costlyTargets(words string) map[string]string {
-	targets := map[string]string{}
-	for _, size := range []int{0, 950, 2000, 15_000} {
-		for name, shape := range map[string]string{
-			"pairs":           "/x?PAIRS",
-			"php-names":       "/x?NAMES",
-			"16-readings":     "/t99/index.php/WORDS/FILL/a%2Fb%5Cc//d;e/A.json",
-			"aliases":         "/t99/index.php/WORDS/FILL.php/A.json/",
-			"one-reading":     "/t99/WORDS/FILL;x/A.json",
-			"both":            "/t99/index.php/WORDS/FILL.php/A.json;x",
-			"three-readings":  "/t99/WORDS/FILL;x/a%5Cb",
-			"all-shapes":      "/t99/WORDS/FILL;b%2Fc%3Bd%5Ce//f%2541%0A",
-			"shapes-all-over": "/t99/WORDS/SHAPES",
-		} {
-			fill := max(1, size-len(words))
-			targets[fmt.Sprint(name, "-", size)] = strings.NewReplacer(
-				"WORDS", words, "FILL", strings.Repeat("x", fill), "SHAPES", strings.Repeat("a;b%2Fc/", 1+fill/8),
-				"PAIRS", strings.Repeat("k=v;", 1+size/5), "NAMES", strings.Repeat("+k1=v&", 1+size/6)).Replace(shape)
-		}
-	}
-	return targets
-}
-
-func BenchmarkAwkwardSite(b *testing.B) {
-	for _, s := range awkwardSites {
-		b.Run(s.name, func(b *testing.B) {
-			r := startRivals(b, s.outside, s.site+"\n"+testbed.Echo("up"), "")
-			for name, target := range map[string]string{"encoded-slash": "/t99/projects/group%2Fproject", "jsessionid": "/t99/cart;jsessionid=0123456789ABCDEF"} {
-				b.Run(name, func(b *testing.B) {
-					wantStatus(b, r.ours, []string{target}, http.StatusOK)
-					r.race(b, []string{target}, []string{target})
-				})
-			}
-			for name, target := range costlyTargets(s.words) {
-				b.Run("worst/"+name, func(b *testing.B) { r.race(b, []string{target}, []string{target}) })
-			}
-		})
-	}
+// With respond for a back end, stock Caddy does little but match, and so the directive's share is at its largest.
+func BenchmarkRequestToRespond(b *testing.B) {
+	r := startRivals(b, "", twentyDenials+respondOK, "")
+	b.Run("plain", func(b *testing.B) {
+		targets := testbed.PlainTargets(b)
+		r.race(b, targets, targets)
+	})
+	b.Run("rewritten", func(b *testing.B) {
+		wantStatus(b, r.ours, rewrittenTargets, http.StatusOK)
+		r.race(b, rewrittenTargets, rewrittenTargets)
+	})
 }
 
 // Sites that only their path tells apart each stand before the directives of the others.

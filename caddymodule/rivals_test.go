@@ -70,8 +70,8 @@ func (requests batch) serve(server http.Handler) (time.Duration, int) {
 }
 
 // race gives both their targets in short turns, so that they meet the same noise, and
-// reports the median of our time over theirs. A single pause would spoil a mean.
-func (r rivals) race(b *testing.B, ourTargets, theirTargets []string) {
+// reports and returns the median of our time over theirs. A single pause would spoil a mean.
+func (r rivals) race(b *testing.B, ourTargets, theirTargets []string) float64 {
 	b.Helper()
 	const turn = 10
 	var ratios, times []float64
@@ -96,6 +96,7 @@ func (r rivals) race(b *testing.B, ourTargets, theirTargets []string) {
 	b.ReportMetric(median(ratios), "x-stock")
 	b.ReportMetric(median(times), "stock-µs")
 	b.ReportMetric(0, "ns/op")
+	return median(ratios)
 }
 
 func median(values []float64) float64 {
@@ -112,8 +113,12 @@ func repeated(count int, lines string) string {
 	return all.String()
 }
 
-// twentyRules are deny rules of the kinds that people write, before a back end.
-var twentyRules = func() string {
+const respondOK = "respond ok\n"
+
+var twentyRules = twentyDenials + testbed.Echo("up")
+
+// twentyDenials are deny rules of the kinds that people write.
+var twentyDenials = func() string {
 	var site strings.Builder
 	for i, matcher := range []string{
 		"path /admin/*", "path /internal/*", "path /.git/*", "path /vendor/*", "path /debug*", "path /actuator*",
@@ -123,5 +128,5 @@ var twentyRules = func() string {
 	} {
 		fmt.Fprintf(&site, "@m%d %s\nrespond @m%[1]d 403\n", i, matcher)
 	}
-	return site.String() + testbed.Echo("up")
+	return site.String()
 }()
