@@ -9,19 +9,19 @@ import (
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/options"
-	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
 // A back end may redirect the canonical target to a spelling of its own, as some
 // WordPress plugins do with lowercase hex. We would normalize that again, for ever.
 
-// A loop tells the redirects that would bring a request back as it is.
+// A loop serves a request, and looks out for the redirects that would bring it back as it is.
 type loop struct {
-	host string
+	handler     *Handler
+	next        caddyhttp.Handler
+	mayTryTwice bool
+	host        string
 	// asked is the client's target, and forwarded what the back end got for it.
 	asked, forwarded string
-	// redirects means that the client is sent back to forwarded from any other spelling.
-	redirects bool
 }
 
 // spellingIn returns the other target on the same host that a response sends the client to, if it may close the loop.
@@ -36,33 +36,30 @@ func (l *loop) spellingIn(header http.Header) (spelling string, found bool) {
 		return "", false
 	}
 	spelling = target.Of(to)
-	comesBack := spelling == l.asked || l.redirects
+	// Mode redirect sends the client back to forwarded from any other spelling.
+	comesBack := spelling == l.asked || l.handler.Mode == options.ModeRedirect
 	return spelling, comesBack && spelling != l.forwarded
 }
 
-// serveWithoutLoop gives the back end the spelling that it insists on, if that is harmless, and else logs the loop.
-func (h *Handler) serveWithoutLoop(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler, d *decision) error {
-	if !isGet(d.method) || d.IsPreserved {
-		return next.ServeHTTP(w, r)
-	}
-	l := loop{host: r.Host, asked: d.Before.Original, forwarded: d.After.Original, redirects: h.Mode == options.ModeRedirect}
-	var err error
-	if h.mayTryTwice(r, d) {
-		err = h.tryTwice(w, r, next, l)
+// ServeHTTP gives the back end the spelling that it insists on, if that is harmless, and else logs the loop.
+func (l *loop) ServeHTTP(w http.ResponseWriter, r *http.Request) (err error) {
+	if l.mayTryTwice {
+		err = l.tryTwice(w, r)
 	} else {
-		err = next.ServeHTTP(w, r)
+		err = l.next.ServeHTTP(w, r)
 	}
-	h.logLoop(&l, w.Header(), d.Full)
+	l.log(w.Header())
 	return err
 }
 
-// logLoop logs the first loop that no second try has ended.
-func (h *Handler) logLoop(l *loop, header http.Header, n *normalize.Normalizer) {
+// log logs the first loop that no second try has ended.
+func (l *loop) log(header http.Header) {
+	h := l.handler
 	spelling, found := l.spellingIn(header)
 	if !found || h.hasLoggedLoop.Load() {
 		return
 	}
-	result, _ := n.Normalize(spelling)
+	result, _ := h.normalizers.full.Normalize(spelling)
 	if result.Target != l.forwarded || !h.hasLoggedLoop.CompareAndSwap(false, true) {
 		return
 	}

@@ -16,20 +16,20 @@ import (
 
 // mayTryTwice reports whether a request can start again from the top of the server. A handler
 // before the directive would run twice: a login on headers it has removed, a template on its own output.
-func (h *Handler) mayTryTwice(r *http.Request, d *decision) bool {
+func mayTryTwice(r *http.Request, d *draft) bool {
 	hasOtherSpellings := strings.ContainsAny(d.After.Original, "%~") && target.DiffersHarmlessly(d.Before.Original, d.After.Original)
 	if !hasOtherSpellings || r.ContentLength > 0 || d.isSecondTry {
 		return false
 	}
 	isErrorRoute := r.Context().Value(caddyhttp.ErrorCtxKey) != nil
-	return !isErrorRoute && d.request.IsFirst(&h.guard)
+	return !isErrorRoute && d.arrival.IsFirst()
 }
 
 // tryTwice serves the request and, if the answer closes the loop, serves it again in the back end's spelling.
-func (h *Handler) tryTwice(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler, l loop) error {
+func (l *loop) tryTwice(w http.ResponseWriter, r *http.Request) error {
 	method := r.Method
 	header := r.Header
-	if h.guard.HeadersMayChange() {
+	if l.handler.guard.HeadersMayChange() {
 		header = header.Clone()
 	}
 	body := r.Body
@@ -39,7 +39,7 @@ func (h *Handler) tryTwice(w http.ResponseWriter, r *http.Request, next caddyhtt
 		watcher.body = &lentBody{source: body}
 		r.Body = watcher.body
 	}
-	err := next.ServeHTTP(watcher, r)
+	err := l.next.ServeHTTP(watcher, r)
 	if err != nil || watcher.insistsOn == "" {
 		return err
 	}
@@ -107,7 +107,7 @@ func (b *lentBody) takeBack() bool {
 // A redirectWatcher passes a response on, but swallows a redirect to a harmless spelling that closes the loop.
 type redirectWatcher struct {
 	caddyhttp.ResponseWriterWrapper
-	loop loop
+	loop *loop
 	// body is nil for a request that has none.
 	body      *lentBody
 	insistsOn string

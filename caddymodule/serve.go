@@ -17,14 +17,12 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 	if isTunnel || h.hasNothingToDo(r) {
 		return next.ServeHTTP(w, r)
 	}
-	q, err := h.guard.Meet(r)
-	if err != nil {
-		return err
-	}
-	if q.IsExempt() {
-		return next.ServeHTTP(w, r)
-	}
-	return q.Serve(w, r, &h.guard, func() error { return h.serve(w, r, next, q) })
+	return h.guard.Serve(w, r, next, func(arrival guard.Arrival) (guard.Decision, error) {
+		d := draft{arrival: arrival}
+		err := h.decide(r, &d)
+		d.Next = h.nextFor(r, &d, next)
+		return d.Decision, err
+	})
 }
 
 // hasNothingToDo is true of a canonical request to a site that has no rule about the URL.
@@ -37,23 +35,27 @@ func (h *Handler) hasNothingToDo(r *http.Request) bool {
 	return err == nil && result.Rules == 0
 }
 
-func (h *Handler) serve(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler, q *guard.Request) error {
-	var d decision
-	if err := h.decide(r, q, &d); err != nil {
-		return err
+// nextFor returns what serves the request, unless the guard stops it.
+func (h *Handler) nextFor(r *http.Request, d *draft, next caddyhttp.Handler) caddyhttp.Handler {
+	if d.SendsBack == outcome.Redirected {
+		return redirect(d.After.Original)
 	}
-	if d.redirects {
-		// http.Redirect would clean the path.
-		w.Header().Set("Location", d.After.Original)
-		w.WriteHeader(http.StatusPermanentRedirect)
-		return nil
+	wasRewritten := h.Mode != options.ModeReport && d.Verdict.Action == outcome.Rewritten
+	mayLoop := wasRewritten || h.Mode == options.ModeRedirect
+	if !mayLoop || !isGet(d.method) || d.Keeps == guard.KeepsAll {
+		return next
 	}
-	if err := q.Leave(r, &h.guard); err != nil {
-		return err
+	return &loop{
+		handler: h, next: next, mayTryTwice: mayTryTwice(r, d),
+		host: r.Host, asked: d.Before.Original, forwarded: d.After.Original,
 	}
-	wasRewritten := h.Mode != options.ModeReport && d.verdict.Action == outcome.Rewritten
-	if wasRewritten || h.Mode == options.ModeRedirect {
-		return h.serveWithoutLoop(w, r, next, &d)
-	}
-	return next.ServeHTTP(w, r)
+}
+
+// A redirect answers with a 308 to its target. http.Redirect would clean the path.
+type redirect string
+
+func (to redirect) ServeHTTP(w http.ResponseWriter, _ *http.Request) error {
+	w.Header().Set("Location", string(to))
+	w.WriteHeader(http.StatusPermanentRedirect)
+	return nil
 }

@@ -3,7 +3,6 @@ package guard
 import (
 	"bytes"
 	"cmp"
-	"maps"
 	"net/http"
 	"slices"
 
@@ -24,10 +23,12 @@ type answer struct {
 	// err is set instead where the check leaves its page to the error routes, as basic_auth does.
 	err error
 
-	// request is the twin that got the answer. From its fork on, headerSteps would have added to the headers.
-	request     *http.Request
-	fork        *fork
-	headerSteps []*route.Step
+	// aborts means that the check closes the connection.
+	aborts bool
+
+	// request is the twin that got the answer, and steps are those on its way that may have set headers.
+	request *http.Request
+	steps   []*route.Step
 	// isWritten means that all but err has gone to the client.
 	isWritten bool
 }
@@ -61,25 +62,33 @@ func (a *answer) Write(data []byte) (int, error) {
 // Flush is for a proxy, which takes a writer that cannot flush for a failure.
 func (*answer) Flush() {}
 
-// writeTo gives the response the headers that it would have had by the twin's way, and
-// returns err. w comes from the handlers before directive, which is nil if there are none.
-func (a *answer) writeTo(w http.ResponseWriter, directive *route.Step) error {
-	a.isWritten = true
-	clear(w.Header())
-	maps.Copy(w.Header(), a.fork.responseHeader)
-
-	// Up to the fork, the request's own steps count, and from there the twin's.
-	var steps []*route.Step
-	if i := slices.Index(a.fork.stepsRun, directive); i >= 0 {
-		// What they set at once is in responseHeader. What they defer was lost with the writers that they wrapped.
-		steps = slices.DeleteFunc(slices.Clone(a.fork.stepsRun[i:]), func(s *route.Step) bool { return !s.DefersHeaders })
-	}
-	for _, s := range a.headerSteps {
-		if !slices.Contains(a.fork.stepsRun, s) {
-			steps = append(steps, s)
+// takeFrom runs a check, and reports whether that hands r on. The panic of
+// abort is held too, since on a plugin's goroutine it would end the process.
+func (a *answer) takeFrom(check caddyhttp.MiddlewareHandler, r *http.Request) (goesOn bool) {
+	defer func() {
+		cause := recover()
+		a.aborts = isAbort(cause)
+		if cause != nil && !a.aborts {
+			panic(cause)
 		}
+	}()
+	a.err = check.ServeHTTP(a, r, caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error {
+		goesOn = true
+		return nil
+	}))
+	return goesOn
+}
+
+// writeTo gives the response the headers that it would have had by the twin's way, and returns err.
+func (a *answer) writeTo(w http.ResponseWriter, start *response) error {
+	a.isWritten = true
+	if a.aborts {
+		panic(http.ErrAbortHandler)
 	}
-	return a.writeThrough(w, steps)
+	stepsRun := start.restore(w.Header())
+	return a.writeThrough(w, slices.DeleteFunc(a.steps, func(s *route.Step) bool {
+		return !s.SetsResponseHeaders || slices.Contains(stepsRun, s)
+	}))
 }
 
 func (a *answer) writeThrough(w http.ResponseWriter, steps []*route.Step) error {

@@ -1,30 +1,13 @@
 package guard
 
 import (
-	"errors"
 	"net/http"
 	"slices"
 
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
-	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
-
-// An Arrival is what a directive has made of a request.
-type Arrival struct {
-	Before, After target.Pair
-	// Rules changed Before into After. In mode report, they only would have.
-	Rules normalize.Rules
-	// IsPreserved means that the request goes on as sent, although it may not be canonical.
-	IsPreserved bool
-	// KeepsLeadingSlashes means that a plugin has judged the path with them, so they go on too.
-	KeepsLeadingSlashes bool
-	// Canonical applies the policy without trailing_slash and letter_case, which
-	// give another path, not another spelling. Full applies all of it.
-	Canonical, Full *normalize.Normalizer
-}
 
 // A watch follows a request through the routes for the directives that it has met.
 type watch struct {
@@ -43,42 +26,37 @@ func (w *watch) onlyReports() bool {
 	return w.directives[0].Recorder.OnlyReports
 }
 
-// IsIdleFor reports whether the guard has nothing to do for r, unless d changes it: no
-// handler has run yet, and no route behind d looks at the URL.
-func (d *Directive) IsIdleFor(r *http.Request) bool {
-	d.server.ensureInstalled()
-	if d.ahead().Has(route.Watched) || d.patterns != nil || d.server.unslotted != nil {
-		return false
+// arrive carries out the decision of d, and judges the way here.
+func (q *record) arrive(r *http.Request, d *Directive, decision *Decision) error {
+	if q.hasPanicked {
+		return q.stopIfEnforced()
 	}
-	return d.server.recordOf(r) == nil
-}
-
-var errUnguarded = errors.New("normalize_url: the route guard was not asked about this request, so it is not served; this version of Caddy is not supported")
-
-// Meet returns the guard's record of r, or an error if the guard is not in place.
-func (d *Directive) Meet(r *http.Request) (*Request, error) {
-	d.server.ensureInstalled()
-	if q := d.server.recordOf(r); q != nil {
-		return q, nil
+	if verdict := &decision.Verdict; verdict.Action != outcome.Unchanged {
+		if err := q.note(r, d, *verdict); err != nil || verdict.Action == outcome.Refused {
+			return err // nil in mode report, which has nothing more to find
+		}
+		if !d.Recorder.OnlyReports {
+			q.replace(r, decision.After)
+		}
 	}
-	if d.step == nil {
-		return d.server.newRecord(r), nil
+	if !d.Off {
+		if err := q.watch(r, d, decision); err != nil {
+			return err
+		}
 	}
-	if d.server.needsRecord(d.step.Route) { // its slot would have made one
-		return nil, caddyhttp.Error(http.StatusInternalServerError, errUnguarded)
-	}
-	q := d.server.newRecord(r)
-	q.enter(d.step.Route)
-	return q, nil
-}
-
-// Watch makes the guard judge r for d from here on, and judges the way here.
-func (q *Request) Watch(r *http.Request, d *Directive, a *Arrival) error {
-	if d.Off {
+	switch {
+	case decision.SendsBack == outcome.Refused:
+		return q.note(r, d, outcome.By(decision.ClientRules.First(), outcome.Refused, nil))
+	case decision.SendsBack == outcome.Redirected:
+		return q.note(r, d, outcome.Verdict{Action: outcome.Redirected})
+	case d.step == nil:
 		return nil
 	}
-	q.waitsAt = d.step
-	defer func() { q.waitsAt = nil }()
+	return q.approach(r, route.Behind(d.step)) // no slot may stand between d and a back end
+}
+
+// watch makes the guard judge r for d from here on.
+func (q *record) watch(r *http.Request, d *Directive, a *Decision) error {
 	w := q.watchFor(d, a)
 	for i := range q.earlier {
 		at := &q.earlier[i]
@@ -92,7 +70,7 @@ func (q *Request) Watch(r *http.Request, d *Directive, a *Arrival) error {
 		}
 	}
 	w.view = w.view.of(r.URL)
-	w.view.addFormerPath(a.Canonical, a.Before.Current, a.Rules)
+	w.view.addFormerPath(a.Canonical, a.Before.Current, a.Verdict.Rules)
 	if d.step == nil { // the next slot has a place in the table
 		w.view.isStale = true
 		return q.refuse(r, w, q.compareAtPatterns(r, w, &w.view))
@@ -100,21 +78,13 @@ func (q *Request) Watch(r *http.Request, d *Directive, a *Arrival) error {
 	return q.judgePatterns(r, w, route.Behind(d.step))
 }
 
-// Leave is for a request that d hands on. No slot may stand between d and a back end.
-func (q *Request) Leave(r *http.Request, d *Directive) error {
-	if d.step == nil {
-		return nil
-	}
-	return q.approach(r, route.Behind(d.step))
-}
-
 // watchFor returns one whose view has the outlook of d, and of the directives before it.
-func (q *Request) watchFor(d *Directive, a *Arrival) *watch {
-	next := outlook{habits: d.Habits, reshapedBy: reshapedBy(a.Rules), asSent: true, hasSpelledEscapes: q.server.table.HasSpelledEscapes}
+func (q *record) watchFor(d *Directive, a *Decision) *watch {
+	next := outlook{habits: d.Habits, reshapedBy: reshapedBy(a.Verdict.Rules), asSent: true, hasSpelledEscapes: q.server.table.HasSpelledEscapes}
 	switch {
-	case a.IsPreserved:
+	case a.Keeps == KeepsAll:
 		next.canonical = a.Canonical
-	case d.Recorder.OnlyReports && a.Rules != 0:
+	case d.Recorder.OnlyReports && a.Verdict.Rules != 0:
 		next.canonical = a.Canonical
 		next.asSent = false
 		next.pretends = true
@@ -132,15 +102,15 @@ func (q *Request) watchFor(d *Directive, a *Arrival) *watch {
 }
 
 // earlierView is of the URL that a route before the directive saw, with the canonical form as one more reading.
-func earlierView(at *visit, later outlook, a *Arrival) *view {
+func earlierView(at *visit, later outlook, a *Decision) *view {
 	then := at.then.request.URL
 	v := outlook{habits: later.habits, hasSpelledEscapes: later.hasSpelledEscapes}.of(then)
-	if a.KeepsLeadingSlashes { // and all else but spelling
+	if a.Keeps == KeepsLeadingSlashes { // and all else but spelling
 		v.asSent = true
 		return &v
 	}
 	v.canonical = a.Canonical
-	v.asSent = a.IsPreserved
+	v.asSent = a.Keeps == KeepsAll
 	if a.Full != a.Canonical {
 		result, _ := a.Full.Normalize(target.Path(then))
 		v.addFormerPath(nil, result.Target, result.Rules)
@@ -149,7 +119,7 @@ func earlierView(at *visit, later outlook, a *Arrival) *view {
 }
 
 // judgePatterns is for `guard <patterns>`, at the directive and after each rewrite. The request stands at from.
-func (q *Request) judgePatterns(r *http.Request, w *watch, from route.Place) error {
+func (q *record) judgePatterns(r *http.Request, w *watch, from route.Place) error {
 	if err := q.refuse(r, w, q.compareAtPatterns(r, w, &w.view)); err != nil {
 		return err
 	}

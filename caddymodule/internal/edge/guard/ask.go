@@ -1,13 +1,13 @@
 package guard
 
 import (
-	"context"
-	"maps"
+	"cmp"
+	"io"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/caddyserver/caddy/v2"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
@@ -27,25 +27,34 @@ const (
 	questionCost  = 128
 )
 
-// An asker asks the matchers of one route about other URLs than the real one. It puts each
-// into the request's own URL, where placeholders and maps find it too. So its user must call restore.
+// An asker asks the matchers of one route about other URLs than the real one, on a copy of the request.
 type asker struct {
-	q     *Request
+	q     *record
 	route *route.Route
 	view  *view
-	// real is Caddy's request, and asked is the one for the matchers.
-	real, asked *http.Request
-	// url is one of the two URLs of the request.
-	url           *url.URL
-	saved         url.URL
-	savedOriginal string
+	// then is the request that is copied. If it is nil, that is real as it is now.
+	then *snapshot
+	real *http.Request
+	// replaces is the URL of the request that a question has another for.
+	replaces urlKind
 
 	questions   int
 	isExhausted bool
 }
 
-func (q *Request) askerFor(r *http.Request, u *url.URL, rt *route.Route, v *view) asker {
-	return asker{q: q, route: rt, view: v, real: r, url: u, saved: *u}
+// A urlKind is one of the URLs that Caddy keeps for a request.
+type urlKind uint8
+
+const (
+	currentURL urlKind = iota
+	// originalURL is from before any rewrite, as in {orig_uri}.
+	originalURL
+	// placeholdersURL is the current one, unless a plugin has cloned the request and the clone was rewritten.
+	placeholdersURL
+)
+
+func (q *record) askerFor(r *http.Request, then *snapshot, rt *route.Route, v *view) asker {
+	return asker{q: q, route: rt, view: v, then: then, real: r}
 }
 
 // pay is false if the budget does not allow for a question about the reading f, or about an alias of one.
@@ -86,60 +95,74 @@ func (a *asker) tooMany() *outcome.Conflict {
 	return &outcome.Conflict{Matcher: a.route.Name, Names: names}
 }
 
-// put makes f the URL of the request.
-func (a *asker) put(f *form) {
-	if a.asked == nil {
-		a.asked = a.real
-		if a.route.Captures {
-			a.asked = withScratchPlaceholders(a.real, a.route)
-		}
+// requestFor returns a copy of the request that has f for its URL. It is valid until the next question.
+func (a *asker) requestFor(f *form) *http.Request {
+	if a.then == nil {
+		a.then = a.q.snapshot(a.real)
 	}
-	a.url.Path = f.path
-	a.url.RawPath = f.rawPath
-	a.url.RawQuery = f.query
-	if a.url == a.real.URL {
-		return
-	}
-	// It is the original URL, whose {orig_uri} the directive has set by hand.
-	repl := target.Replacer(a.real)
-	if a.savedOriginal == "" {
-		a.savedOriginal, _ = repl.GetString(target.OriginalPlaceholder)
-	}
-	repl.Set(target.OriginalPlaceholder, a.url.RequestURI())
+	return a.then.scratchWith(a.replaces, f.url())
 }
 
-func (a *asker) restore() {
-	*a.url = a.saved
-	if a.savedOriginal != "" {
-		target.Replacer(a.real).Set(target.OriginalPlaceholder, a.savedOriginal)
+// scratchWith returns the one copy for questions, with no captures left from the last.
+func (s *snapshot) scratchWith(kind urlKind, u url.URL) *http.Request {
+	if s.scratch == nil {
+		s.scratch = s.copy()
+		s.scratch.request.Body = &lateBody{from: target.Replacer(s.request)}
 	}
+	r := s.scratch.request
+	_, _, original := target.Original(r)
+	*r.URL = *cmp.Or(s.placeholders, s.request.URL)
+	*original = *cmp.Or(s.original, s.request.URL)
+	// Placeholders stay bound to r, so matchers that must see another URL get another request.
+	asked := r
+	if s.placeholders != nil {
+		asked = r.WithContext(r.Context())
+		asked.URL = new(*s.request.URL)
+	}
+
+	switch kind {
+	case currentURL:
+		*asked.URL = u
+	case originalURL:
+		*original = u
+	case placeholdersURL:
+		*r.URL = u
+	}
+	repl := target.Replacer(r)
+	repl.DeleteByPrefix("")
+	if kind == originalURL {
+		repl.Set(target.OriginalPlaceholder, u.RequestURI())
+	}
+	return asked
 }
+
+// A lateBody gives a copy the body of the real request, if a matcher asks for {body}. That placeholder loses none of it.
+type lateBody struct {
+	from *caddy.Replacer
+	text io.Reader
+}
+
+func (b *lateBody) Read(p []byte) (int, error) {
+	if b.text == nil {
+		text, _ := b.from.GetString("http.request.body")
+		b.text = strings.NewReader(text)
+	}
+	return b.text.Read(p)
+}
+
+func (*lateBody) Close() error { return nil }
 
 // matches asks one pattern about f.
 func (a *asker) matches(p *route.Pattern, f *form) bool {
 	if !p.Fits(f.clean) {
 		return false
 	}
-	a.put(f)
-	matches, _ := p.Matcher.MatchWithError(a.asked)
+	matches, _ := p.Matcher.MatchWithError(a.requestFor(f))
 	return matches
 }
 
 // ownEnters asks the route about the view's own URL.
 func (a *asker) ownEnters() bool {
-	a.put(a.view.own())
-	matches, _ := a.route.Matchers.AnyMatchWithError(a.asked)
+	matches, _ := a.route.Matchers.AnyMatchWithError(a.requestFor(a.view.own()))
 	return matches
-}
-
-// withScratchPlaceholders returns r with a replacer that is thrown away with the captures
-// of rt's matchers. A plugin's matcher may set vars too.
-func withScratchPlaceholders(r *http.Request, rt *route.Route) *http.Request {
-	repl := caddy.NewEmptyReplacer()
-	repl.Map(target.Replacer(r).Get)
-	ctx := context.WithValue(r.Context(), caddy.ReplacerCtxKey, repl)
-	if rt.Reads.Has(route.Variables) {
-		ctx = context.WithValue(ctx, caddyhttp.VarsCtxKey, maps.Clone(varsOf(r)))
-	}
-	return r.WithContext(ctx)
 }

@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
 )
@@ -35,12 +33,9 @@ func (w *twinWalk) isInsideNamer(s *route.Step) bool {
 func (w *twinWalk) run(s *route.Step) (goesOn bool) {
 	r := w.copy.request
 	given := newAnswer()
-	given.err = s.Handler.ServeHTTP(given, r, caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error {
-		goesOn = true
-		return nil
-	}))
+	goesOn = given.takeFrom(s.Handler, r)
 	leadsToBackEnd := errors.Is(given.err, errKeptFromBackEnd)
-	isHarmlessStatus := s.Kind == route.Denies && given.err == nil && given.status < http.StatusBadRequest // from a placeholder
+	isHarmlessStatus := s.Kind == route.Denies && given.err == nil && !given.aborts && given.status < http.StatusBadRequest // from a placeholder
 	switch {
 	case goesOn, isHarmlessStatus:
 	case leadsToBackEnd && route.WasApproved(target.Replacer(r)):

@@ -23,7 +23,7 @@ type door struct {
 
 // approach is for a request that goes on from a place. If it comes to a back end before
 // it comes to another slot, this is the last chance to stop it.
-func (q *Request) approach(r *http.Request, from route.Place) error {
+func (q *record) approach(r *http.Request, from route.Place) error {
 	if len(q.watches) == 0 {
 		return nil
 	}
@@ -40,7 +40,7 @@ func (q *Request) approach(r *http.Request, from route.Place) error {
 	return nil
 }
 
-func (q *Request) stepsToNextSlot(from route.Place) (steps []*route.Step) {
+func (q *record) stepsToNextSlot(from route.Place) (steps []*route.Step) {
 	q.walkToNextSlot(from, func(s *route.Step) bool {
 		steps = append(steps, s)
 		// The routes on an auth service's answer have slots, and a directive approaches for itself.
@@ -50,7 +50,7 @@ func (q *Request) stepsToNextSlot(from route.Place) (steps []*route.Step) {
 }
 
 // walkToNextSlot returns the way there. It asks no matcher: it stops at the first route that has a slot.
-func (q *Request) walkToNextSlot(from route.Place, passes func(*route.Step) bool) route.Way {
+func (q *record) walkToNextSlot(from route.Place, passes func(*route.Step) bool) route.Way {
 	walk := route.Walk{Way: q.way, Passes: passes}
 	walk.Enters = func(rt *route.Route) bool {
 		if !slices.Contains(q.server.unslotted, rt) {
@@ -62,7 +62,7 @@ func (q *Request) walkToNextSlot(from route.Place, passes func(*route.Step) bool
 	return walk.Way
 }
 
-func (q *Request) passSteps(r *http.Request, w *watch, steps []*route.Step) error {
+func (q *record) passSteps(r *http.Request, w *watch, steps []*route.Step) error {
 	if !slices.ContainsFunc(steps, (*route.Step).Serves) {
 		return nil
 	}
@@ -83,7 +83,7 @@ func (q *Request) passSteps(r *http.Request, w *watch, steps []*route.Step) erro
 }
 
 // passDoor asks of each twin whether the client would have got here by it.
-func (q *Request) passDoor(r *http.Request, w *watch, d *door) error {
+func (q *record) passDoor(r *http.Request, w *watch, d *door) error {
 	counting, conflict := q.firstWalks(r, w, d)
 	if conflict != nil {
 		return q.refuse(r, w, ambiguous(conflict))
@@ -91,9 +91,8 @@ func (q *Request) passDoor(r *http.Request, w *watch, d *door) error {
 	if len(counting) == 0 {
 		return nil
 	}
-	// This comes before the checks, since `abort` does not return.
 	if first := counting[0]; first.kind != aliasOfReading {
-		_ = q.Record(r, w.directives[0], first.widening()) // only a refusal gives an error
+		_ = q.note(r, w.directives[0], first.widening()) // only a refusal gives an error
 	}
 	for _, t := range counting {
 		t.isDone = true
@@ -110,7 +109,7 @@ func (q *Request) passDoor(r *http.Request, w *watch, d *door) error {
 }
 
 // firstWalks returns the twins that count at d, with aliases of readings last, or else why the request is refused.
-func (q *Request) firstWalks(r *http.Request, w *watch, d *door) (counting []*twin, conflict *outcome.Conflict) {
+func (q *record) firstWalks(r *http.Request, w *watch, d *door) (counting []*twin, conflict *outcome.Conflict) {
 	var ofReadings []*twin
 	// A walk may add twins.
 	for i := 0; i < len(w.twins); i++ {
@@ -139,7 +138,7 @@ func (q *Request) firstWalks(r *http.Request, w *watch, d *door) (counting []*tw
 
 // counts takes t on its first walk, and reports whether it meets a check on its way to d's back end.
 // Behind a login, to lose a header of the client's is as good as a check.
-func (q *Request) counts(r *http.Request, w *watch, t *twin, d *door) bool {
+func (q *record) counts(r *http.Request, w *watch, t *twin, d *door) bool {
 	if t.isDone || !d.isFor(t, w.view.habits) {
 		return false
 	}
@@ -179,7 +178,7 @@ func (d *door) runsScript(index string) bool {
 }
 
 // meetsOtherChecks reports whether t meets a check that neither the request nor the other twins do.
-func (q *Request) meetsOtherChecks(t *twin, others []*twin) bool {
+func (q *record) meetsOtherChecks(t *twin, others []*twin) bool {
 	for _, check := range t.checks {
 		isShared := slices.ContainsFunc(others, func(other *twin) bool { return slices.Contains(other.checks, check) })
 		if !isShared && !q.isSharedLogin(check) {
@@ -189,7 +188,7 @@ func (q *Request) meetsOtherChecks(t *twin, others []*twin) bool {
 	return false
 }
 
-func (q *Request) isSharedLogin(c check) bool {
+func (q *record) isSharedLogin(c check) bool {
 	return c.step != nil && !c.step.Ends() && q.way.Has(c.step.Route)
 }
 
@@ -219,12 +218,12 @@ func tooManyQuestions(own *form) *outcome.Conflict {
 }
 
 // stopFor ends a request whose twin has failed a check.
-func (q *Request) stopFor(r *http.Request, w *watch, t *twin, failure *answer) error {
+func (q *record) stopFor(r *http.Request, w *watch, t *twin, failure *answer) error {
 	if t.kind == aliasOfReading {
 		return q.refuse(r, w, ambiguous(t.conflict()))
 	}
 	verdict := t.widening()
 	verdict.HasFailed = true
-	_ = q.Record(r, w.directives[0], verdict) // only a refusal gives an error
-	return q.deny(failure)
+	_ = q.note(r, w.directives[0], verdict) // only a refusal gives an error
+	return q.deny(r, failure)
 }

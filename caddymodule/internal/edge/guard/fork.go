@@ -17,14 +17,11 @@ type fork struct {
 	then  *snapshot
 	// own is the request's URL there.
 	own *form
-	// responseHeader is what routes had set by then, and stepsRun are the steps that did.
-	responseHeader http.Header
-	stepsRun       []*route.Step
 }
 
 // A forker makes the twins of one place. Most places have none, so the fork is made with the first.
 type forker struct {
-	q     *Request
+	q     *record
 	r     *http.Request
 	watch *watch
 	view  *view
@@ -36,7 +33,7 @@ type forker struct {
 
 // forkAt keeps a twin for each alias that a route names, and for each reading that an auth service must see.
 // It returns a conflict if there are too many.
-func (q *Request) forkAt(r *http.Request, w *watch, v *view, at *visit) *outcome.Conflict {
+func (q *record) forkAt(r *http.Request, w *watch, v *view, at *visit) *outcome.Conflict {
 	f := forker{q: q, r: r, watch: w, view: v, place: route.Before(at.route), then: at.then}
 	doors := route.BackEnd
 	if v.reshapedBy != 0 {
@@ -58,7 +55,7 @@ func (q *Request) forkAt(r *http.Request, w *watch, v *view, at *visit) *outcome
 }
 
 // forkAtPatterns keeps a twin for each alias that `guard <patterns>` names.
-func (q *Request) forkAtPatterns(r *http.Request, w *watch, from route.Place) *outcome.Conflict {
+func (q *record) forkAtPatterns(r *http.Request, w *watch, from route.Place) *outcome.Conflict {
 	f := forker{q: q, r: r, watch: w, view: &w.view, place: from}
 	for _, d := range w.directives {
 		for _, pattern := range d.patterns {
@@ -71,7 +68,7 @@ func (q *Request) forkAtPatterns(r *http.Request, w *watch, from route.Place) *o
 }
 
 func (f *forker) forkAliases(n namer, at *visit) *outcome.Conflict {
-	a := f.q.askerFor(f.r, f.r.URL, n.route, f.view)
+	a := f.q.askerFor(f.r, f.then, n.route, f.view)
 	for _, named := range a.aliasesNamedBy(n, at.enters && n.role == isAsked) {
 		f.keep(named.twin(n, at))
 	}
@@ -169,15 +166,10 @@ func (f *forker) ensureFork() *fork {
 	if f.fork != nil {
 		return f.fork
 	}
-	f.fork = &fork{place: f.place, then: f.then, own: f.view.own(), responseHeader: f.q.writer.Header().Clone()}
+	f.fork = &fork{place: f.place, then: f.then, own: f.view.own()}
 	if f.then == nil {
 		f.fork.then = f.q.snapshot(f.r)
 	}
-	now := f.place
-	if f.q.waitsAt != nil {
-		now = route.Behind(f.q.waitsAt)
-	}
-	f.fork.stepsRun = f.q.way.AppendStepsBefore(nil, now)
 	return f.fork
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"go.uber.org/zap"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
@@ -39,6 +40,7 @@ type server struct {
 	config     *caddyhttp.Server
 	directives map[caddyhttp.MiddlewareHandler]*Directive
 	slots      map[*caddyhttp.Route]*slot
+	logger     *zap.Logger
 	// ensureInstalled fills in the fields below. See install.go.
 	ensureInstalled func()
 
@@ -70,7 +72,7 @@ func (d *Directive) Attach(ctx caddy.Context) (err error) {
 	for _, pattern := range d.Patterns {
 		d.patterns = append(d.patterns, route.ForPattern(pattern))
 	}
-	shared, _, err := servers.LoadOrNew(config, func() (caddy.Destructor, error) { return newServer(config), nil })
+	shared, _, err := servers.LoadOrNew(config, func() (caddy.Destructor, error) { return newServer(config, d.Recorder.Logger), nil })
 	if err != nil {
 		return err
 	}
@@ -80,8 +82,8 @@ func (d *Directive) Attach(ctx caddy.Context) (err error) {
 	return nil
 }
 
-func newServer(config *caddyhttp.Server) *server {
-	s := &server{config: config, directives: map[caddyhttp.MiddlewareHandler]*Directive{}, slots: map[*caddyhttp.Route]*slot{}}
+func newServer(config *caddyhttp.Server, logger *zap.Logger) *server {
+	s := &server{config: config, logger: logger, directives: map[caddyhttp.MiddlewareHandler]*Directive{}, slots: map[*caddyhttp.Route]*slot{}}
 	s.ensureInstalled = sync.OnceFunc(s.install)
 	s.reserveGates()
 	return s
@@ -99,6 +101,18 @@ func (d *Directive) Detach() error {
 // HeadersMayChange reports whether a handler behind d may change those of the request.
 func (d *Directive) HeadersMayChange() bool {
 	return d.ahead().Has(route.Change)
+}
+
+func (d *Directive) enforces() bool {
+	return !d.Off && !d.Recorder.OnlyReports
+}
+
+// place is unknown inside a plugin, where no step is known to be still ahead.
+func (d *Directive) place() route.Place {
+	if d.step == nil {
+		return route.Place{}
+	}
+	return route.At(d.step)
 }
 
 // ahead is what a request may meet from d on.

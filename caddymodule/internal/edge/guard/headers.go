@@ -11,7 +11,7 @@ import (
 )
 
 // withholdHeaders is for each step that is about to serve the request.
-func (q *Request) withholdHeaders(r *http.Request, names []string, server *route.Step) {
+func (q *record) withholdHeaders(r *http.Request, names []string, server *route.Step) {
 	if len(names) == 0 {
 		return
 	}
@@ -27,7 +27,7 @@ func (q *Request) withholdHeaders(r *http.Request, names []string, server *route
 
 // returnHeaders is for a request that comes back from a proxy, as to the error routes.
 // Those may deny it for a header, and must route it as they would without the guard.
-func (q *Request) returnHeaders(r *http.Request) {
+func (q *record) returnHeaders(r *http.Request) {
 	if q.withheld != nil {
 		maps.Copy(r.Header, q.withheld)
 		q.withheld = nil
@@ -36,7 +36,7 @@ func (q *Request) returnHeaders(r *http.Request) {
 
 // dropHeaders takes from the request what the client has sent under the given names. By its alias,
 // the client could not have chosen those: they may be the identity that an auth service would have set.
-func (q *Request) dropHeaders(r *http.Request, names []string) {
+func (q *record) dropHeaders(r *http.Request, names []string) {
 	for _, name := range names {
 		if !q.isClients(r, name) {
 			continue
@@ -52,7 +52,7 @@ func (q *Request) dropHeaders(r *http.Request, names []string) {
 	}
 }
 
-func (q *Request) isClients(r *http.Request, name string) bool {
+func (q *record) isClients(r *http.Request, name string) bool {
 	// The back end may need these for a login of its own, and verifies them itself.
 	if name == "Authorization" || name == "Cookie" {
 		return false
@@ -62,7 +62,7 @@ func (q *Request) isClients(r *http.Request, name string) bool {
 }
 
 // countSitesValues returns how many values at the end of a header the request's own way has put there.
-func (q *Request) countSitesValues(name string, values []string) (count int) {
+func (q *record) countSitesValues(name string, values []string) (count int) {
 	for ops := range q.headerChanges {
 		for set, setValues := range ops.Set {
 			if strings.EqualFold(set, name) && !quotes(setValues, name) {
@@ -79,7 +79,7 @@ func (q *Request) countSitesValues(name string, values []string) (count int) {
 }
 
 // copiesOf returns the headers that the request's own way has made from one.
-func (q *Request) copiesOf(name string) (copies []string) {
+func (q *record) copiesOf(name string) (copies []string) {
 	for ops := range q.headerChanges {
 		for _, fields := range []http.Header{ops.Set, ops.Add} {
 			for copied, values := range fields {
@@ -98,7 +98,7 @@ func quotes(values []string, header string) bool {
 }
 
 // headerChanges yields those of request_header and copy_headers on the request's way.
-func (q *Request) headerChanges(yield func(*headers.HeaderOps) bool) {
+func (q *record) headerChanges(yield func(*headers.HeaderOps) bool) {
 	for _, rt := range q.way.Routes {
 		for _, s := range rt.Steps {
 			if s.Kind == route.Sets && s.RequestHeaders != nil && !yield(s.RequestHeaders) {

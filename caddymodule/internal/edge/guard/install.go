@@ -141,13 +141,16 @@ type barrier struct {
 
 func (b barrier) MatchWithError(r *http.Request) (bool, error) {
 	q := b.server.recordOf(r)
-	switch {
-	case q == nil, q.isTwin:
+	if q == nil || q.isTwin {
 		return false, nil
-	case q.isStopped():
-		return false, errStopped
 	}
-	return false, q.approach(r, route.Behind(b.subroute))
+	return false, q.safely(func() error {
+		if q.isStopped() {
+			return errStopped
+		}
+		q.now = nil
+		return q.approach(r, route.Behind(b.subroute))
+	})
 }
 
 func (s *server) fillSlot(r *route.Route) {

@@ -26,10 +26,8 @@ func (a *asker) matters(f *form, enters bool, way route.Way) bool {
 }
 
 // isServedAnyway reports whether a route behind this one serves f, with no check on the way.
-// It works on a copy of a, which keeps the original off the heap, and so restores the URL itself.
+// It works on a copy of a, which keeps the original off the heap.
 func (a asker) isServedAnyway(f form, way route.Way) (isServed bool) {
-	defer a.restore()
-	scratch := withScratchPlaceholders(a.real, a.route)
 	hasChanged := false
 	walk := route.Walk{
 		Way: way,
@@ -43,8 +41,7 @@ func (a asker) isServedAnyway(f form, way route.Way) (isServed bool) {
 			if !rt.Fits(f.clean) || !a.pay(&f) {
 				return false
 			}
-			a.put(&f)
-			matches, err := rt.Matchers.AnyMatchWithError(scratch)
+			matches, err := rt.Matchers.AnyMatchWithError(a.requestFor(&f))
 			if err != nil {
 				return rt.MayProtect()
 			}

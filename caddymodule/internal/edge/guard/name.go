@@ -43,7 +43,7 @@ const (
 )
 
 // namersAt returns those for a path that enters rt, or skips it.
-func (q *Request) namersAt(rt *route.Route, enters bool, path *pathText) (namers []namer) {
+func (q *record) namersAt(rt *route.Route, enters bool, path *pathText) (namers []namer) {
 	if len(rt.PathMatchers) > 0 && q.mayName(rt, path) {
 		namers = append(namers, namer{rt, isAsked})
 	}
@@ -65,7 +65,7 @@ func (q *Request) namersAt(rt *route.Route, enters bool, path *pathText) (namers
 	return namers
 }
 
-func (q *Request) mayName(rt *route.Route, path *pathText) bool {
+func (q *record) mayName(rt *route.Route, path *pathText) bool {
 	if !path.concerns(rt) {
 		return false
 	}
@@ -75,7 +75,6 @@ func (q *Request) mayName(rt *route.Route, path *pathText) bool {
 
 // aliasesNamedBy returns those of a's view that a matcher of n names. hasEntered is true if the request has entered n.
 func (a *asker) aliasesNamedBy(n namer, hasEntered bool) (named []*alias) {
-	defer a.restore()
 	// Then each of its matchers is known to match the request, but for those under `not`.
 	allMatch := hasEntered && len(n.route.Sets) == 1 && !a.view.pretends
 	for i := range n.route.PathMatchers {

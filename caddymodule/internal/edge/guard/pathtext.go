@@ -18,7 +18,7 @@ type pathText struct {
 	cleaned    string
 }
 
-func (q *Request) pathOf(r *http.Request) *pathText {
+func (q *record) pathOf(r *http.Request) *pathText {
 	return q.path.update(r.URL.Path)
 }
 

@@ -2,7 +2,6 @@ package guard
 
 import (
 	"net/http"
-	"net/url"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
@@ -12,67 +11,60 @@ import (
 )
 
 // compareReadings returns the first reading that gets the other answer from a route, where that matters.
-func (q *Request) compareReadings(r *http.Request, v *view, at *visit) *outcome.Conflict {
-	rt := at.route
+func (q *record) compareReadings(r *http.Request, v *view, at *visit) *outcome.Conflict {
 	if !at.mayDiffer {
 		return nil
 	}
-	// Placeholders may read other URLs than matchers do, and those have readings of their own.
-	if rt.Reads.Has(route.Original) {
-		_, _, original := target.Original(q.first)
-		if conflict := q.compareOn(r, original, new(v.of(original)), at); conflict != nil {
+	for _, a := range q.askersAt(r, v, at) {
+		if conflict := a.compare(at); conflict != nil {
 			return conflict
 		}
 	}
-	readsFirstURL := at.then == nil && q.isCopy(r.URL) && rt.Reads.IsOpaque()
-	if readsFirstURL && !target.Same(r.URL, q.first.URL) {
-		if conflict := q.compareOn(r, q.first.URL, new(v.of(q.first.URL)), at); conflict != nil {
-			return conflict
-		}
-	}
-
-	if !v.hasReadingsFor(rt) {
-		return nil
-	}
-	switch {
-	case at.then != nil:
-		r = at.then.copy().request
-	case readsFirstURL: // in a copy, placeholders and matchers read one URL again
-		r = q.snapshot(r).copy().request
-	}
-	if v.pretends || readsFirstURL {
-		a := q.askerFor(r, r.URL, rt, v)
-		at = &visit{route: rt, enters: a.ownEnters(), then: at.then}
-		a.restore()
-	}
-	return q.compareOn(r, r.URL, v, at)
+	return nil
 }
 
-// compareOn puts the readings of v into u.
-func (q *Request) compareOn(r *http.Request, u *url.URL, v *view, at *visit) *outcome.Conflict {
-	if neverMatters(at.route, at.enters) || v.allSkip(at) {
+// askersAt returns one for each URL that a route reads. Placeholders may read others than matchers do.
+func (q *record) askersAt(r *http.Request, v *view, at *visit) (askers []asker) {
+	add := func(kind urlKind, v *view) {
+		if v.hasReadingsFor(at.route) {
+			askers = append(askers, asker{q: q, route: at.route, view: v, then: at.then, real: r, replaces: kind})
+		}
+	}
+	if at.route.Reads.Has(route.Original) {
+		_, _, original := target.Original(q.first)
+		add(originalURL, new(v.of(original)))
+	}
+	if at.then == nil && at.route.Reads.IsOpaque() && !target.Same(r.URL, q.first.URL) {
+		add(placeholdersURL, new(v.of(q.first.URL)))
+	}
+	add(currentURL, v)
+	return askers
+}
+
+func (a *asker) compare(at *visit) *outcome.Conflict {
+	enters := at.enters
+	if a.view.pretends {
+		enters = a.ownEnters()
+	}
+	if neverMatters(a.route, enters) || a.view.allSkip(a.route, enters) {
 		return nil
 	}
-	way := q.way
+	way := a.q.way
 	if at.then != nil {
 		way = at.then.way
 	}
-	a := q.askerFor(r, u, at.route, v)
-	defer a.restore()
-	return a.findDifference(at.enters, way)
+	return a.findDifference(enters, way)
 }
 
 // compareAtPatterns is for `guard <patterns>`. Nothing is known of what enforces them, so any difference matters.
-func (q *Request) compareAtPatterns(r *http.Request, w *watch, v *view) *outcome.Verdict {
+func (q *record) compareAtPatterns(r *http.Request, w *watch, v *view) *outcome.Verdict {
 	for _, d := range w.directives {
 		for _, pattern := range d.patterns {
 			if !v.hasReadingsFor(pattern) {
 				continue
 			}
-			a := q.askerFor(r, r.URL, pattern, v)
-			conflict := a.findDifference(a.ownEnters(), route.Way{})
-			a.restore()
-			if conflict != nil {
+			a := q.askerFor(r, nil, pattern, v)
+			if conflict := a.findDifference(a.ownEnters(), route.Way{}); conflict != nil {
 				return ambiguous(conflict)
 			}
 		}
@@ -99,14 +91,14 @@ func (v *view) hasReadingsFor(rt *route.Route) bool {
 }
 
 // allSkip is true if the route's filter shows that every reading skips it, as the request does.
-func (v *view) allSkip(at *visit) bool {
-	paths, queries := v.readingsFor(at.route)
+func (v *view) allSkip(rt *route.Route, enters bool) bool {
+	paths, queries := v.readingsFor(rt)
 	hasOnlyKnownPaths := queries == noQueryReadings && !paths.tooMany && !paths.tooDeep
-	if at.enters || !hasOnlyKnownPaths || at.route.Spells != 0 {
+	if enters || !hasOnlyKnownPaths || rt.Spells != 0 {
 		return false
 	}
 	for i := range paths.all {
-		if at.route.Fits(paths.all[i].clean) {
+		if rt.Fits(paths.all[i].clean) {
 			return false
 		}
 	}
@@ -207,17 +199,16 @@ func (f *form) spelling(spelled reading.Names) *form {
 func (a *asker) agrees(f *form, enters bool) bool {
 	for i := range a.route.Sets {
 		set := &a.route.Sets[i]
+		asked := f
 		switch {
 		case set.Reads.Has(route.Disk) && enters: // the disk has no readings, and keeps its real answer
-			a.put(a.view.own())
+			asked = a.view.own()
 		case set.Reads.Has(route.Disk), !set.Fits(f.clean):
 			continue
 		case !a.pay(f):
 			return false
-		default:
-			a.put(f)
 		}
-		matches, err := set.Matchers.MatchWithError(a.asked)
+		matches, err := set.Matchers.MatchWithError(a.requestFor(asked))
 		if matches || err != nil {
 			return enters && err == nil
 		}

@@ -27,12 +27,15 @@ var refusalTexts = func() map[normalize.Rule]refusalText {
 	return texts
 }()
 
-func (q *Request) writeRefusal(w http.ResponseWriter, r *http.Request) error {
-	text := refusalTexts[q.Outcome.Cause.Rules.First()]
+func (q *record) writeRefusal(w http.ResponseWriter, r *http.Request) error {
+	text := refusalTexts[q.outcome.Cause.Rules.First()]
 	header := w.Header()
 	header["Proxy-Status"] = []string{text.proxyStatus}
-	if q.server.hasErrorRoutes() && q.hasErrorPage(r) {
-		return caddyhttp.Error(http.StatusBadRequest, q.stopError())
+	if q.server.hasErrorRoutes() {
+		q.hideURL(r)
+		if q.hasErrorPage(r) {
+			return caddyhttp.Error(http.StatusBadRequest, q.stopError())
+		}
 	}
 	header["Content-Type"] = []string{"text/plain; charset=utf-8"}
 	delete(header, "Content-Encoding")
@@ -42,7 +45,7 @@ func (q *Request) writeRefusal(w http.ResponseWriter, r *http.Request) error {
 }
 
 // hasErrorPage reports whether an error route would answer the refusal. If none did, Caddy would send an empty 400.
-func (q *Request) hasErrorPage(r *http.Request) (answers bool) {
+func (q *record) hasErrorPage(r *http.Request) (answers bool) {
 	if isInErrorRoutes(r) { // Caddy sends the status of the first error
 		return true
 	}

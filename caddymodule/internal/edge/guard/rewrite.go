@@ -14,7 +14,7 @@ import (
 )
 
 // noticeRewrite judges the URL if it has changed since the last slot. The request is about to ask rt.
-func (q *Request) noticeRewrite(r *http.Request, rt *route.Route) error {
+func (q *record) noticeRewrite(r *http.Request, rt *route.Route) error {
 	for i := range q.watches {
 		w := &q.watches[i]
 		if w.view.shows(r.URL) {
@@ -39,7 +39,7 @@ func (q *Request) noticeRewrite(r *http.Request, rt *route.Route) error {
 
 // foreseeRewrites judges those among steps, which no slot will see before a back end
 // does, by applying them to a copy. It returns the path that comes out.
-func (q *Request) foreseeRewrites(r *http.Request, w *watch, steps []*route.Step) (path string, refusal *outcome.Verdict) {
+func (q *record) foreseeRewrites(r *http.Request, w *watch, steps []*route.Step) (path string, refusal *outcome.Verdict) {
 	rewrites := slices.ContainsFunc(steps, func(s *route.Step) bool { return s.Rewrite != nil && !s.AsksService() })
 	if !rewrites || !slices.ContainsFunc(steps, (*route.Step).IsBackEnd) {
 		return r.URL.Path, nil
@@ -50,7 +50,7 @@ func (q *Request) foreseeRewrites(r *http.Request, w *watch, steps []*route.Step
 			continue
 		}
 		v := w.view.of(c.request.URL)
-		refusal = cmp.Or(w.findDotSegment(&v), q.compareAtPatterns(c.request, w, &v))
+		refusal = cmp.Or(w.findDotSegment(&v), q.compareAtPatterns(r, w, &v))
 		if refusal != nil {
 			break
 		}
@@ -79,7 +79,7 @@ func madeDotSegment(path string) *outcome.Verdict {
 }
 
 // judgeEarlierRewrite is for a rewrite that ran before the directive.
-func judgeEarlierRewrite(a *Arrival) *outcome.Verdict {
+func judgeEarlierRewrite(a *Decision) *outcome.Verdict {
 	sent := decodedPath(a.Before.Original)
 	rewritten := decodedPath(a.Before.Current)
 	// Resolving it would climb out of wherever the rewrite has put the path.

@@ -38,10 +38,25 @@ func (s *slot) MatchWithError(r *http.Request) (bool, error) {
 		q = s.server.newRecord(r)
 	case q.isTwin:
 		return matchForTwin(r, s.route)
-	case q.isStopped():
-		return q.matchStopped(r, s.route)
 	}
-	return q.match(r, s.route)
+
+	var matches, isAnswered bool
+	err := q.safely(func() (err error) {
+		switch {
+		case q.isStopped():
+			matches, err = q.matchStopped(r, s.route)
+		case q.hasPanicked:
+			return nil
+		default:
+			matches, err = q.match(r, s.route)
+		}
+		isAnswered = true
+		return err
+	})
+	if err == nil && !isAnswered {
+		return s.route.Matchers.AnyMatchWithError(r)
+	}
+	return matches, err
 }
 
 // needsRecord reports whether a directive may follow rt that must know about it.
@@ -81,12 +96,13 @@ func (v *visit) ahead() route.Reach {
 }
 
 // match is one step of a request through the guard: readings, fork, door.
-func (q *Request) match(r *http.Request, rt *route.Route) (bool, error) {
+func (q *record) match(r *http.Request, rt *route.Route) (bool, error) {
 	q.returnHeaders(r)
 	// Only the last place tells which of its callers has invoked a named route.
 	if len(rt.List.Callers) > 1 && q.place.IsKnown() {
 		q.way = q.walkToNextSlot(q.place, func(s *route.Step) bool { return !s.Ends() })
 	}
+	q.moveTo(route.Before(rt))
 	if err := q.noticeRewrite(r, rt); err != nil {
 		return false, err
 	}
@@ -102,15 +118,18 @@ func (q *Request) match(r *http.Request, rt *route.Route) (bool, error) {
 	if at.enters {
 		q.enter(rt)
 	}
-	q.place = route.Asked(rt, at.enters)
+	q.moveTo(route.Asked(rt, at.enters))
 	if err := q.approach(r, q.place); err != nil {
 		return false, err
+	}
+	if at.enters && rt.RunsPlugin() && isInErrorRoutes(r) {
+		q.response.isLent = true
 	}
 	return at.enters, nil
 }
 
 // ask puts the real request to the real matchers.
-func (q *Request) ask(r *http.Request, rt *route.Route) (at visit, err error) {
+func (q *record) ask(r *http.Request, rt *route.Route) (at visit, err error) {
 	at.route = rt
 	if !rt.Reads.Has(route.URL) {
 		at.enters, err = rt.Matchers.AnyMatchWithError(r)
@@ -129,7 +148,7 @@ func (q *Request) ask(r *http.Request, rt *route.Route) (at visit, err error) {
 }
 
 // judgeVisit does so for the directives that the request has met, and keeps the visit for those to come.
-func (q *Request) judgeVisit(r *http.Request, at visit) error {
+func (q *record) judgeVisit(r *http.Request, at visit) error {
 	for i := range q.watches {
 		w := &q.watches[i]
 		if err := q.judge(r, w, &w.view, &at); err != nil {
@@ -137,24 +156,13 @@ func (q *Request) judgeVisit(r *http.Request, at visit) error {
 		}
 	}
 	if q.server.mayLeadToDirective(at.ahead()) {
-		at.then = q.snapshotFor(r, at.route)
+		at.then = q.snapshot(r)
 		q.earlier = append(q.earlier, at)
 	}
 	return nil
 }
 
-// snapshotFor takes the last one again if no handler has run since.
-func (q *Request) snapshotFor(r *http.Request, rt *route.Route) *snapshot {
-	if len(q.earlier) > 0 {
-		last := &q.earlier[len(q.earlier)-1]
-		if last.route.List == rt.List && len(last.then.way.Routes) == len(q.way.Routes) {
-			return last.then
-		}
-	}
-	return q.snapshot(r)
-}
-
-func (q *Request) judge(r *http.Request, w *watch, v *view, at *visit) error {
+func (q *record) judge(r *http.Request, w *watch, v *view, at *visit) error {
 	if w.hasRefused {
 		return nil
 	}

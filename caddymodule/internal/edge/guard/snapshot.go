@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"net/http"
 	"net/url"
@@ -13,8 +14,8 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
 )
 
-// A snapshot is a request as it was at one moment. Whatever must run on another
-// URL runs on a copy of it, so nothing of the real request is written or put back.
+// A snapshot is a request as it was at one moment. Whatever must run on another URL runs
+// on a copy of it, so nothing of the real request is written, which another goroutine may be reading.
 type snapshot struct {
 	server *server
 	// request has a URL and headers of its own.
@@ -23,16 +24,32 @@ type snapshot struct {
 	way     route.Way
 	// original is the URL from before any rewrite, or nil if there has been none.
 	original *url.URL
+	// placeholders is the URL that those read, if a plugin's clone of the request has been given another.
+	placeholders *url.URL
+	// scratch is the copy that matchers are asked about, once one has been.
+	scratch *requestCopy
 }
 
-func (q *Request) snapshot(r *http.Request) *snapshot {
-	s := &snapshot{server: q.server, request: r.WithContext(r.Context()), vars: maps.Clone(varsOf(r)), way: q.way}
-	s.request.URL = new(*r.URL)
-	s.request.Header = r.Header.Clone()
-	if _, _, original := target.Original(r); !target.Same(original, r.URL) {
-		s.original = new(*original)
+// snapshot returns that of the request at its place.
+func (q *record) snapshot(r *http.Request) *snapshot {
+	if q.now != nil {
+		return q.now
 	}
-	return s
+	q.now = q.server.snapshot(r, q.way)
+	if !target.Same(r.URL, q.first.URL) {
+		q.now.placeholders = new(*q.first.URL)
+	}
+	return q.now
+}
+
+func (s *server) snapshot(r *http.Request, way route.Way) *snapshot {
+	then := &snapshot{server: s, request: r.WithContext(r.Context()), vars: maps.Clone(varsOf(r)), way: way}
+	then.request.URL = new(*r.URL)
+	then.request.Header = r.Header.Clone()
+	if _, _, original := target.Original(r); !target.Same(original, r.URL) {
+		then.original = new(*original)
+	}
+	return then
 }
 
 func varsOf(r *http.Request) map[string]any {
@@ -49,12 +66,13 @@ func (s *snapshot) isInErrorRoutes() bool {
 
 // A requestCopy has its own URL, headers, vars, placeholders and `handle` groups, and no body.
 type requestCopy struct {
+	from    *snapshot
 	request *http.Request
 	text    pathText
 }
 
 // twinRecord tells the slots inside a check, such as those of forward_auth, not to judge a copy.
-var twinRecord = &Request{isTwin: true}
+var twinRecord = &record{isTwin: true}
 
 func (s *snapshot) copy() *requestCopy {
 	return s.copyWith(*s.request.URL, nil)
@@ -62,7 +80,7 @@ func (s *snapshot) copy() *requestCopy {
 
 // copyWith takes the copy's URL and, if not nil, its original one.
 func (s *snapshot) copyWith(u url.URL, original *url.URL) *requestCopy {
-	r := s.request.WithContext(s.request.Context())
+	r := s.request.WithContext(context.WithValue(s.request.Context(), requestKey{}, twinRecord))
 	r.Header = r.Header.Clone()
 	r.Body = http.NoBody // that is for the real back end
 	r.ContentLength = 0
@@ -79,7 +97,7 @@ func (s *snapshot) copyWith(u url.URL, original *url.URL) *requestCopy {
 	maps.Copy(vars, s.vars)
 	vars[requestVar] = twinRecord
 
-	c := &requestCopy{request: r}
+	c := &requestCopy{from: s, request: r}
 	// Captures and the user come from the real request. Its maps would read its own URL, so the copy gets them anew.
 	placeholders := target.Replacer(s.request)
 	repl.Map(func(key string) (any, bool) {
@@ -130,26 +148,16 @@ func (c *requestCopy) enters(rt *route.Route) (bool, error) {
 	return rt.Matchers.AnyMatchWithError(c.request)
 }
 
-// WithLaterVars returns a copy of r that has the vars, maps and root which the site
-// defines behind d. The directive runs before them, wherever it is written.
-func (q *Request) WithLaterVars(r *http.Request, d *Directive) *http.Request {
-	if d.step == nil {
-		return r
+func (c *requestCopy) snapshot() *snapshot {
+	return c.from.server.snapshot(c.request, c.from.way)
+}
+
+// walkAhead takes the copy on from a place, by the answers of the real matchers.
+func (c *requestCopy) walkAhead(from route.Place, passes func(*route.Step) bool) {
+	walk := route.Walk{Way: c.from.way, Passes: passes}
+	walk.Enters = func(rt *route.Route) bool {
+		matches, _ := c.enters(rt)
+		return matches
 	}
-	c := q.snapshot(r).copy()
-	walk := route.Walk{
-		Way: q.way,
-		Enters: func(rt *route.Route) bool {
-			matches, _ := c.enters(rt)
-			return matches
-		},
-		Passes: func(s *route.Step) bool {
-			if s.SetsVariables() {
-				c.apply(s)
-			}
-			return !s.Ends()
-		},
-	}
-	walk.From(route.Behind(d.step))
-	return c.request
+	walk.From(from)
 }

@@ -4,7 +4,6 @@ package guard
 // directive, further up the stack, answers. From then on the request reaches no back end.
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
 
@@ -18,77 +17,85 @@ import (
 
 var errStopped error = caddyhttp.HandlerError{StatusCode: http.StatusBadRequest, Err: errors.New("normalize_url has stopped the request")}
 
-// IsExempt reports whether the request is past judging: it has been stopped and is on its way out, or it is a twin.
-func (q *Request) IsExempt() bool {
-	return q.isTwin || q.isStopped()
+func (q *record) isStopped() bool {
+	return q.answer != nil || q.outcome.IsRefused()
 }
 
-func (q *Request) isStopped() bool {
-	return q.answer != nil || q.Outcome.IsRefused()
-}
-
-// Record records a verdict of d. The error, if any, ends the request.
-func (q *Request) Record(r *http.Request, d *Directive, v outcome.Verdict) error {
+// note records a verdict of d. The error, if any, ends the request.
+func (q *record) note(r *http.Request, d *Directive, v outcome.Verdict) error {
 	if v.Before == "" {
 		_, _, original := target.Original(q.first)
 		v.Before = target.Of(original)
 	}
-	q.Outcome = d.Recorder.Record(q.first.Context(), v)
-	if q.directivesRunning == 0 { // in an error route, so no directive will count it
-		d.Recorder.Metrics.Count(q.Outcome)
+	ctx := q.first.Context()
+	if q.outcome == nil {
+		q.outcome = outcome.Start(ctx)
 	}
-	if !q.Outcome.IsRefused() {
+	d.Recorder.Record(ctx, q.outcome, v)
+	q.setVars()
+	if q.directivesRunning == 0 { // as in an error route, so no directive will count it
+		q.outcome.Count()
+	}
+	switch {
+	case !q.outcome.IsRefused():
 		return nil
-	}
-	if q.server.hasErrorRoutes() {
-		// An error page must not serve or show what was refused.
-		root := target.Pair{Current: "/", Original: "/"}
-		target.Replace(q.first, root)
-		target.Replace(r, root)
+	case q.server.hasErrorRoutes():
 		return q.stopError()
 	}
 	return errStopped
 }
 
+// setVars leaves Caddy's map of vars alone once another goroutine may be reading it: a plugin's,
+// or the one on which a proxy dials. The placeholders have a lock, and are looked up first.
+func (q *record) setVars() {
+	isShared := q.hasRun(func(s *route.Step) bool { return s.Upstreams != nil })
+	for name, value := range q.outcome.Vars {
+		if isShared {
+			target.Replacer(q.first).Set("http.vars."+name, value)
+		} else {
+			caddyhttp.SetVar(q.first.Context(), name, value)
+		}
+	}
+}
+
+// hideURL is for a refused request on its way to an error page, which must not serve or show what was refused.
+func (q *record) hideURL(r *http.Request) {
+	root := target.Pair{Current: "/", Original: "/"}
+	target.Replace(q.first, root)
+	target.Replace(r, root)
+	q.response.isURLHidden = true
+	q.now = nil
+}
+
 // refuse records the refusal that a watch has come to, if any.
-func (q *Request) refuse(r *http.Request, w *watch, v *outcome.Verdict) error {
+func (q *record) refuse(r *http.Request, w *watch, v *outcome.Verdict) error {
 	if v == nil || w.hasRefused {
 		return nil
 	}
 	w.hasRefused = true
-	return q.Record(r, w.directives[0], *v)
+	return q.note(r, w.directives[0], *v)
 }
 
 // deny stops the request with the answer of a check.
-func (q *Request) deny(failure *answer) error {
+func (q *record) deny(r *http.Request, failure *answer) error {
 	q.answer = failure
-	if q.directivesRunning > 0 {
+	if q.directivesRunning > 0 || !q.ownsResponse(r) {
 		return errStopped
 	}
 	// In an error route the directive has returned, and Caddy would send the status of the first error.
-	w := q.serversWriter()
-	if err := failure.writeTo(w, nil); err != nil {
+	w := q.response.serversWriter(q.server.config)
+	if err := failure.writeTo(w, &q.response); err != nil {
 		writeStatusOf(w, err)
 	}
 	failure.err = nil
 	return errStopped
 }
 
-// serversWriter is the writer that Caddy gives to error routes. Those that handlers have wrapped around it
-// are closed by then. With an access log it is the innermost recorder, which notes the status, and else the connection.
-func (q *Request) serversWriter() http.ResponseWriter {
-	var logged http.ResponseWriter
-	w := q.writer
-	for {
-		if _, isRecorder := w.(caddyhttp.ResponseRecorder); isRecorder && q.server.config.Logs != nil {
-			logged = w
-		}
-		wrapper, isWrapper := w.(interface{ Unwrap() http.ResponseWriter })
-		if !isWrapper {
-			return cmp.Or(logged, w)
-		}
-		w = wrapper.Unwrap()
-	}
+// ownsResponse reports whether a slot that is asked after the directive has returned is on the server's own goroutine.
+func (q *record) ownsResponse(r *http.Request) bool {
+	table := q.server.table
+	mayBeBehindPlugin := table.HasPlugins && (table.ResumesAfterErrors || q.server.hasUnslottedErrorBackEnd)
+	return isInErrorRoutes(r) && !q.response.isLent && !mayBeBehindPlugin
 }
 
 func writeStatusOf(w http.ResponseWriter, err error) {
@@ -96,7 +103,7 @@ func writeStatusOf(w http.ResponseWriter, err error) {
 }
 
 // stopError is what the error routes get for a stopped request.
-func (q *Request) stopError() error {
+func (q *record) stopError() error {
 	if q.answer == nil {
 		return caddyhttp.HandlerError{StatusCode: http.StatusBadRequest, Err: q.refusal()}
 	}
@@ -106,12 +113,15 @@ func (q *Request) stopError() error {
 	return errStopped
 }
 
-func (q *Request) refusal() *normalize.Refusal {
-	return &normalize.Refusal{Rule: q.Outcome.Cause.Rules.First()}
+func (q *record) refusal() *normalize.Refusal {
+	return &normalize.Refusal{Rule: q.outcome.Cause.Rules.First()}
 }
 
 // matchStopped answers for the error routes of a stopped request, and skips each back end.
-func (q *Request) matchStopped(r *http.Request, rt *route.Route) (bool, error) {
+func (q *record) matchStopped(r *http.Request, rt *route.Route) (bool, error) {
+	if q.answer == nil && !q.response.isURLHidden && isInErrorRoutes(r) { // of a subroute, so before the directive has answered
+		q.hideURL(r)
+	}
 	needsErrorPage := q.answer == nil || q.answer.needsErrorPage()
 	// From a subroute's error routes, the way to a back end may pass no other slot.
 	mayResume := q.server.table.ResumesAfterErrors && rt.Ahead().Has(route.BackEnd)
@@ -130,37 +140,20 @@ func (s *server) hasErrorRoutes() bool {
 	return hasAny && !s.hasUnslottedErrorBackEnd
 }
 
-// Serve runs the work of d and all behind it, and answers if the guard stops the request there.
-func (q *Request) Serve(w http.ResponseWriter, r *http.Request, d *Directive, serve func() error) error {
-	if q.writer == nil {
-		q.writer = w
-	}
-	q.directivesRunning++
-	defer q.countOnReturn(d)
-
-	err := serve()
-	if err == nil || !q.isStopped() {
+// answerIfStopped is for an error that has come back to the outermost directive. It returns the one for the error routes.
+func (q *record) answerIfStopped(w http.ResponseWriter, r *http.Request, err error) error {
+	q.lock()
+	defer q.unlock()
+	if !q.isStopped() {
 		return err
 	}
 	// Behind intercept, this is the length of a body that will not be sent.
 	delete(w.Header(), "Content-Length")
-	if q.answer != nil {
-		return q.writeAnswer(w, d)
+	if q.answer == nil {
+		return q.writeRefusal(w, r)
 	}
-	return q.writeRefusal(w, r)
-}
-
-// A request is counted on the way out, when every route and directive has had its say.
-func (q *Request) countOnReturn(d *Directive) {
-	q.directivesRunning--
-	if q.directivesRunning == 0 && q.Outcome != nil {
-		d.Recorder.Metrics.Count(q.Outcome)
-	}
-}
-
-func (q *Request) writeAnswer(w http.ResponseWriter, d *Directive) error {
 	if !q.answer.isWritten {
-		q.answer.err = q.answer.writeTo(w, d.step)
+		q.answer.err = q.answer.writeTo(w, &q.response)
 	}
 	if q.answer.err != nil && q.server.hasUnslottedErrorBackEnd {
 		writeStatusOf(w, q.answer.err)

@@ -20,7 +20,7 @@ const (
 
 // A twinWalk takes a twin from its fork to where it would be answered.
 type twinWalk struct {
-	q     *Request
+	q     *record
 	watch *watch
 	twin  *twin
 	door  *door
@@ -45,15 +45,14 @@ type twinWalk struct {
 	changedHeaders []string
 }
 
-func (q *Request) walk(w *watch, t *twin, d *door, kind walkKind) *twinWalk {
+func (q *record) walk(w *watch, t *twin, d *door, kind walkKind) *twinWalk {
 	tw := &twinWalk{q: q, watch: w, twin: t, door: d, kind: kind, turnsTaken: 1}
 	tw.copy = t.fork.then.copyWith(t.turns[0].url, t.original)
 	tw.walk = route.Walk{Way: t.fork.then.way, Enters: tw.enters, Passes: tw.passes}
 	tw.walk.From(t.fork.place)
 	if tw.failure != nil {
 		tw.failure.request = tw.copy.request
-		tw.failure.fork = t.fork
-		tw.failure.headerSteps = tw.headerSteps
+		tw.failure.steps = append(t.fork.then.way.AppendStepsBefore(nil, t.fork.place), tw.headerSteps...)
 	}
 	return tw
 }
@@ -104,7 +103,7 @@ func (w *twinWalk) forkFurther(rt *route.Route, enters bool) {
 		if w.view == nil || !w.view.shows(r.URL) {
 			w.view = w.watch.view.ofTwin(r.URL, t.lastTurn().alias)
 		}
-		a := w.q.askerFor(r, r.URL, n.route, w.view)
+		a := w.q.askerFor(r, w.copy.snapshot(), n.route, w.view)
 		for _, named := range a.aliasesNamedBy(n, enters && n.role == isAsked) {
 			further := &twin{kind: t.kind, names: t.names | named.steps, fork: t.fork, hasStandIns: t.hasStandIns}
 			further.turns = append(slices.Clip(t.turns), named.turn(n, &at))

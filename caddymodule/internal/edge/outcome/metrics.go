@@ -99,7 +99,11 @@ func (m *Metrics) Collect(metrics chan<- prometheus.Metric) {
 }
 
 // Count counts what of o has not been counted yet.
-func (m *Metrics) Count(o *Outcome) {
+func (o *Outcome) Count() {
+	if o == nil || len(o.Verdicts) == 0 {
+		return
+	}
+	m := o.Verdicts[0].by.Metrics
 	if !o.isCounted {
 		m.actionCounter(o.Action, o.hostLabel).Inc()
 		o.isCounted = true

@@ -5,11 +5,12 @@
 // [Verdict] that it rewrote the target to /admin;x/y, and the guard a second, that
 // it refused it. [Sum] makes one [Summary] of the two: refused, by ambiguous_route.
 // The vars and the access log show that, a sampled line names the rule, and
-// [Metrics.Count] counts the request when it ends.
+// [Outcome.Count] counts the request when it ends.
 package outcome
 
 import (
 	"context"
+	"sync"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"go.uber.org/zap"
@@ -19,24 +20,42 @@ import (
 )
 
 // An Outcome holds the verdicts on one request. A nil one is that of an unchanged request.
+// Only the access log may read it while a verdict is being recorded.
 type Outcome struct {
 	Verdicts []Verdict
 	Summary
 
-	received     string
+	mu           sync.Mutex
 	hostLabel    string
 	first        [1]Verdict // most requests have no more
 	isCounted    bool
 	countedRules normalize.Rules
 }
 
-// A placeholder cannot name a var with a dot, so this one stays private.
-const outcomeVar = "normalize_url.outcome"
-
-// Of returns the outcome of a request.
-func Of(ctx context.Context) *Outcome {
-	o, _ := caddyhttp.GetVar(ctx, outcomeVar).(*Outcome)
+// Start returns an outcome with no verdicts, which the request's line in the access log will show once it has some.
+func Start(ctx context.Context) *Outcome {
+	o := new(Outcome)
+	o.Verdicts = o.first[:0]
+	if ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server).Logs != nil {
+		ctx.Value(caddyhttp.ExtraLogFieldsCtxKey).(*caddyhttp.ExtraLogFields).Add(zap.Inline(zapcore.ObjectMarshalerFunc(o.addToLine)))
+	}
 	return o
+}
+
+func (o *Outcome) addToLine(enc zapcore.ObjectEncoder) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.Verdicts) == 0 {
+		return nil
+	}
+	return enc.AddObject("normalize_url", o)
+}
+
+// Vars yields the names and values of the request's vars. o must have a verdict.
+func (o *Outcome) Vars(yield func(name, value string) bool) {
+	_ = yield("normalize_url_original", o.Verdicts[0].Before) &&
+		yield("normalize_url_canonical", o.Canonical) &&
+		yield("normalize_url_rules", o.Rules.String())
 }
 
 // IsRefused reports whether the request has been refused.
@@ -54,37 +73,26 @@ type Recorder struct {
 	refusals refusalSampler
 }
 
-// Record adds v to the outcome of a request, its vars and its access log line.
-func (rec *Recorder) Record(ctx context.Context, v Verdict) *Outcome {
+// Record adds v to the outcome of a request.
+func (rec *Recorder) Record(ctx context.Context, o *Outcome, v Verdict) {
 	v.by = rec
 	v.IsReported = rec.OnlyReports
 	rec.logDebug(&v)
-	vars := ctx.Value(caddyhttp.VarsCtxKey).(map[string]any)
-	o, _ := vars[outcomeVar].(*Outcome)
-	if o == nil {
-		o = rec.start(ctx, v.Before)
-		vars[outcomeVar] = o
-		vars["normalize_url_original"] = v.Before
+	if len(o.Verdicts) == 0 {
+		o.hostLabel = rec.Metrics.hosts.of(ctx)
 	}
 	wasRefused := o.IsRefused()
-	o.Verdicts = append(o.Verdicts, v)
-	o.Summary = Sum(o.received, o.Verdicts)
+	o.add(v)
 	if o.IsRefused() && !wasRefused {
 		rec.logRefusal(ctx, o.Cause)
 	}
-	vars["normalize_url_canonical"] = o.Canonical
-	vars["normalize_url_rules"] = o.Rules.String()
-	return o
 }
 
-// start gives a request its outcome, at the first verdict.
-func (rec *Recorder) start(ctx context.Context, received string) *Outcome {
-	o := &Outcome{received: received, hostLabel: rec.Metrics.hosts.of(ctx)}
-	o.Verdicts = o.first[:0]
-	if ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server).Logs != nil {
-		ctx.Value(caddyhttp.ExtraLogFieldsCtxKey).(*caddyhttp.ExtraLogFields).Add(zap.Object("normalize_url", o))
-	}
-	return o
+func (o *Outcome) add(v Verdict) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.Verdicts = append(o.Verdicts, v)
+	o.Summary = Sum(o.Verdicts[0].Before, o.Verdicts)
 }
 
 func (rec *Recorder) logDebug(v *Verdict) {

@@ -101,13 +101,9 @@ func describeSubroute(h *caddyhttp.Subroute) Step {
 }
 
 func describeHeaders(h *headers.Handler) Step {
-	s := Step{Kind: Cosmetic, RequestHeaders: h.Request}
+	s := Step{Kind: Cosmetic, RequestHeaders: h.Request, SetsResponseHeaders: h.Response != nil}
 	if h.Request != nil {
 		s.Kind = Sets
-	}
-	if h.Response != nil {
-		s.SetsResponseHeaders = true
-		s.DefersHeaders = h.Response.Deferred || h.Response.Require != nil
 	}
 	return s
 }

@@ -78,6 +78,11 @@ func (r *Route) RunsBackEnd() bool {
 	return slices.ContainsFunc(r.Steps, func(s *Step) bool { return s.IsBackEnd() && s.Upstreams != nil })
 }
 
+// RunsPlugin reports whether one of the route's own steps is a handler that may do anything.
+func (r *Route) RunsPlugin() bool {
+	return r.Does.Has(Plugin) && slices.ContainsFunc(r.Steps, func(s *Step) bool { return s.Kind == Unknown })
+}
+
 // HidesRewrite reports whether a back end of the route may get the result of a rewrite before Caddy asks another matcher.
 func (r *Route) HidesRewrite() bool {
 	if !r.Does.Has(Rewrite | proxyRewrite) {

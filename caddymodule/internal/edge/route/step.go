@@ -69,8 +69,8 @@ type Step struct {
 	// HandsOn means that a ServesFiles or Answers step may also hand the request on.
 	HandsOn   bool
 	IsRespond bool
-	// SetsResponseHeaders is true of header. DefersHeaders means that it does so as the response is written.
-	SetsResponseHeaders, DefersHeaders bool
+	// SetsResponseHeaders is true of header.
+	SetsResponseHeaders bool
 	// judgesClient means that an Inspects step goes by who asks, and not by the URL.
 	judgesClient bool
 

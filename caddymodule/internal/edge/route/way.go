@@ -38,6 +38,14 @@ func (p Place) IsKnown() bool {
 	return p.route != nil
 }
 
+// OnlySkipsTo reports whether a request that has stood at p comes to next with no handler between.
+func (p Place) OnlySkipsTo(next Place) bool {
+	if !p.IsKnown() || !next.IsKnown() || p.isInside || next.isInside {
+		return false
+	}
+	return p.route.List == next.route.List && p.route.Index <= next.route.Index
+}
+
 // A Way is how a request has come to a place. A copy keeps its value while the original grows.
 type Way struct {
 	// Routes are those that it has entered. They tell which `handle` groups are taken. They

@@ -17,6 +17,7 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/guard"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
@@ -85,7 +86,7 @@ func (s *Site) serveThrough(req *Request, routes chains) Result {
 		return Result{Verdicts: []outcome.Verdict{refusedByGo(req.Target)}, Status: http.StatusBadRequest}
 	}
 	t.Status = s.server.serve(w, r, routes)
-	if o := outcome.Of(r.Context()); o != nil {
+	if o := guard.OutcomeOf(r); o != nil {
 		t.Verdicts = o.Verdicts
 		// A twin may be stopped by a redirect or by a matcher's error, which are no denials.
 		if o.Cause != nil && o.Cause.HasFailed && t.DenialStatus == 0 {

@@ -3,8 +3,8 @@ package guard
 import (
 	"context"
 	"net/http"
-	"net/url"
 	"slices"
+	"sync"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
@@ -13,46 +13,63 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
 )
 
-// A Request is the guard's record of one request.
-type Request struct {
-	// Outcome is nil as long as nothing has been done to the request.
-	Outcome *outcome.Outcome
-
+// A record is what the guard knows of one request.
+type record struct {
 	server *server
+	// mu is for a server with plugins. One may run the routes behind it on a goroutine of
+	// its own, beside the error routes or after the directive has returned, as a cache does.
+	mu sync.Mutex
 	// first is the request as the server made it. Placeholders, logs and error
 	// routes keep to that one, whatever copy a plugin has handed on since.
 	first *http.Request
-	// way leads to place, which is where the last slot has left the request.
+	// outcome is nil as long as nothing has been done to the request.
+	outcome *outcome.Outcome
+
+	// way leads to place, which is where the request stands.
 	way   route.Way
 	place route.Place
-	path  pathText
+	// now is the request as it is at that place, once that has been needed.
+	now  *snapshot
+	path pathText
 	// earlier are the routes that Caddy has asked on the way to a directive, which will judge them.
 	earlier []visit
 	// watches has one for the directives that enforce, and one for those that report.
 	watches []watch
 	// spent is what asking about readings has cost. See budget.
 	spent int
+	// withheld are the headers that were kept from the last proxy, as they were.
+	withheld http.Header
+
+	response          response
+	directivesRunning int
+	// answer is that of a check which a twin has failed.
+	answer *answer
+
+	// isEnforced means that the request has met a directive whose guard may stop it.
+	isEnforced  bool
+	hasPanicked bool
 	// mayHideRewrite means that a route of the way does. See [route.Route.HidesRewrite].
 	mayHideRewrite bool
 	// hasLoggedIn means that one has a login.
 	hasLoggedIn bool
-
-	// withheld are the headers that were kept from the last proxy, as they were.
-	withheld http.Header
-
-	// writer is that of the first directive, and directivesRunning counts those that have yet to return.
-	writer            http.ResponseWriter
-	directivesRunning int
-	// waitsAt is the directive that is judging the request, whose later steps have yet to run.
-	waitsAt *route.Step
-	// answer is that of a check which a twin has failed.
-	answer *answer
 	// isTwin marks the record of a twin, which is not judged.
 	isTwin bool
 
 	// These save most requests an allocation.
 	roomForWay     [4]*route.Route
 	roomForWatches [1]watch
+}
+
+func (q *record) lock() {
+	if q.server.table.HasPlugins {
+		q.mu.Lock()
+	}
+}
+
+func (q *record) unlock() {
+	if q.server.table.HasPlugins {
+		q.mu.Unlock()
+	}
 }
 
 // A placeholder cannot name a var with a dot, so this one stays private.
@@ -62,16 +79,16 @@ const requestVar = "normalize_url.guard"
 type requestKey struct{}
 
 // recordOf returns nil for a request that has passed no route which a directive must know of.
-func (s *server) recordOf(r *http.Request) *Request {
-	q, _ := caddyhttp.GetVar(r.Context(), requestVar).(*Request)
+func (s *server) recordOf(r *http.Request) *record {
+	q, _ := caddyhttp.GetVar(r.Context(), requestVar).(*record)
 	if q == nil && s.table.HasPlugins {
-		q, _ = r.Context().Value(requestKey{}).(*Request)
+		q, _ = r.Context().Value(requestKey{}).(*record)
 	}
 	return q
 }
 
-func (s *server) newRecord(r *http.Request) *Request {
-	q := &Request{server: s, first: r}
+func (s *server) newRecord(r *http.Request) *record {
+	q := &record{server: s, first: r}
 	q.watches = q.roomForWatches[:0]
 	q.way.Routes = q.roomForWay[:0]
 	for _, rt := range s.unslotted { // no slot will tell when the request comes to them
@@ -84,6 +101,8 @@ func (s *server) newRecord(r *http.Request) *Request {
 	if s.table.HasPlugins {
 		// In place, since placeholders are bound to r itself.
 		*r = *r.WithContext(context.WithValue(r.Context(), requestKey{}, q))
+		// Behind a plugin it would be too late, since the access log may be written by then.
+		q.outcome = outcome.Start(r.Context())
 	}
 	return q
 }
@@ -101,41 +120,39 @@ func WithoutRecord(ctx context.Context) context.Context {
 	return context.WithValue(ctx, requestKey{}, nil)
 }
 
-func (q *Request) enter(rt *route.Route) {
+// OutcomeOf returns what has been done to a request that has ended, or nil.
+func OutcomeOf(r *http.Request) *outcome.Outcome {
+	if q, _ := caddyhttp.GetVar(r.Context(), requestVar).(*record); q != nil {
+		return q.outcome
+	}
+	return nil
+}
+
+// moveTo keeps the snapshot only if no handler can have run since it was taken.
+func (q *record) moveTo(next route.Place) {
+	if !q.place.OnlySkipsTo(next) || q.server.unslotted != nil {
+		q.now = nil
+	}
+	q.place = next
+}
+
+func (q *record) enter(rt *route.Route) {
 	q.way.Routes = append(q.way.Routes, rt)
 	q.mayHideRewrite = q.mayHideRewrite || rt.HidesRewrite()
 	q.hasLoggedIn = q.hasLoggedIn || rt.LogsIn()
 }
 
-// hasRunBefore reports whether isWanted holds for a step on the way to d.
-func (q *Request) hasRunBefore(d *Directive, isWanted func(*route.Step) bool) bool {
-	var place route.Place // inside a plugin, no step is known to be still ahead
-	if d.step != nil {
-		place = route.At(d.step)
-	}
+// hasRun reports whether isWanted holds for a step that the request has behind it.
+func (q *record) hasRun(isWanted func(*route.Step) bool) bool {
 	var room [8]*route.Step
-	return slices.ContainsFunc(q.way.AppendStepsBefore(room[:0], place), isWanted)
+	return slices.ContainsFunc(q.way.AppendStepsBefore(room[:0], q.place), isWanted)
 }
 
-// IsFirst reports whether no handler has run before d.
-func (q *Request) IsFirst(d *Directive) bool {
-	return !q.hasRunBefore(d, func(s *route.Step) bool { return s.Kind != route.Nests })
-}
-
-// WasJudgedBefore reports whether a plugin or an auth service has seen the URL on its way to d.
-func (q *Request) WasJudgedBefore(d *Directive) bool {
-	return q.hasRunBefore(d, (*route.Step).JudgesURL)
-}
-
-// Replace gives both URLs of r a new target, and the URL that placeholders read too.
-func (q *Request) Replace(r *http.Request, targets target.Pair) {
-	if q.isCopy(r.URL) && target.Same(r.URL, q.first.URL) {
+// replace gives both URLs of r a new target, and the URL that placeholders read too.
+func (q *record) replace(r *http.Request, targets target.Pair) {
+	if isClone := r.URL != q.first.URL; isClone && target.Same(r.URL, q.first.URL) {
 		target.Replace(q.first, targets)
 	}
 	target.Replace(r, targets)
-}
-
-// isCopy reports whether a plugin has cloned the request, so that placeholders do not read u.
-func (q *Request) isCopy(u *url.URL) bool {
-	return u != q.first.URL
+	q.now = nil
 }
