@@ -2,6 +2,7 @@ package caddymodule
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/guard"
@@ -53,9 +54,6 @@ func (h *Handler) normalize(r *http.Request, d *draft) error {
 		return nil
 	}
 	d.apply(d.Full)
-	if d.Verdict.Action == outcome.Rewritten && d.Verdict.Rules.Has(normalize.RuleUnreserved) && !isRead(d.method) {
-		d.apply(h.normalizers.forWrites())
-	}
 	if d.Verdict.Action != outcome.Rewritten {
 		return nil
 	}
@@ -64,11 +62,20 @@ func (h *Handler) normalize(r *http.Request, d *draft) error {
 	if isPreserved {
 		d.Keeps = guard.KeepsAll
 		d.apply(d.Full.Preserving())
-	} else if h.keepsSpelling(r, d) {
+		return err
+	}
+	mayHaveDots := d.Verdict.Rules.Has(normalize.RuleUnreserved) || d.Verdict.Rules.Has(normalize.RuleDotSegment)
+	if mayHaveDots && !slices.Contains(methodsThatRead, d.method) {
+		d.apply(h.normalizers.forWrites())
+	}
+	if d.Verdict.Action == outcome.Rewritten && h.keepsSpelling(r, d) {
 		d.leaveAsSent()
 	}
 	return err
 }
+
+// methodsThatRead are HTTP's and WebDAV's. Any other may write.
+var methodsThatRead = []string{http.MethodGet, http.MethodHead, http.MethodOptions, "PROPFIND", "REPORT", "SEARCH", "QUERY"}
 
 // apply normalizes each URL from its own bytes, or an earlier rewrite would show
 // up in FastCGI's REQUEST_URI.
@@ -150,8 +157,4 @@ func (d *draft) canRedirect(r *http.Request) bool {
 
 func isGet(method string) bool {
 	return method == http.MethodGet || method == http.MethodHead
-}
-
-func isRead(method string) bool {
-	return isGet(method) || method == http.MethodOptions
 }

@@ -12,8 +12,6 @@ type normalizers struct {
 	full *normalize.Normalizer
 	// sameShape leaves out trailing_slash and letter_case, which give a request another path.
 	sameShape *normalize.Normalizer
-	// forWrites is for methods that write. Rails reads /users/ann.lee as the user
-	// ann in the format lee, so decoding %2E there would change another record.
 	forWrites func() *normalize.Normalizer
 }
 
@@ -29,9 +27,7 @@ func newNormalizers(policy normalize.Policy) normalizers {
 	}
 
 	writes := policy
-	if policy.EncodedDot != normalize.EncodedDotDecode {
-		writes.EncodedDot = normalize.EncodedDotKeep
-	}
+	writes.ForWrites = true
 	n.forWrites = sync.OnceValue(func() *normalize.Normalizer { return build(writes) })
 	return n
 }

@@ -22,6 +22,30 @@ func respellEscapedDots(e *editor) error {
 	return nil
 }
 
+// refuseDotsOfWrite refuses the dot segments that a client may mean as names. Resolving
+// one would take the write to the parent of its target. Those that only join a base URL
+// and a path, as in /v1/../v2/items, are neither escaped nor last.
+func refuseDotsOfWrite(e *editor) error {
+	for rest := bytes.TrimRight(e.text, "/"); len(rest) > 0; {
+		var segment []byte
+		segment, rest, _ = bytes.Cut(rest, []byte("/"))
+		isLast := len(rest) == 0
+		if isDots(segment) && isLast || isEscapedDots(segment) {
+			return &Refusal{RuleDotSegment}
+		}
+	}
+	return nil
+}
+
+func isEscapedDots(segment []byte) bool {
+	for _, dots := range []string{"%2E", "%2E%2E", ".%2E", "%2E."} {
+		if bytes.EqualFold(segment, []byte(dots)) {
+			return true
+		}
+	}
+	return false
+}
+
 // resolveDots is remove_dot_segments of RFC 3986, section 5.2.4.
 func resolveDots(e *editor) error {
 	if !bytes.Contains(e.text, []byte("/.")) {

@@ -31,7 +31,7 @@ func pathPipeline(p *Policy) pipeline {
 
 // segmentPasses settle how each byte is spelled, and where segments start and end.
 func segmentPasses(p *Policy) passList {
-	passes := passList{respellPath(p.EncodedDot)}
+	passes := passList{respellPath(p)}
 	passes.addIf(p.Charset != nil, transcodePath(p.Charset))
 	passes.addIf(p.Unicode == UnicodeNFC, composeNFC)
 	passes.addIf(p.InvalidUTF8 == InvalidUTF8Reject, refuseInvalidUTF8)
@@ -44,7 +44,8 @@ func segmentPasses(p *Policy) passList {
 	passes.addIf(p.PathParams == PathParamsReject, refuseAny(RulePathParams, ";"))
 	passes.addIf(p.DoubleSlash == DoubleSlashMerge, mergeSlashes)
 	passes.addIf(p.DoubleSlash == DoubleSlashReject, refuseAny(RuleDoubleSlash, "//"))
-	passes.addIf(p.EncodedDot == EncodedDotKeep, respellEscapedDots)
+	passes.addIf(p.protectsWrites(), refuseDotsOfWrite)
+	passes.addIf(p.keepsEscapedDots(), respellEscapedDots)
 	return passes
 }
 
@@ -81,9 +82,9 @@ func pathScanner(p *Policy) *scanner {
 	return g.compile()
 }
 
-func respellPath(dots EncodedDot) pass {
+func respellPath(p *Policy) pass {
 	s := pathSpelling
-	s.keepEscapedDots = dots == EncodedDotKeep
+	s.keepEscapedDots = p.keepsEscapedDots()
 	return func(e *editor) error {
 		return e.respell(&s, 0, len(e.text))
 	}

@@ -17,9 +17,9 @@ type Policy struct {
 	// those in `query` values, or `all` that are data.
 	EncodeReserved EncodeReserved `json:"encode_reserved,omitempty"`
 	// Whether to `decode` or `keep` %2E inside a name in the path. Rails reads
-	// /ann%2Elee as one name, and /ann.lee as a name and a format. With `auto`,
-	// the Caddy handler keeps it for methods that write; a Normalizer knows no
-	// method, and decodes. Dots that start a segment are always decoded.
+	// /ann%2Elee as one name, and /ann.lee as a name and a format. `auto` keeps
+	// it for methods that write. Dots that start a segment are always decoded.
+	// `decode` also resolves the dot segments for which a write is refused.
 	EncodedDot EncodedDot `json:"encoded_dot,omitempty"`
 	// `keep`, `decode` or `reject` %2F in the path.
 	EncodedSlash EncodedSlash `json:"encoded_slash,omitempty"`
@@ -48,6 +48,11 @@ type Policy struct {
 	Query QueryPolicy `json:"query,omitzero"`
 	// The spellings that the back end takes as written.
 	Literal Literal `json:"-"`
+	// ForWrites is for the targets of methods such as PUT and DELETE. Unless
+	// EncodedDot is `decode`, it keeps %2E inside a name, and refuses a dot segment
+	// that is escaped or is followed only by slashes: /db/%2E may be a document,
+	// and /db/ is its database.
+	ForWrites bool `json:"-"`
 }
 
 // Literal names the spellings that a back end takes as written, so that they
@@ -108,6 +113,14 @@ func (p *Policy) Validate() error {
 		oneOf("semicolon", q.Semicolon, SemicolonKeep, SemicolonEncode, SemicolonReject),
 		oneOf("duplicates", q.Duplicates, DuplicatesKeep, DuplicatesFirst, DuplicatesLast, DuplicatesReject),
 	)
+}
+
+func (p *Policy) protectsWrites() bool {
+	return p.ForWrites && p.EncodedDot != EncodedDotDecode
+}
+
+func (p *Policy) keepsEscapedDots() bool {
+	return p.EncodedDot == EncodedDotKeep || p.protectsWrites()
 }
 
 // isDefault reports whether a choice is its default, by name or by being empty.
