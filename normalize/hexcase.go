@@ -2,22 +2,23 @@ package normalize
 
 import "strings"
 
-// appendIfOnlyHexCase is a shortcut for the commonest rewrite: a path with text
+// fixOnlyHexCase is a shortcut for the commonest rewrite: a path with text
 // beyond ASCII, from a client that writes hex in lower case. It copies target
-// into the room that dst has, and puts those escapes in upper case. If a scan
-// then proves the copy a canonical path, it returns dst extended by the copy.
+// to finished, and puts those escapes in upper case. It reports whether a scan
+// then proves the copy a canonical path.
 //
-// A target with a query fails that scan, as it must: a signed value keeps its
+// It leaves a target with a query to the passes, since a signed value keeps its
 // spelling.
-func (n *Normalizer) appendIfOnlyHexCase(dst []byte, target string) ([]byte, bool) {
+func (e *editor) fixOnlyHexCase(p *pipeline, target string) bool {
 	next := strings.IndexByte(target, '%')
-	hasRoom := cap(dst)-len(dst) >= len(target)
-	if next < 0 || target[0] != '/' || !hasRoom {
-		return dst, false
+	if next < 0 || next+1 == len(target) || upperHex[target[next+1]] < '8' {
+		return false
 	}
-	extended := dst[:len(dst)+len(target)]
-	path := extended[len(dst):]
-	copy(path, target)
+	if target[0] != '/' || strings.Contains(target, "?") {
+		return false
+	}
+	e.start(target)
+	path := e.finished
 	for next < len(path) {
 		next += uppercaseNonASCII(path[next:])
 		next++ // past the byte that ended the run, which may be the % of an ASCII escape
@@ -25,8 +26,6 @@ func (n *Normalizer) appendIfOnlyHexCase(dst []byte, target string) ([]byte, boo
 			next++
 		}
 	}
-	if string(path) == target || !needsNoPass(&n.path, path) {
-		return dst, false
-	}
-	return extended, true
+	e.rules = e.rules.With(RuleHexCase)
+	return string(path) != target && needsNoPass(p, path)
 }

@@ -67,14 +67,11 @@ func (n *Normalizer) Normalize(target string) (Result, error) {
 // With a refusal, it returns dst at its old length.
 //
 // If dst has room for the result it allocates nothing, unless it refuses the
-// target or has to convert a charset. It may overwrite any of that spare room.
+// target or has to convert a charset.
 func (n *Normalizer) AppendNormalize(dst []byte, target string) ([]byte, Rules, error) {
 	n = n.orDefault()
 	if n.scanProvesCanonical(target) {
 		return append(dst, target...), 0, nil
-	}
-	if extended, ok := n.appendIfOnlyHexCase(dst, target); ok {
-		return extended, Rules(0).With(RuleHexCase), nil
 	}
 	e := newEditor(nil)
 	defer e.release()
@@ -135,6 +132,10 @@ func (n *Normalizer) edit(target string, t *trace) (Result, error) {
 // editIn leaves the canonical form of target in e.finished, and the rules that
 // led to it in e.rules.
 func (n *Normalizer) editIn(e *editor, target string) error {
+	// An explanation needs the passes, which mark each edit.
+	if e.trace == nil && e.fixOnlyHexCase(&n.path, target) {
+		return nil
+	}
 	origin := ""
 	if !strings.HasPrefix(target, "/") {
 		if target == "*" || isAuthority(target) {

@@ -122,8 +122,7 @@ func checkInvariants(t failer, policy normalize.Policy, target string) {
 	checkSurvivesNetURL(t, got.Target)
 }
 
-// checkAppend holds AppendNormalize equal to Normalize, which lacks its shortcut.
-// That needs room in the buffer, so it tries one with room and one without.
+// checkAppend holds AppendNormalize equal to Normalize, with room in the buffer and without.
 func checkAppend(t failer, n *normalize.Normalizer, target string) {
 	const earlier = "%e9?"
 	want, wantErr := n.Normalize(target)
@@ -200,7 +199,7 @@ func TestHiddenDotsEqualTheReference(t *testing.T) {
 	})
 }
 
-// Most of these targets take the shortcut of AppendNormalize, or just fail to.
+// Most of these targets take the shortcut for lowercase hex, or just fail to.
 func TestLowercaseHexEqualsTheReference(t *testing.T) {
 	text := []string{"/", "/a", "%e9%97%ad", "%c3%a9", "%E4%b8%Ad", "%d6%d0", "%cc%81", "%20", "%2F"}
 	spoilers := strings.Fields(`%2f %7e %e %eg % /. /.. // A ; ? ?%e9 ?SigAlg=%e9`)
