@@ -112,10 +112,14 @@ var regexpRules = map[string]string{
 	`,
 }
 
+// respondBeforeProxy answers every request of the benchmarks itself. On a site with no back end at all, the guard has less to do.
+var respondBeforeProxy = "@reads method GET\nrespond @reads ok\n" + testbed.Echo("up")
+
 var patternWord = regexp.MustCompile(`[a-zA-Z]{2,}`)
 
-// beforeRespond takes the words of a site from the lines that have its patterns.
-func beforeRespond(name, rules string) awkwardSite {
+// beforeBackEnds puts rules before respond, and before a proxy, for whose sake the guard also makes aliases.
+// It takes their words from the lines that have patterns.
+func beforeBackEnds(name, rules string) []awkwardSite {
 	var words []string
 	for line := range strings.Lines(rules) {
 		if _, patterns, found := strings.Cut(line, "path"); found {
@@ -123,7 +127,11 @@ func beforeRespond(name, rules string) awkwardSite {
 		}
 	}
 	slices.Sort(words)
-	return awkwardSite{name: name, site: rules + "\n" + respondOK, words: strings.Join(slices.Compact(words), "-") + "-"}
+	allWords := strings.Join(slices.Compact(words), "-") + "-"
+	return []awkwardSite{
+		{name: name + ",respond", site: rules + "\n" + respondBeforeProxy, words: allWords},
+		{name: name + ",proxy", site: rules + "\n" + testbed.Echo("up"), words: allWords},
+	}
 }
 
 func awkwardSites(b *testing.B) (sites []awkwardSite) {
@@ -133,7 +141,7 @@ func awkwardSites(b *testing.B) (sites []awkwardSite) {
 			b.Fatalf("-rules %q matches no file (%v)", *siteFiles, err)
 		}
 		for _, file := range files {
-			sites = append(sites, beforeRespond(filepath.Base(file), testbed.ReadFile(b, file)))
+			sites = append(sites, beforeBackEnds(filepath.Base(file), testbed.ReadFile(b, file))...)
 		}
 		return sites
 	}
@@ -142,7 +150,7 @@ func awkwardSites(b *testing.B) (sites []awkwardSite) {
 		sites = append(sites, s)
 	}
 	for _, name := range slices.Sorted(maps.Keys(regexpRules)) {
-		sites = append(sites, beforeRespond(name, regexpRules[name]))
+		sites = append(sites, beforeBackEnds(name, regexpRules[name])...)
 	}
 	return sites
 }

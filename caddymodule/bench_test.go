@@ -62,15 +62,15 @@ func BenchmarkRequestWithoutRules(b *testing.B) {
 
 // With respond for a back end, stock Caddy does little but match, and so the directive's share is at its largest.
 func BenchmarkRequestToRespond(b *testing.B) {
-	r := startRivals(b, "", twentyDenials+respondOK, "")
-	b.Run("plain", func(b *testing.B) {
-		targets := testbed.PlainTargets(b)
-		r.race(b, targets, targets)
-	})
-	b.Run("rewritten", func(b *testing.B) {
-		wantStatus(b, r.ours, rewrittenTargets, http.StatusOK)
-		r.race(b, rewrittenTargets, rewrittenTargets)
-	})
+	for name, end := range map[string]string{"alone": "respond ok", "before-a-proxy": respondBeforeProxy} {
+		b.Run(name, func(b *testing.B) {
+			r := startRivals(b, "", twentyDenials+end, "")
+			wantStatus(b, r.ours, rewrittenTargets, http.StatusOK)
+			plain := testbed.PlainTargets(b)
+			b.Run("plain", func(b *testing.B) { r.race(b, plain, plain) })
+			b.Run("rewritten", func(b *testing.B) { r.race(b, rewrittenTargets, rewrittenTargets) })
+		})
+	}
 }
 
 // Sites that only their path tells apart each stand before the directives of the others.

@@ -113,8 +113,6 @@ func repeated(count int, lines string) string {
 	return all.String()
 }
 
-const respondOK = "respond ok\n"
-
 var twentyRules = twentyDenials + testbed.Echo("up")
 
 // twentyDenials are deny rules of the kinds that people write.
