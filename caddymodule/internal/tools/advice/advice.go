@@ -8,8 +8,8 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/audit"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
@@ -26,7 +26,7 @@ type Remedy struct {
 	Text string
 	// Fix is lines for the block of normalize_url.
 	Fix  string
-	Edit *load.Edit
+	Edit *source.Edit
 }
 
 // On takes a request that the judge has addressed to its site. A directive in mode report counts as if it enforced.

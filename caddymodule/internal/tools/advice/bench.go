@@ -18,15 +18,15 @@ type bench struct {
 	judge *audit.Judge
 	req   *offline.Request
 	// enforcing is the request's site. now is its way through that, and stock its way without the directive.
-	enforcing  *offline.Site
-	now, stock *audit.Passage
+	enforcing, stockSite *offline.Site
+	now, stock           *audit.Passage
 	// directives are the options of each that the site has.
 	directives []*options.Options
 }
 
 func newBench(judge *audit.Judge, req *offline.Request) (*bench, error) {
 	b := &bench{judge: judge, req: req}
-	stock, err := b.load(offline.Changes{Remove: true})
+	stockSite, err := b.load(offline.Changes{Remove: true})
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +34,8 @@ func newBench(judge *audit.Judge, req *offline.Request) (*bench, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.stock = b.send(stock, req.Target)
+	b.stockSite = stockSite
+	b.stock = b.send(stockSite, req.Target)
 	b.now = b.send(b.enforcing, req.Target)
 	for _, r := range b.enforcing.RoutesFor(req.Host) {
 		route.AnyStep(r.Steps, func(s *route.Step) bool {

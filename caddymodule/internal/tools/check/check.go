@@ -17,7 +17,6 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/options"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
 // Options say what to check.
@@ -58,7 +57,6 @@ func Config(config *offline.Config, options Options) (*Report, error) {
 type inquiry struct {
 	config  *offline.Config
 	backend []reading.Platform
-	locator source.Locator
 
 	sites     []*site
 	byAddress map[string]*site
@@ -70,7 +68,7 @@ type inquiry struct {
 }
 
 func newInquiry(config *offline.Config, backend []reading.Platform) *inquiry {
-	in := &inquiry{config: config, backend: backend, locator: source.NewLocator(config), byAddress: map[string]*site{}}
+	in := &inquiry{config: config, backend: backend, byAddress: map[string]*site{}}
 	in.guarded = sync.OnceValue(in.addDirectives)
 	in.entrances = sync.OnceValue(in.collectEntrances)
 	// Caddy keeps example.com and example.com/admin/* apart, and they are one site here.

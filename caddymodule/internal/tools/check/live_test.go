@@ -154,8 +154,10 @@ func applyFix(t *testing.T, config string, f check.Finding) string {
 			}
 		}
 		lines[f.Line-1] = f.Fix
-	case says("replace "):
+	case says("replace the block"), says(", and replace "):
 		clear(statementAt(lines, named[0]))
+		lines[named[0]] = f.Fix
+	case says("replace "):
 		lines[named[0]] = f.Fix
 	default:
 		t.Fatalf("the advice does not say where to paste: %#v", f)

@@ -24,7 +24,7 @@ func findPluginFirst(s *site) (drafts []*draft) {
 		d := s.newDraft(Warning, PluginFirst, st, get(s.hosts[0], ""))
 		d.Message = fmt.Sprintf("the plugin `%s` runs before normalize_url, so it judges the URL as it was sent", st.directive())
 		d.Advice = fmt.Sprintf("let the normalize_url at %s run before it", directive.at.Place)
-		d.offer(s.inquiry.locator.AddOption(fmt.Sprintf("order %s after normalize_url", st.directive())), s.blockOf(st).AddDirective(nil))
+		d.offer(s.inquiry.config.Source.AddOption(fmt.Sprintf("order %s after normalize_url", st.directive())), s.blockOf(st).AddDirective(nil))
 		drafts = append(drafts, d)
 	}
 	return drafts

@@ -96,10 +96,9 @@ func (s *site) addRoute(r *route.Route) {
 
 func (s *site) readSteps() {
 	trails := survey.Trails(s.routes)
-	blocks, statements := s.inquiry.locator.Locate(s.server, trails)
-	s.blocks = blocks
+	s.blocks = s.inquiry.config.BlocksOf(s.server)
 	for i, t := range trails {
-		st := step{t, statements[i], i}
+		st := step{t, s.inquiry.config.StatementOf(t.Step), i}
 		s.steps = append(s.steps, st)
 		if _, isKnown := s.first[t.Step]; !isKnown {
 			s.first[t.Step] = st

@@ -9,13 +9,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
 // A trial is one patch, with the drafts that offer it. A snippet's is offered in every site that imports it.
 type trial struct {
-	edits   []load.Edit
+	edits   []source.Edit
 	drafts  map[*site][]*draft
 	touched []*site
 }
@@ -32,14 +32,14 @@ type judge struct {
 	*inquiry
 	results map[*site]*result
 	// sitesAt has the sites that each line is a part of.
-	sitesAt map[load.Place][]*site
+	sitesAt map[source.Place][]*site
 	// budget is how many steps may still be loaded.
 	budget int
 }
 
 // tryFixes gives each draft the first of its patches that works.
 func (in *inquiry) tryFixes(results []*result) {
-	j := judge{inquiry: in, results: map[*site]*result{}, sitesAt: map[load.Place][]*site{}, budget: freeSteps}
+	j := judge{inquiry: in, results: map[*site]*result{}, sitesAt: map[source.Place][]*site{}, budget: freeSteps}
 	for _, r := range results {
 		j.results[r.site] = r
 	}
@@ -102,7 +102,7 @@ func (j *judge) disjoint(trials []*trial) (round []*trial) {
 // touchedBy takes a line that is in no site, as in a named route or the global options, to touch all.
 func (j *judge) touchedBy(t *trial) (touched []*site) {
 	for _, edit := range t.edits {
-		sites := j.sitesAt[load.Place{File: edit.File, Line: edit.First}]
+		sites := j.sitesAt[source.Place{File: edit.File, Line: edit.First}]
 		if sites == nil {
 			return j.sites
 		}

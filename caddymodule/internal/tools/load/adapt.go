@@ -11,6 +11,8 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
 // adapt returns Caddy's JSON for a draft.
@@ -23,7 +25,7 @@ func (l *loader) adapt(name string, d *draft) ([]byte, error) {
 		config, failed = setUp(d, inFull)
 	}
 	if failed != nil {
-		return nil, failed.in(Place{File: name})
+		return nil, failed.in(source.Place{File: name})
 	}
 	return json.Marshal(config)
 }
@@ -37,17 +39,17 @@ type failure struct {
 }
 
 // in returns the failure as an error that names a place: its own, or else fallback.
-func (f *failure) in(fallback Place) error {
+func (f *failure) in(fallback source.Place) error {
 	switch {
 	case f.at != nil:
 		return errors.New(f.message + importedBy(f.at.line))
 	case fallback.Line == 0:
 		return fmt.Errorf("%s: %s", fallback.File, f.message)
 	}
-	return fallback.errorf("%s", f.message)
+	return fallback.Errorf("%s", f.message)
 }
 
-func importedBy(line *Line) (chain string) {
+func importedBy(line *source.Statement) (chain string) {
 	for _, place := range line.Imports {
 		chain = ", imported at " + place.String() + chain
 	}
@@ -77,7 +79,7 @@ func setUp(d *draft, routes depth) (config *caddy.Config, failed *failure) {
 			failed = w.failure(fmt.Sprint("Caddy's adapter cannot read this: ", cause))
 		}
 	}()
-	config, _, err := httpcaddyfile.ServerType{}.Setup(blocks, nil)
+	config, _, err := httpcaddyfile.ServerType{}.Setup(blocks, d.values)
 	if err != nil {
 		return nil, w.failure(err.Error())
 	}
@@ -96,7 +98,7 @@ type writer struct {
 const firstNumber = 1_000_000_000
 
 func (w *writer) serverBlock(n *node) caddyfile.ServerBlock {
-	if n.line.isNamedRoute() {
+	if isNamedRoute(n.line) {
 		n = &node{line: n.line, tokens: wordsAsTokens(namedRouteName.FindStringSubmatch(n.name())[1]), block: n.block}
 		segment := w.appendNode(nil, n)
 		return caddyfile.ServerBlock{Keys: segment[:1:1], Segments: []caddyfile.Segment{segment}, IsNamedRoute: true}

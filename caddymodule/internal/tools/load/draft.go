@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
 // A draft is a Caddyfile as Caddy's adapter gets it, with stand-ins for what was lacking.
@@ -12,12 +14,16 @@ type draft struct {
 	options []*node
 	// blocks are the named routes and the sites.
 	blocks []*node
+	// byLine has the node that each line of the config has become.
+	byLine map[*source.Statement]*node
+	// values are for the adapter's directives, beside the global options.
+	values map[string]any
 }
 
 // A node is a line of a draft.
 type node struct {
 	// line is the one that it was made for.
-	line   *Line
+	line   *source.Statement
 	tokens []caddyfile.Token
 	block  []*node
 	// holdsRoutes means that the block is directives, and not options.
@@ -26,7 +32,7 @@ type node struct {
 	isBlanked bool
 }
 
-func newNode(line *Line, words ...string) *node {
+func newNode(line *source.Statement, words ...string) *node {
 	return &node{line: line, tokens: wordsAsTokens(words...)}
 }
 
@@ -34,35 +40,40 @@ func (n *node) name() string {
 	return n.tokens[0].Text
 }
 
+func (n *node) definesMatcher() bool {
+	return strings.HasPrefix(n.name(), "@")
+}
+
 // A drafter makes the draft of one Caddyfile.
 type drafter struct {
 	*loader
+	byLine map[*source.Statement]*node
 	// ordered are the names in `order` options, and absent the directives that have a stand-in.
 	ordered, absent []string
 	namedRoutes     map[string]bool
 	// matchers are those that the current site or named route defines, and uses the lines that name one.
 	matchers map[string]bool
-	uses     []*Line
+	uses     []*source.Statement
 }
 
-func (l *loader) draft(blocks []*Line) (*draft, error) {
-	dr := &drafter{loader: l, namedRoutes: map[string]bool{}}
+func (l *loader) draft(blocks []*source.Statement) (*draft, error) {
+	dr := &drafter{loader: l, byLine: map[*source.Statement]*node{}, namedRoutes: map[string]bool{}}
 	for _, block := range blocks {
-		if block.isNamedRoute() {
-			dr.namedRoutes[block.name()] = true
+		if isNamedRoute(block) {
+			dr.namedRoutes[nameOf(block)] = true
 		}
 	}
-	d := new(draft)
+	d := &draft{byLine: dr.byLine}
 	for i, block := range blocks {
-		if block.isBareBlock() {
+		if isBareBlock(block) {
 			if i > 0 {
-				return nil, block.errorf("a block with no address holds the global options, and must come first")
+				return nil, block.Errorf("a block with no address holds the global options, and must come first")
 			}
 			d.options = dr.globalOptions(block)
 			continue
 		}
 		n := dr.head(block)
-		if l.keep != nil && !block.isNamedRoute() && !l.keep(block.Words) {
+		if l.keep != nil && !isNamedRoute(block) && !l.keep(block.Words) {
 			continue
 		}
 		if err := dr.fillBlock(n); err != nil {
@@ -75,10 +86,11 @@ func (l *loader) draft(blocks []*Line) (*draft, error) {
 }
 
 // head returns the node for a line's own words.
-func (dr *drafter) head(line *Line) *node {
+func (dr *drafter) head(line *source.Statement) *node {
 	dr.fillUnset(line)
 	n := &node{line: line}
-	for i, token := range line.tokens {
+	dr.byLine[line] = n
+	for i, token := range line.Tokens {
 		// A variable that is left out leaves no empty word.
 		if line.Words[i] != "" || token.Text == "" || token.Quoted() {
 			token.Text = line.Words[i]
@@ -88,7 +100,7 @@ func (dr *drafter) head(line *Line) *node {
 	return n
 }
 
-func (dr *drafter) globalOptions(block *Line) []*node {
+func (dr *drafter) globalOptions(block *source.Statement) []*node {
 	nodes, _ := dr.options(block.Block, false) // only routes can fail
 	for _, n := range nodes {
 		if n.name() != "order" {
@@ -111,32 +123,32 @@ func (dr *drafter) fillBlock(n *node) (err error) {
 	dr.uses = nil
 	n.holdsRoutes = true
 	n.block, err = dr.routes(n.line.Block)
-	if err != nil || !dr.hasGaps {
+	if err != nil || dr.gaps == nil {
 		return err
 	}
 	for _, line := range dr.uses {
 		if name := line.Words[1]; !dr.matchers[name] {
 			dr.matchers[name] = true
-			dr.standInAt(line, StandIn{Kind: Matcher, Name: name})
-			n.block = append(n.block, newNode(line, name, MatcherName, name))
+			dr.standInAt(line.Place, StandIn{Kind: Matcher, Name: name})
+			n.block = append(n.block, unseenMatcher(line, name))
 		}
 	}
 	return nil
 }
 
-func (dr *drafter) routes(lines []*Line) (nodes []*node, err error) {
+func (dr *drafter) routes(lines []*source.Statement) (nodes []*node, err error) {
 	for _, line := range lines {
-		if dr.isUnset(line.name()) {
+		if dr.isUnset(nameOf(line)) {
 			dr.leaveOut(line)
 			continue
 		}
 		n := dr.head(line)
 		switch {
-		case strings.HasPrefix(n.name(), "@"):
+		case n.definesMatcher():
 			dr.matchers[n.name()] = true
 			err = dr.fillMatcher(n, 1)
 		case dr.invokesUnseen(n):
-			dr.standInAt(line, StandIn{Kind: Import, Name: "&(" + line.Words[len(line.Words)-1] + ")"})
+			dr.noteGap(line, StandIn{Kind: Import, Name: "&(" + line.Words[len(line.Words)-1] + ")"})
 			continue
 		default:
 			err = dr.fillDirective(n)
@@ -150,7 +162,7 @@ func (dr *drafter) routes(lines []*Line) (nodes []*node, err error) {
 }
 
 func (dr *drafter) invokesUnseen(n *node) bool {
-	return dr.hasGaps && n.name() == "invoke" && len(n.tokens) > 1 && !dr.namedRoutes["&("+n.tokens[len(n.tokens)-1].Text+")"]
+	return dr.gaps != nil && n.name() == "invoke" && len(n.tokens) > 1 && !dr.namedRoutes["&("+n.tokens[len(n.tokens)-1].Text+")"]
 }
 
 var routeBlocks = []string{"handle", "handle_path", "handle_errors", "route"}
@@ -172,10 +184,10 @@ func (dr *drafter) fillDirective(n *node) (err error) {
 }
 
 // options is for the block of a directive or of a global option. A directive's may hold routes for a response.
-func (dr *drafter) options(lines []*Line, mayHoldRoutes bool) (nodes []*node, err error) {
+func (dr *drafter) options(lines []*source.Statement, mayHoldRoutes bool) (nodes []*node, err error) {
 	for _, line := range lines {
 		// With more words, it may be a user's name or a header's.
-		if len(line.tokens) == 1 && dr.isUnset(line.name()) {
+		if len(line.Tokens) == 1 && dr.isUnset(nameOf(line)) {
 			dr.leaveOut(line)
 			continue
 		}
@@ -192,4 +204,9 @@ func (dr *drafter) options(lines []*Line, mayHoldRoutes bool) (nodes []*node, er
 		nodes = append(nodes, n)
 	}
 	return nodes, nil
+}
+
+// isRouteBlock reports whether the lines in a block are directives.
+func isRouteBlock(line *source.Statement) bool {
+	return line.Parent == nil || slices.Contains(routeBlocks, line.Name())
 }

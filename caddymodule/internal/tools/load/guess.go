@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
 const (
@@ -26,8 +28,8 @@ func stemOf(name string) string {
 }
 
 // fillUnset puts into a line's Words a value for each unset variable, of the form that its place needs.
-func (l *loader) fillUnset(line *Line) {
-	written := textsOf(line.tokens)
+func (l *loader) fillUnset(line *source.Statement) {
+	written := textsOf(line.Tokens)
 	for i, word := range written {
 		at := position{line: line, earlier: written[:i], isLast: i == len(written)-1}
 		if at.takesHost() || at.takesAddress() {
@@ -35,7 +37,7 @@ func (l *loader) fillUnset(line *Line) {
 		}
 		line.Words[i] = l.replaceUnset(word, func(u use) string {
 			value := at.guess(u, strconv.Itoa(firstPort+l.unset[u.name]%portCount))
-			l.standInAt(line, StandIn{Kind: Variable, Name: u.name, Value: value})
+			l.standInAt(line.Place, StandIn{Kind: Variable, Name: u.name, Value: value})
 			return value
 		})
 		// What is left of 10.{$NET}.0.0/16 says nothing of its range.
@@ -61,7 +63,7 @@ func (l *loader) withPlaceholdersAsVariables(word string) string {
 
 // A position is that of a word in its line.
 type position struct {
-	line    *Line
+	line    *source.Statement
 	earlier []string
 	isLast  bool
 }

@@ -12,16 +12,18 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
 // A scope is the import that lines are being read for. The main file has the zero scope.
 type scope struct {
-	imports []Place
+	imports []source.Place
 	// origin names the snippet or the file.
 	origin string
 	args   []string
 	// block is that of the import line, as written, and outer the scope in which it stands.
-	block []*Line
+	block []*source.Statement
 	outer *scope
 }
 
@@ -38,14 +40,14 @@ func (s scope) isInside(origin string) bool {
 const maxLines = 500_000
 
 // expand returns copies of lines, with what they import in its place.
-func (l *loader) expand(written []*Line, in scope, depth int) (lines []*Line, err error) {
+func (l *loader) expand(written []*source.Statement, in scope, depth int) (lines []*source.Statement, err error) {
 	for _, line := range written {
 		l.lineCount++
 		switch {
 		case l.lineCount > maxLines:
-			return nil, line.errorf("with its imports, the config has more than %d lines", maxLines)
+			return nil, line.Errorf("with its imports, the config has more than %d lines", maxLines)
 		case depth > maxDepth || len(in.imports) > maxDepth:
-			return nil, line.errorf("blocks or imports are nested more than %d deep", maxDepth)
+			return nil, line.Errorf("blocks or imports are nested more than %d deep", maxDepth)
 		}
 		expanded, err := l.expandLine(line, in, depth)
 		if err != nil {
@@ -61,25 +63,27 @@ var (
 	blockPlaceholder = regexp.MustCompile(`^\{block(?:s\.(.*))?\}$`)
 )
 
-func (l *loader) expandLine(written *Line, in scope, depth int) ([]*Line, error) {
-	if depth == 0 && len(written.tokens) == 1 && written.HasBlock && snippetName.MatchString(written.name()) {
+func (l *loader) expandLine(written *source.Statement, in scope, depth int) ([]*source.Statement, error) {
+	if depth == 0 && len(written.Tokens) == 1 && written.HasBlock && snippetName.MatchString(nameOf(written)) {
 		return nil, l.defineSnippet(written)
 	}
 	line := new(*written)
 	line.Imports = in.imports
-	var placed []*Line
+	var placed []*source.Statement
 	if in.outer != nil {
-		line.tokens, placed = in.fill(written.tokens)
-		line.IsVerbatim = line.IsVerbatim && slices.Equal(textsOf(line.tokens), textsOf(written.tokens))
+		line.Tokens, placed = in.fill(written.Tokens)
+		line.IsVerbatim = line.IsVerbatim && slices.Equal(textsOf(line.Tokens), textsOf(written.Tokens))
 	}
-	var lines []*Line
+	var lines []*source.Statement
 	var err error
 	switch {
-	case line.name() == "import":
+	case nameOf(line) == "import":
 		lines, err = l.expandImport(line, in, depth)
-	case line.tokens != nil || line.HasBlock:
+	case line.Tokens != nil || line.HasBlock:
+		known := len(l.gaps)
 		line.Block, err = l.expand(written.Block, in, depth+1)
-		lines = []*Line{line}
+		line.Unseen = slices.Clip(l.gaps[known:])
+		lines = []*source.Statement{line}
 	}
 	if err != nil || placed == nil {
 		return lines, err
@@ -88,17 +92,17 @@ func (l *loader) expandLine(written *Line, in scope, depth int) ([]*Line, error)
 	return append(lines, placed...), err
 }
 
-func (l *loader) defineSnippet(line *Line) error {
-	name := snippetName.FindStringSubmatch(line.name())[1]
+func (l *loader) defineSnippet(line *source.Statement) error {
+	name := snippetName.FindStringSubmatch(nameOf(line))[1]
 	if _, isDefined := l.snippets[name]; isDefined {
-		return line.errorf("the snippet %s is defined twice", name)
+		return line.Errorf("the snippet %s is defined twice", name)
 	}
 	l.snippets[name] = line.Block
 	return nil
 }
 
 // fill puts the import's arguments into a line. It takes out {block} and {blocks.NAME}, and returns their lines.
-func (s scope) fill(written []caddyfile.Token) (tokens []caddyfile.Token, placed []*Line) {
+func (s scope) fill(written []caddyfile.Token) (tokens []caddyfile.Token, placed []*source.Statement) {
 	for _, token := range written {
 		if match := blockPlaceholder.FindStringSubmatch(token.Text); match != nil {
 			placed = append(placed, s.blockNamed(match[1])...)
@@ -112,19 +116,19 @@ func (s scope) fill(written []caddyfile.Token) (tokens []caddyfile.Token, placed
 	return tokens, placed
 }
 
-func (s scope) blockNamed(name string) []*Line {
+func (s scope) blockNamed(name string) []*source.Statement {
 	if name == "" {
 		return s.block
 	}
 	for _, line := range slices.Backward(s.block) {
-		if line.name() != name {
+		if nameOf(line) != name {
 			continue
 		}
-		if len(line.tokens) == 1 {
+		if len(line.Tokens) == 1 {
 			return line.Block
 		}
-		rest := &Line{Place: line.Place, LastLine: line.Line, tokens: line.tokens[1:]}
-		return append([]*Line{rest}, line.Block...)
+		rest := &source.Statement{Place: line.Place, Origin: line.Origin, LastOwnLine: line.Line, LastLine: line.Line, Tokens: line.Tokens[1:]}
+		return append([]*source.Statement{rest}, line.Block...)
 	}
 	return nil
 }
@@ -165,18 +169,18 @@ func numberOr(digits string, fallback int) int {
 	return fallback
 }
 
-func (l *loader) expandImport(line *Line, in scope, depth int) (lines []*Line, err error) {
-	words := textsOf(line.tokens)
+func (l *loader) expandImport(line *source.Statement, in scope, depth int) (lines []*source.Statement, err error) {
+	words := textsOf(line.Tokens)
 	if len(words) < 2 || words[1] == "" {
-		return nil, line.errorf("import needs a file or a snippet")
+		return nil, line.Errorf("import needs a file or a snippet")
 	}
 	origins, err := l.find(line, words[1])
 	if err != nil {
-		return nil, line.errorf("import %s: %w", words[1], err)
+		return nil, line.Errorf("import %s: %w", words[1], err)
 	}
 	for _, found := range origins {
 		if in.isInside(found.name) {
-			return nil, line.errorf("%s imports itself", found.name)
+			return nil, line.Errorf("%s imports itself", found.name)
 		}
 		inner := scope{
 			imports: append(slices.Clip(in.imports), line.Place), origin: found.name,
@@ -194,10 +198,10 @@ func (l *loader) expandImport(line *Line, in scope, depth int) (lines []*Line, e
 // An origin is a snippet or a file.
 type origin struct {
 	name  string
-	lines []*Line
+	lines []*source.Statement
 }
 
-func (l *loader) find(line *Line, pattern string) (origins []origin, err error) {
+func (l *loader) find(line *source.Statement, pattern string) (origins []origin, err error) {
 	if lines, isSnippet := l.snippets[pattern]; isSnippet {
 		return []origin{{"(" + pattern + ")", lines}}, nil
 	}
@@ -210,8 +214,7 @@ func (l *loader) find(line *Line, pattern string) (origins []origin, err error) 
 		return nil, err
 	}
 	if files == nil {
-		l.hasGaps = true
-		l.standInAt(line, StandIn{Kind: Import, Name: pattern})
+		l.noteGap(line, StandIn{Kind: Import, Name: pattern})
 	}
 	for _, file := range files {
 		lines, err := l.parseImported(file)
@@ -233,22 +236,27 @@ func filesMatching(pattern, dir string) ([]string, error) {
 		// As in a shell, * leaves out hidden files.
 		isHidden := strings.HasPrefix(filepath.Base(pattern), "*") && strings.HasPrefix(filepath.Base(file), ".")
 		if !isHidden {
-			files = append(files, file)
+			files = append(files, shortName(file))
 		}
 	}
 	return files, err
 }
 
-func (l *loader) parseImported(file string) ([]*Line, error) {
-	if _, isRead := l.files[file]; !isRead {
-		if info, err := os.Stat(file); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
-			return nil, errors.New("it is a pipe, which may never end")
-		}
-		text, err := readFile(file)
-		if err != nil {
-			return nil, err
-		}
-		l.files[file] = text
+func (l *loader) parseImported(name string) ([]*source.Statement, error) {
+	if _, isRead := l.files[name]; isRead {
+		return l.parse(name)
 	}
-	return l.parse(file)
+	if info, err := os.Stat(name); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
+		return nil, errors.New("it is a pipe, which may never end")
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	l.files[name], err = readText(name, file)
+	if err != nil {
+		return nil, err
+	}
+	return l.parse(name)
 }

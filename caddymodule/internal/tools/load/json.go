@@ -9,6 +9,8 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
 // checkJSON finds the unknown fields, the nulls and the missing modules anywhere in a JSON
@@ -18,7 +20,7 @@ func (l *loader) checkJSON(file string) error {
 	var config caddy.Config
 	err := json.Unmarshal([]byte(text), new(json.RawMessage))
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return placeAt(file, text, int(syntax.Offset)-1).errorf("%w", err)
+		return source.NewFile(file, text).PlaceAt(int(syntax.Offset)-1).Errorf("%w", err)
 	}
 	err = caddy.StrictUnmarshalJSON(caddy.RemoveMetaFields([]byte(text)), &config)
 	if err == nil {
@@ -28,10 +30,6 @@ func (l *loader) checkJSON(file string) error {
 		return fmt.Errorf("%s: %w", file, err)
 	}
 	return nil
-}
-
-func placeAt(file, text string, offset int) Place {
-	return Place{file, 1 + strings.Count(text[:max(offset, 0)], "\n")}
 }
 
 type jsonChecker struct {
@@ -128,14 +126,14 @@ func (c jsonChecker) noteMissing(id, namespace, name string) error {
 		return fmt.Errorf("%s: %q is no module's name", namespace, name)
 	}
 	text := c.files[c.file]
-	wanted := StandIn{Kind: Option, Name: id, Place: placeAt(c.file, text, strings.Index(text, `"`+name+`"`))}
+	wanted := StandIn{Kind: Option, Name: id}
 	switch namespace {
 	case "http.handlers":
 		wanted.Kind, wanted.Name = Directive, name
 	case "http.matchers":
 		wanted.Kind, wanted.Name = Matcher, name
 	}
-	c.standIn(wanted)
+	c.standInAt(source.NewFile(c.file, text).PlaceAt(strings.Index(text, `"`+name+`"`)), wanted)
 	return nil
 }
 

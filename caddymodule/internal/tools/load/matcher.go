@@ -8,6 +8,8 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
 // MatcherName is the name of UnknownMatcher in a config.
@@ -84,7 +86,7 @@ func (dr *drafter) fillMatcherSet(set *node) error {
 
 // unknownMatcherIn returns the name for an UnknownMatcher, or "" if Caddy can have the matcher as it is.
 func (dr *drafter) unknownMatcherIn(n *node, start int) (string, error) {
-	written := n.line.tokens[start:]
+	written := n.line.Tokens[start:]
 	name := written[0].Text
 	isExpression := written[0].Quoted() || name == "expression"
 	// No guess is sure to fit into an expression, or to be a matcher's name.
@@ -95,9 +97,17 @@ func (dr *drafter) unknownMatcherIn(n *node, start int) (string, error) {
 	if isExpression || HasModule("http.matchers."+name) || !isPluginName(name) {
 		return "", nil
 	}
-	if meant := likelyMeant(name, moduleNames("http.matchers")); meant != "" {
-		return "", n.line.errorf("unrecognized matcher: %s; did you mean %s?", name, meant)
+	if isDirective(name) {
+		return "", n.line.Errorf("unrecognized matcher: %s; that is a directive, and no site's address starts with @", name)
 	}
-	dr.standInAt(n.line, StandIn{Kind: Matcher, Name: name})
+	if meant := likelyMeant(name, moduleNames("http.matchers")); meant != "" {
+		return "", n.line.Errorf("unrecognized matcher: %s; did you mean %s?", name, meant)
+	}
+	dr.standInAt(n.line.Place, StandIn{Kind: Matcher, Name: name})
 	return name, nil
+}
+
+// unseenMatcher defines an @name that a missing import may have defined.
+func unseenMatcher(use *source.Statement, name string) *node {
+	return newNode(use, name, MatcherName, name)
 }

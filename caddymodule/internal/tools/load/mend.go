@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
 // harmless are the directives on which no route depends. Any line of theirs may be left out.
@@ -23,7 +25,7 @@ func (l *loader) mend(d *draft) error {
 	m := mender{loader: l}
 	for _, n := range d.options {
 		alone := func() *draft {
-			return &draft{options: append(slices.Clip(m.options), n), blocks: []*node{trialSite()}}
+			return &draft{options: append(slices.Clip(m.options), n), blocks: []*node{emptySite()}}
 		}
 		isKept, err := m.mendLine(n, n.name() != "order", alone)
 		if err != nil {
@@ -48,9 +50,9 @@ func (m *mender) mendRoutesIn(parent *node) error {
 		isKept := true
 		var err error
 		// These two are whole only beside the lines that use them, or that they use.
-		needsOthers := strings.HasPrefix(n.name(), "@") || n.name() == "invoke"
+		needsOthers := n.definesMatcher() || n.name() == "invoke"
 		if parent.holdsRoutes && !needsOthers {
-			isKept, err = m.mendLine(n, slices.Contains(harmless, n.name()), func() *draft { return m.trialOf(n) })
+			isKept, err = m.mendLine(n, slices.Contains(harmless, n.name()), func() *draft { return m.isolate(n) })
 		}
 		if err == nil {
 			err = m.mendRoutesIn(n)
@@ -66,9 +68,9 @@ func (m *mender) mendRoutesIn(parent *node) error {
 	return nil
 }
 
-// trialOf returns a config that has just one directive, and the matchers that it names.
-func (m *mender) trialOf(directive *node) *draft {
-	site := trialSite()
+// isolate returns a config that has just one directive, and the matchers that it names.
+func (m *mender) isolate(directive *node) *draft {
+	site := emptySite()
 	site.block = []*node{directive}
 	for _, name := range matchersNamedIn(directive) {
 		site.block = append(site.block, newNode(directive.line, name, "path", "/"))
@@ -77,8 +79,8 @@ func (m *mender) trialOf(directive *node) *draft {
 	return &draft{options: append(slices.Clip(m.options), order), blocks: []*node{site}}
 }
 
-func trialSite() *node {
-	return newNode(new(Line), "trial.invalid")
+func emptySite() *node {
+	return newNode(new(source.Statement), "site.invalid")
 }
 
 func matchersNamedIn(n *node) (names []string) {
@@ -98,12 +100,12 @@ func matchersNamedIn(n *node) (names []string) {
 
 var missingModule = regexp.MustCompile(`module not registered: ([^\s,']+)|unrecognized global option: (\S+)`)
 
-// mendLine changes n until Caddy accepts the trial that holds it. Each round takes a word or a line away.
-func (m *mender) mendLine(n *node, isHarmless bool, trial func() *draft) (isKept bool, err error) {
+// mendLine changes n until Caddy accepts a draft that holds it alone. Each round takes a word or a line away.
+func (m *mender) mendLine(n *node, isHarmless bool, alone func() *draft) (isKept bool, err error) {
 	var first *failure
 	hasLostLine := false
 	for {
-		_, failed := setUp(trial(), withoutRoutes)
+		_, failed := setUp(alone(), withoutRoutes)
 		if failed == nil {
 			return true, nil
 		}
@@ -142,17 +144,17 @@ func (m *mender) culpritOf(failed *failure, n *node) *node {
 }
 
 func (m *mender) hasVariables(n *node) bool {
-	return m.unsetIn(textsOf(n.line.tokens)...) != nil
+	return m.unsetIn(textsOf(n.line.Tokens)...) != nil
 }
 
 // blankVariables gives up the guesses in a line, and reads it as Caddy would. It is false if that changes nothing.
 func (m *mender) blankVariables(n *node) bool {
-	if n.isBlanked || !m.hasVariables(n) || n.name() != n.line.name() {
+	if n.isBlanked || !m.hasVariables(n) || n.name() != nameOf(n.line) {
 		return false
 	}
 	n.isBlanked = true
 	n.tokens = nil
-	for i, token := range n.line.tokens {
+	for i, token := range n.line.Tokens {
 		isGone := m.isUnset(token.Text)
 		token.Text = m.withoutUnset(token.Text)
 		n.line.Words[i] = token.Text
@@ -160,8 +162,8 @@ func (m *mender) blankVariables(n *node) bool {
 			n.tokens = append(n.tokens, token)
 		}
 	}
-	for _, s := range n.line.StandIns {
-		if s.Place == n.line.Place {
+	for _, s := range m.standIns {
+		if s.Kind == Variable && s.Place == n.line.Place {
 			s.Value = ""
 		}
 	}
@@ -171,12 +173,12 @@ func (m *mender) blankVariables(n *node) bool {
 // noteLeftOut says nothing of a line that may only fail for the loss of another, as resolvers does without dns.
 func (m *mender) noteLeftOut(n *node, failed *failure, followsLoss bool) {
 	if match := missingModule.FindStringSubmatch(failed.reason); match != nil {
-		m.standInAt(n.line, StandIn{Kind: Option, Name: match[1] + match[2]})
+		m.standInAt(n.line.Place, StandIn{Kind: Option, Name: match[1] + match[2]})
 		return
 	}
 	isEmptied := n.line.HasBlock && len(n.block) == 0
 	if !followsLoss && !isEmptied && !m.hasVariables(n) {
-		m.standInAt(n.line, StandIn{Kind: Option, Name: n.name(), refusal: failed.reason})
+		m.standInAt(n.line.Place, StandIn{Kind: Option, Name: n.name(), refusal: failed.reason})
 	}
 }
 

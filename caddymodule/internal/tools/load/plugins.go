@@ -11,6 +11,8 @@ import (
 	"github.com/caddyserver/caddy/v2/caddyconfig"
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
 const phpServer = "php_server"
@@ -51,13 +53,13 @@ func isPluginName(word string) bool {
 func (dr *drafter) fillAbsent(n *node) error {
 	name := n.name()
 	if !isPluginName(name) {
-		return n.line.errorf("unrecognized directive: %s; if it is a site's address, the site before it needs braces", name)
+		return n.line.Errorf("unrecognized directive: %s; if it is a site's address, the site before it needs braces", name)
 	}
 	if meant := likelyMeant(name, caddysDirectives); meant != "" && !slices.Contains(dr.ordered, name) {
-		return n.line.errorf("unrecognized directive: %s; did you mean %s?", name, meant)
+		return n.line.Errorf("unrecognized directive: %s; did you mean %s?", name, meant)
 	}
 	if HasModule("http.handlers." + name) {
-		return n.line.errorf("unrecognized directive: %s; that is the name of a module, which only JSON takes", name)
+		return n.line.Errorf("unrecognized directive: %s; that is the name of a module, which only JSON takes", name)
 	}
 	n.tokens[0].Text = dr.absentDirective(n.line, name)
 	if name == phpServer {
@@ -90,8 +92,8 @@ func (dr *drafter) fillPHPServer(n *node) error {
 const absentPrefix = "stand-in:"
 
 // absentDirective returns the directive that stands for a plugin's. Each has its own, for `order` to place.
-func (dr *drafter) absentDirective(line *Line, name string) string {
-	standIn := dr.standInAt(line, StandIn{Kind: Directive, Name: name})
+func (dr *drafter) absentDirective(line *source.Statement, name string) string {
+	standIn := dr.standInAt(line.Place, StandIn{Kind: Directive, Name: name})
 	if !slices.Contains(dr.absent, name) {
 		dr.absent = append(dr.absent, name)
 		register(absentPrefix+name, parserOf(standIn.HandlerName()))
@@ -103,7 +105,7 @@ func (dr *drafter) absentDirective(line *Line, name string) string {
 func (dr *drafter) usualOrder() (options []*node) {
 	for _, name := range dr.absent {
 		where := strings.Fields(cmp.Or(plugins[name].order, otherOrder))
-		options = append(options, newNode(new(Line), append([]string{"order", absentPrefix + name}, where...)...))
+		options = append(options, newNode(new(source.Statement), append([]string{"order", absentPrefix + name}, where...)...))
 	}
 	return options
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
 // caddysDirectives are the names of which a typo is an error. Caddy does not export its list.
@@ -44,7 +46,7 @@ func isDirective(name string) bool {
 
 // isRegistered asks Caddy, which gives an order only to a directive that it has.
 func isRegistered(name string) bool {
-	_, failed := setUp(&draft{options: []*node{newNode(new(Line), "order", name, "first")}}, inFull)
+	_, failed := setUp(&draft{options: []*node{newNode(new(source.Statement), "order", name, "first")}}, inFull)
 	return failed == nil
 }
 

@@ -16,16 +16,15 @@ package load
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
 // Stdin is the name of a config that is read from standard input.
@@ -39,34 +38,29 @@ type Source struct {
 	IsJSON bool
 	// Blocks are the global options, which have no words, the named routes and the
 	// sites of a Caddyfile, with its snippets and imports in their places.
-	Blocks []*Line
+	Blocks []*source.Statement
 	// StandIns has one for each thing that is lacking.
 	StandIns []*StandIn
 	// JSON is the config for Caddy. It may name handlers and matchers that this binary lacks.
 	JSON []byte
-}
 
-// A Place is a line of a file.
-type Place struct {
-	File string
-	Line int
-}
-
-func (p Place) String() string {
-	return fmt.Sprintf("%s:%d", p.File, p.Line)
-}
-
-func (p Place) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s: %w", p, fmt.Errorf(format, args...))
+	draft *draft
 }
 
 // File loads a Caddyfile or a JSON config.
 func File(name string) (*Source, error) {
-	text, err := readFile(name)
+	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
 	}
-	return newLoader(map[string]string{name: text}).load(name)
+	defer func() { _ = file.Close() }()
+	return Read(shortName(name), file)
+}
+
+// shortName leaves out the working directory.
+func shortName(file string) string {
+	directory, _ := os.Getwd() // without it, names stay long
+	return strings.TrimPrefix(file, directory+string(filepath.Separator))
 }
 
 // Read loads the config that r holds. Its imports are relative to the directory of name.
@@ -85,15 +79,6 @@ func Text(name string, content []byte) (*Source, error) {
 
 const maxFileSize = 64 << 20
 
-func readFile(name string) (string, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	return readText(name, file)
-}
-
 func readText(name string, r io.Reader) (string, error) {
 	content, err := io.ReadAll(io.LimitReader(r, maxFileSize+1))
 	switch {
@@ -107,29 +92,24 @@ func readText(name string, r io.Reader) (string, error) {
 	return strings.TrimPrefix(string(content), "\uFEFF"), nil
 }
 
-// An Edit replaces the lines First to Last of a file. With a Last of First-1, it inserts before First.
-type Edit struct {
-	File        string
-	First, Last int
-	Text        string
-}
-
 // Edited loads the config again from memory, with edits that do not overlap. If keep
 // is not nil, the sites of a Caddyfile for whose addresses it is false are left out.
-func (s *Source) Edited(edits []Edit, keep func(addresses []string) bool) (*Source, error) {
-	files := maps.Clone(s.Files)
-	lastFirst := func(a, b Edit) int { return cmp.Or(b.First-a.First, b.Last-a.Last) }
-	for _, edit := range slices.SortedStableFunc(slices.Values(edits), lastFirst) {
-		text, isKnown := files[edit.File]
-		lines := strings.Split(text, "\n")
-		if !isKnown || edit.First < 1 || edit.Last < edit.First-1 || edit.Last > len(lines) {
-			return nil, fmt.Errorf("%s has no lines %d to %d", edit.File, edit.First, edit.Last)
-		}
-		files[edit.File] = strings.Join(slices.Replace(lines, edit.First-1, edit.Last, edit.Text), "\n")
+func (s *Source) Edited(edits []source.Edit, keep func(addresses []string) bool) (*Source, error) {
+	files, err := source.Apply(edits, s.Files)
+	if err != nil {
+		return nil, err
 	}
 	l := newLoader(files)
 	l.keep = keep
 	return l.load(s.Name)
+}
+
+// AddOption returns the patch that makes a line the last of a Caddyfile's global options.
+func (s *Source) AddOption(line string) source.Patch {
+	if len(s.Blocks) == 0 || !isBareBlock(s.Blocks[0]) {
+		return source.Patch{}
+	}
+	return s.Blocks[0].AddOption(line)
 }
 
 // A loader holds the state of one load.
@@ -140,18 +120,18 @@ type loader struct {
 	standInFor map[lack]*StandIn
 
 	// parsed holds the lines of each file, and snippets those of each snippet, as written.
-	parsed, snippets map[string][]*Line
+	parsed, snippets map[string][]*source.Statement
 	lineCount        int
 	// unset numbers the variables that have no value.
 	unset map[string]int
-	// hasGaps means that an import or a variable may have held lines which we cannot see.
-	hasGaps bool
+	// gaps are the imports and variables that may have held lines which we cannot see.
+	gaps []source.Gap
 }
 
 func newLoader(files map[string]string) *loader {
 	return &loader{
 		files: files, standInFor: map[lack]*StandIn{},
-		parsed: map[string][]*Line{}, snippets: map[string][]*Line{}, unset: map[string]int{},
+		parsed: map[string][]*source.Statement{}, snippets: map[string][]*source.Statement{}, unset: map[string]int{},
 	}
 }
 
@@ -167,39 +147,39 @@ func (l *loader) load(name string) (*Source, error) {
 	if strings.TrimSpace(text) == "" {
 		return nil, fmt.Errorf("%s: the file is empty", name)
 	}
-	source := &Source{Name: name, Files: l.files}
-	source.IsJSON = filepath.Ext(name) == ".json" || startsAsJSON.MatchString(text) || json.Valid([]byte(text))
+	s := &Source{Name: name, Files: l.files}
+	s.IsJSON = filepath.Ext(name) == ".json" || startsAsJSON.MatchString(text) || json.Valid([]byte(text))
 	var err error
-	if source.IsJSON {
-		source.JSON = []byte(text)
+	if s.IsJSON {
+		s.JSON = []byte(text)
 		err = l.checkJSON(name)
 	} else {
-		source.Blocks, source.JSON, err = l.adaptCaddyfile(name)
+		err = l.adaptCaddyfile(s)
 	}
 	if err != nil {
 		return nil, err
 	}
-	source.StandIns = l.sortedStandIns(name)
-	return source, nil
+	s.StandIns = l.sortedStandIns(name)
+	return s, nil
 }
 
-func (l *loader) adaptCaddyfile(name string) (blocks []*Line, adapted []byte, err error) {
-	written, err := l.parse(name)
+func (l *loader) adaptCaddyfile(s *Source) error {
+	written, err := l.parse(s.Name)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	lines, err := l.expand(written, scope{}, 0)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	blocks, err = l.groupIntoBlocks(lines)
+	s.Blocks, err = l.groupIntoBlocks(lines)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	d, err := l.draft(blocks)
+	s.draft, err = l.draft(s.Blocks)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	adapted, err = l.adapt(name, d)
-	return blocks, adapted, err
+	s.JSON, err = l.adapt(s.Name, s.draft)
+	return err
 }

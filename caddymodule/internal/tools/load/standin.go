@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
 // A Kind is a sort of thing that a config needs, and this machine lacks.
@@ -34,7 +36,7 @@ type StandIn struct {
 	// Value is what a Variable is taken to be where it is first used. Other uses may need another form.
 	Value string
 	// Place is that of the first use.
-	Place
+	source.Place
 
 	// refusal is what Caddy has against an Option, if that is not a missing module.
 	refusal string
@@ -95,8 +97,9 @@ type lack struct {
 	name string
 }
 
-// standIn returns the one stand-in for a thing, and records it at its first use.
-func (l *loader) standIn(wanted StandIn) *StandIn {
+// standInAt returns the one stand-in for a thing, and records it at its first use.
+func (l *loader) standInAt(place source.Place, wanted StandIn) *StandIn {
+	wanted.Place = place
 	key := lack{wanted.Kind, wanted.Name}
 	if known := l.standInFor[key]; known != nil {
 		return known
@@ -106,14 +109,14 @@ func (l *loader) standIn(wanted StandIn) *StandIn {
 	return &wanted
 }
 
-// standInAt is standIn for a line of a Caddyfile, which then lists it.
-func (l *loader) standInAt(line *Line, wanted StandIn) *StandIn {
-	wanted.Place = line.Place
-	s := l.standIn(wanted)
-	if !slices.Contains(line.StandIns, s) {
-		line.StandIns = append(line.StandIns, s)
+// noteGap is standInAt for what may have held any lines.
+func (l *loader) noteGap(line *source.Statement, wanted StandIn) {
+	gap := source.Gap{Place: line.Place, Name: l.standInAt(line.Place, wanted).Subject()}
+	l.gaps = append(l.gaps, gap)
+	if line.Parent != nil && isRouteBlock(line.Parent) {
+		block := line.Outermost()
+		block.Unseen = append(block.Unseen, gap)
 	}
-	return s
 }
 
 // sortedStandIns puts those of the main file first.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
 func loadLines(config string) (*load.Source, error) {
@@ -45,13 +46,13 @@ func TestWhatIsLackingGetsAStandIn(t *testing.T) {
 		{"respond /a 403 | &(n) { abort } | invoke n", "&(n) { abort } | :443 { respond /a 403 | invoke n }", "1 :443"},
 		{"{ | debug } | @m path /a | abort @m", "{ | debug } | :443 { @m path /a | abort @m }", "4 :443"},
 	} {
-		source, err := loadLines(test.config)
+		loaded, err := loadLines(test.config)
 		if err != nil {
 			t.Errorf("%s: %v", test.config, err)
 			continue
 		}
 		var got []string
-		for _, s := range source.StandIns {
+		for _, s := range loaded.StandIns {
 			got = append(got, fmt.Sprint(s.Line, " ", s.Name))
 		}
 		if strings.Join(got, ", ") != test.want {
@@ -62,8 +63,8 @@ func TestWhatIsLackingGetsAStandIn(t *testing.T) {
 		}
 		like, err := loadLines(test.like)
 		testbed.Must(t, err)
-		if string(source.JSON) != string(like.JSON) || like.StandIns != nil {
-			t.Errorf("%s\ngot  %s\nwant %s", test.config, source.JSON, like.JSON)
+		if string(loaded.JSON) != string(like.JSON) || like.StandIns != nil {
+			t.Errorf("%s\ngot  %s\nwant %s", test.config, loaded.JSON, like.JSON)
 		}
 	}
 }
@@ -75,10 +76,10 @@ func TestAnAbsentDirectiveRunsWhereThePluginWould(t *testing.T) {
 		"order coraza_waf after normalize_url": "normalize_url waf rate_limit authentication static_response other reverse_proxy",
 		"order other before rate_limit":        "waf normalize_url other rate_limit authentication static_response reverse_proxy",
 	} {
-		source, err := loadLines("{ | " + options + " } | " + site)
+		loaded, err := loadLines("{ | " + options + " } | " + site)
 		testbed.Must(t, err)
 		var got []string
-		for _, rest := range strings.Split(string(source.JSON), `"handler":"`)[1:] {
+		for _, rest := range strings.Split(string(loaded.JSON), `"handler":"`)[1:] {
 			got = append(got, rest[:strings.IndexByte(rest, '"')])
 		}
 		if strings.Join(got, " ") != want {
@@ -135,14 +136,14 @@ func TestMistakesAreErrors(t *testing.T) {
 }
 
 func TestAnOrderedNameIsNoTypo(t *testing.T) {
-	source, err := loadLines("{ | order roots first } | :80 { roots }")
-	if err != nil || source.StandIns[0].Name != "roots" {
+	loaded, err := loadLines("{ | order roots first } | :80 { roots }")
+	if err != nil || loaded.StandIns[0].Name != "roots" {
 		t.Errorf("got %v", err)
 	}
 }
 
 // outline shows each line that has words as its places, its last line and its words.
-func outline(lines []*load.Line) (shown []string) {
+func outline(lines []*source.Statement) (shown []string) {
 	for _, line := range lines {
 		shown = append(shown, fmt.Sprint(line.Imports, line.Place, "-", line.LastLine, line.Words, line.IsVerbatim))
 		shown = append(shown, outline(line.Block)...)
@@ -154,7 +155,7 @@ func TestLinesKeepTheirPlaces(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv("NU_LINES", "vars a 1\n\nvars b 2")
 	testbed.WriteFile(t, ".", "etc/rules", "\uFEFF\r\nimport deny /b\r\n")
-	source, err := load.File(testbed.WriteFile(t, "etc", "Caddyfile", strings.Join([]string{
+	loaded, err := load.File(testbed.WriteFile(t, "etc", "Caddyfile", strings.Join([]string{
 		"(deny) {", "respond {args[0]} 403", "}",
 		"a.test,", "b.test {",
 		"{$NU_LINES}",
@@ -175,7 +176,7 @@ func TestLinesKeepTheirPlaces(t *testing.T) {
 		"[] etc/Caddyfile:13-15 [cache] true",
 		"[] etc/Caddyfile:14-14 [ttl {$NU_UNSET}] false",
 	}
-	if got := outline(source.Blocks); !slices.Equal(got, want) {
+	if got := outline(loaded.Blocks); !slices.Equal(got, want) {
 		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 }
@@ -183,20 +184,20 @@ func TestLinesKeepTheirPlaces(t *testing.T) {
 func TestEditsAreMadeInMemory(t *testing.T) {
 	t.Chdir(t.TempDir())
 	testbed.WriteFile(t, ".", "rules", "header A 1\nheader B 2\nheader C 3")
-	source, err := loadLines("a.test { import rules } | b.test { abort }")
+	loaded, err := loadLines("a.test { import rules } | b.test { abort }")
 	testbed.Must(t, err)
 	testbed.WriteFile(t, ".", "rules", "}")
-	edited, err := source.Edited([]load.Edit{
+	edited, err := loaded.Edited([]source.Edit{
 		{File: "rules", First: 1, Last: 0, Text: "vars a 1\nvars b 2"},
 		{File: "rules", First: 1, Last: 2, Text: "respond 204"},
 	}, func(addresses []string) bool { return addresses[0] == "a.test" })
 	testbed.Must(t, err)
 	like, err := loadLines("a.test { vars a 1 | vars b 2 | respond 204 | header C 3 }")
 	testbed.Must(t, err)
-	if string(edited.JSON) != string(like.JSON) || !strings.HasPrefix(source.Files["rules"], "header A") {
-		t.Errorf("got  %s\nwant %s\nthe original is now %q", edited.JSON, like.JSON, source.Files)
+	if string(edited.JSON) != string(like.JSON) || !strings.HasPrefix(loaded.Files["rules"], "header A") {
+		t.Errorf("got  %s\nwant %s\nthe original is now %q", edited.JSON, like.JSON, loaded.Files)
 	}
-	if _, err := source.Edited([]load.Edit{{File: "rules", First: 4, Last: 4}}, nil); err == nil {
+	if _, err := loaded.Edited([]source.Edit{{File: "rules", First: 4, Last: 4}}, nil); err == nil {
 		t.Error("a line past the end was edited")
 	}
 }

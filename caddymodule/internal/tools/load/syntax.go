@@ -9,37 +9,16 @@ import (
 	"strings"
 
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
-// A Line is one of a Caddyfile, with the block that it opens.
-type Line struct {
-	Place
-	// LastLine is that of the closing brace, or the line's own last.
-	LastLine int
-	// Words are unquoted and without the brace. Arguments and variables are filled in.
-	Words    []string
-	Block    []*Line
-	HasBlock bool
-	Parent   *Line
-	// Imports are the lines that brought this one here, the outermost first.
-	Imports []Place
-	// IsVerbatim is false if a word comes from an argument or a variable.
-	IsVerbatim bool
-	// StandIns are those for this line itself.
-	StandIns []*StandIn
-
-	// tokens still hold each {$NAME} that is not set.
-	tokens []caddyfile.Token
-	// isCramped means that the block starts on the line of its brace.
-	isCramped bool
-}
-
-// name is the first word as written, or "".
-func (line *Line) name() string {
-	if len(line.tokens) == 0 {
+// nameOf returns the first word as written, or "".
+func nameOf(line *source.Statement) string {
+	if len(line.Tokens) == 0 {
 		return ""
 	}
-	return line.tokens[0].Text
+	return line.Tokens[0].Text
 }
 
 func textsOf(tokens []caddyfile.Token) []string {
@@ -51,7 +30,7 @@ func textsOf(tokens []caddyfile.Token) []string {
 }
 
 // parse returns the lines of a file in l.files, as written.
-func (l *loader) parse(file string) ([]*Line, error) {
+func (l *loader) parse(file string) ([]*source.Statement, error) {
 	if lines, isParsed := l.parsed[file]; isParsed {
 		return lines, nil
 	}
@@ -61,19 +40,20 @@ func (l *loader) parse(file string) ([]*Line, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
-	p := parser{tokens: tokens, text: text, filledLines: strings.Split(text.filled, "\n")}
+	p := parser{file: source.NewFile(file, l.files[file]), tokens: tokens, text: text, filledLines: strings.Split(text.filled, "\n")}
 	lines, err := p.lines(0)
 	if err != nil {
 		return nil, err
 	}
 	if len(p.tokens) > 0 {
-		return nil, p.place().errorf("this } closes no block; a { needs a space before it")
+		return nil, p.place().Errorf("this } closes no block; a { needs a space before it")
 	}
 	l.parsed[file] = lines
 	return lines, nil
 }
 
 type parser struct {
+	file *source.File
 	// tokens are those yet to be read.
 	tokens      []caddyfile.Token
 	previous    caddyfile.Token
@@ -84,10 +64,10 @@ type parser struct {
 const maxDepth = 100
 
 // lines reads up to a closing brace, or the end.
-func (p *parser) lines(depth int) (lines []*Line, err error) {
+func (p *parser) lines(depth int) (lines []*source.Statement, err error) {
 	for len(p.tokens) > 0 && !p.isAt("}") {
 		line := p.words()
-		if p.isAt("{") && (line.tokens == nil || p.isOnSameLine()) {
+		if p.isAt("{") && (line.Tokens == nil || p.isOnSameLine()) {
 			if err := p.block(line, depth+1); err != nil {
 				return nil, err
 			}
@@ -97,38 +77,39 @@ func (p *parser) lines(depth int) (lines []*Line, err error) {
 	return lines, nil
 }
 
-func (p *parser) words() *Line {
-	line := &Line{Place: p.place()}
+func (p *parser) words() *source.Statement {
+	line := &source.Statement{Place: p.place(), Origin: p.file}
 	last := p.tokens[0].Line
 	for len(p.tokens) > 0 && !p.isAt("{") && !p.isAt("}") {
-		if line.tokens != nil && !p.isOnSameLine() {
+		if line.Tokens != nil && !p.isOnSameLine() {
 			break
 		}
-		line.tokens = append(line.tokens, p.next())
+		line.Tokens = append(line.Tokens, p.next())
 		last = p.previous.Line + p.previous.NumLineBreaks()
 	}
 	// The lexer gives the words behind a backslash the number of the line that they continue.
 	for last < len(p.filledLines) && strings.HasSuffix(strings.TrimSuffix(p.filledLines[last-1], "\r"), `\`) {
 		last++
 	}
-	line.LastLine = p.text.trueLine(last)
+	line.LastOwnLine = p.text.trueLine(last)
+	line.LastLine = line.LastOwnLine
 	line.IsVerbatim = !p.text.hasVariables(line.Line, line.LastLine)
 	return line
 }
 
-func (p *parser) block(line *Line, depth int) (err error) {
+func (p *parser) block(line *source.Statement, depth int) (err error) {
 	if depth > maxDepth {
-		return line.errorf("blocks are nested more than %d deep", maxDepth)
+		return line.Errorf("blocks are nested more than %d deep", maxDepth)
 	}
 	p.next()
 	line.HasBlock = true
-	line.isCramped = p.isOnSameLine()
+	line.IsCramped = p.isOnSameLine()
 	line.Block, err = p.lines(depth)
 	if err != nil {
 		return err
 	}
 	if len(p.tokens) == 0 {
-		return line.errorf("this block has no closing }")
+		return line.Errorf("this block has no closing }")
 	}
 	line.LastLine = p.place().Line
 	p.next()
@@ -141,8 +122,8 @@ func (p *parser) next() caddyfile.Token {
 	return p.previous
 }
 
-func (p *parser) place() Place {
-	return Place{p.tokens[0].File, p.text.trueLine(p.tokens[0].Line)}
+func (p *parser) place() source.Place {
+	return source.Place{File: p.tokens[0].File, Line: p.text.trueLine(p.tokens[0].Line)}
 }
 
 func (p *parser) isAt(brace string) bool {

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
 // variable is {$NAME} or {$NAME:default}.
@@ -121,9 +123,8 @@ func (l *loader) isUnset(word string) bool {
 }
 
 // leaveOut notes that a line is not loaded, since an unset variable hides what it is.
-func (l *loader) leaveOut(line *Line) {
-	l.hasGaps = true
-	for _, name := range l.unsetIn(textsOf(line.tokens)...) {
-		l.standInAt(line, StandIn{Kind: Variable, Name: name})
+func (l *loader) leaveOut(line *source.Statement) {
+	for _, name := range l.unsetIn(textsOf(line.Tokens)...) {
+		l.noteGap(line, StandIn{Kind: Variable, Name: name})
 	}
 }

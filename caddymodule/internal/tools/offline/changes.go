@@ -9,7 +9,7 @@ import (
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/options"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
 const directiveName = "normalize_url"
@@ -17,7 +17,7 @@ const directiveName = "normalize_url"
 // Changes are what a config is tried with.
 type Changes struct {
 	// Edits are made to the text, in memory.
-	Edits []load.Edit
+	Edits []source.Edit
 	// Keep, if set, chooses the sites of a Caddyfile to load. One site of many loads quickly.
 	Keep func(addresses []string) bool
 
@@ -40,20 +40,20 @@ func Enforce(o *options.Options) {
 // With returns another config, made from c.Source. So the changes that led to c are not kept,
 // but for those to its text. Without Edits and Keep, the two have their sites in the same order.
 func (c *Config) With(changes Changes) (_ *Config, err error) {
-	source := c.Source
+	loaded := c.Source
 	if changes.Edits != nil || changes.Keep != nil {
-		source, err = source.Edited(changes.Edits, changes.Keep)
+		loaded, err = loaded.Edited(changes.Edits, changes.Keep)
 		if err != nil {
 			return nil, err
 		}
 	}
 	b := &builder{changes: changes}
 	if changes.Prepend == nil {
-		return b.build(source)
+		return b.build(loaded)
 	}
 	plain := c
-	if source != c.Source || c.hasPrepended {
-		plain, err = New(source)
+	if loaded != c.Source || c.hasPrepended {
+		plain, err = New(loaded)
 		if err != nil {
 			return nil, err
 		}
@@ -64,7 +64,7 @@ func (c *Config) With(changes Changes) (_ *Config, err error) {
 			b.prepended[site.server.name] = append(b.prepended[site.server.name], prepended{site.own, directiveAsJSON(o)})
 		}
 	}
-	return b.build(source)
+	return b.build(loaded)
 }
 
 func directiveAsJSON(o *options.Options) json.RawMessage {
@@ -77,48 +77,16 @@ type prepended struct {
 	directive json.RawMessage
 }
 
-// prepend changes a server that is not yet provisioned, and returns the indexes of the routes that now start with a new directive.
-func prepend(server *caddyhttp.Server, all []prepended) (changed []int) {
+// prepend changes a server that is not yet provisioned.
+func prepend(server *caddyhttp.Server, all []prepended) {
 	var first caddyhttp.RouteList
 	for _, p := range all {
 		if p.to == nil {
 			first = caddyhttp.RouteList{{HandlersRaw: []json.RawMessage{p.directive}}}
-			changed = append(changed, 0)
+			continue
 		}
+		r := &server.Routes[p.to.Index]
+		r.HandlersRaw = slices.Insert(r.HandlersRaw, 0, p.directive)
 	}
 	server.Routes = append(first, server.Routes...)
-	for _, p := range all {
-		if p.to != nil {
-			i := len(first) + p.to.Index
-			server.Routes[i].HandlersRaw = slices.Insert(server.Routes[i].HandlersRaw, 0, p.directive)
-			changed = append(changed, i)
-		}
-	}
-	return changed
-}
-
-// listOwnSteps takes what prepend has returned.
-func (c *Config) listOwnSteps(s *server, changed []int) {
-	isNew := map[*route.Step]bool{}
-	for _, i := range changed {
-		isNew[s.table.Main.Routes[i].Steps[0]] = true
-	}
-	for _, r := range s.table.All {
-		for _, step := range r.Steps {
-			if !isNew[step] {
-				c.positions[step] = len(c.ownSteps)
-				c.ownSteps = append(c.ownSteps, step)
-			}
-		}
-	}
-}
-
-// Counterpart returns the step of another config that comes from the same handler of their common
-// text. It is nil for a directive that was prepended, and for configs whose texts differ.
-func (c *Config) Counterpart(step *route.Step, in *Config) *route.Step {
-	position, isOwn := c.positions[step]
-	if !isOwn || c.Source != in.Source {
-		return nil
-	}
-	return in.ownSteps[position]
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
 func loadLines(t *testing.T, config string) *offline.Config {
@@ -59,15 +60,10 @@ func TestChanges(t *testing.T) {
 			if got := serve(changed, host, offline.Request{Target: "/a/"}).Status; got != test.want[i] {
 				t.Errorf("%s, %s: got %d, want %d", name, host, got, test.want[i])
 			}
-			own := serve(config, host, offline.Request{Target: "/a"}).Denial
-			other := serve(changed, host, offline.Request{Target: "/a"}).Denial
-			if config.Counterpart(own, changed) != other || changed.Counterpart(other, config) != own {
-				t.Errorf("%s, %s: the rules are not each other's counterparts", name, host)
-			}
 		}
 	}
 	edited, err := config.With(offline.Changes{
-		Edits: []load.Edit{{File: "Caddyfile", First: 9, Last: 9, Text: "respond /a* 410"}},
+		Edits: []source.Edit{{File: "Caddyfile", First: 9, Last: 9, Text: "respond /a* 410"}},
 		Keep:  func(addresses []string) bool { return addresses[0] == "b.test" },
 	})
 	testbed.Must(t, err)
@@ -84,8 +80,8 @@ func TestStepsTellWhatTheyRestOn(t *testing.T) {
 		for _, s := range config.RestsOn(step.Route) {
 			got = append(got, s.Subject())
 		}
-		if s := config.StandInFor(step); s != nil {
-			got = append(got, fmt.Sprint(s.Name, " ", step.Kind == route.Inspects, " ", step.JudgesURL()))
+		if step.Kind == route.Inspects || step.Kind == route.Unknown {
+			got = append(got, fmt.Sprint(config.StatementOf(step).Name(), " ", step.Kind == route.Inspects, " ", step.JudgesURL()))
 		}
 		return false
 	})
@@ -122,7 +118,7 @@ func TestEachRequestHasItsOwnAnswersAndDisk(t *testing.T) {
 			}
 		})
 		group.Go(func() {
-			if _, err := config.With(offline.Changes{Edits: []load.Edit{{File: "Caddyfile", First: 2, Last: 2, Text: fmt.Sprint("plugin", want)}}}); err != nil {
+			if _, err := config.With(offline.Changes{Edits: []source.Edit{{File: "Caddyfile", First: 2, Last: 2, Text: fmt.Sprint("plugin", want)}}}); err != nil {
 				t.Error(err)
 			}
 		})

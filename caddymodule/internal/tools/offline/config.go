@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -25,11 +26,9 @@ type Config struct {
 	// obvious is the site for requests that name no host, if there is one, and obviousHost leads to it.
 	obvious     *Site
 	obviousHost string
-	// ownSteps are those that Source has, in a fixed order, and positions their indexes.
-	ownSteps  []*route.Step
-	positions map[*route.Step]int
 	// hasPrepended means that the routes are not just those of Source.
 	hasPrepended bool
+	locator      func() *locator
 }
 
 // Load reads a Caddyfile or a JSON config.
@@ -77,13 +76,17 @@ type builder struct {
 type builderKey struct{}
 
 func (b *builder) build(source *load.Source) (*Config, error) {
-	config := &Config{Source: source, positions: map[*route.Step]int{}, hasPrepended: len(b.prepended) > 0}
+	config := &Config{Source: source, hasPrepended: len(b.prepended) > 0}
 	if err := b.addServers(config); err != nil {
 		return nil, fmt.Errorf("%s: %w", source.Name, err)
 	}
 	slices.Sort(b.pluginMatchers)
 	config.PluginMatchers = slices.Compact(b.pluginMatchers)
+	for _, site := range config.Sites {
+		site.Config = config
+	}
 	config.findObvious()
+	config.locator = sync.OnceValue(config.newLocator)
 	return config, nil
 }
 
@@ -105,14 +108,13 @@ func (b *builder) addServers(config *Config) error {
 		if err := b.disarm(topLevelRoutes(app.Servers[name])...); err != nil {
 			return fmt.Errorf("server %s: %w", name, err)
 		}
-		changed := prepend(app.Servers[name], b.prepended[name])
+		prepend(app.Servers[name], b.prepended[name])
 		s, err := newServer(ctx, app, name)
 		if err != nil {
 			return fmt.Errorf("server %s: %w", name, err)
 		}
 		config.servers = append(config.servers, s)
 		config.Sites = append(config.Sites, s.findSites()...)
-		config.listOwnSteps(s, changed)
 	}
 	return nil
 }
@@ -132,4 +134,14 @@ func httpAppIn(raw []byte) (*caddyhttp.App, error) {
 		return nil, errors.New("the config has no HTTP site")
 	}
 	return app, nil
+}
+
+// Steps returns those of all servers, each once and in a fixed order.
+func (c *Config) Steps() (steps []*route.Step) {
+	for _, s := range c.servers {
+		for _, r := range s.table.All {
+			steps = append(steps, r.Steps...)
+		}
+	}
+	return steps
 }

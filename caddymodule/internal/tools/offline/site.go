@@ -11,6 +11,7 @@ import (
 
 // A Site is a server's top-level route for some hosts, or its routes for any host.
 type Site struct {
+	Config *Config
 	// Hosts is nil for any host.
 	Hosts []string
 	// Routes are its top-level routes, with those that all sites of the server share.

@@ -1,46 +1,42 @@
 package source
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
 )
 
 // A Patch is lines for an operator to paste. The zero value stands for one that cannot be written.
 type Patch struct {
 	// Advice says where Text goes, and Edits do just that.
 	Advice, Text string
-	Edits        []load.Edit
+	Edits        []Edit
 }
 
-func newPatch(advice, text string, edits ...load.Edit) Patch {
+func newPatch(advice, text string, edits ...Edit) Patch {
 	if text == "" {
 		return Patch{}
 	}
 	return Patch{advice, text, edits}
 }
 
-func (f *file) insertion(before int, text string) load.Edit {
-	return load.Edit{File: f.name, First: before, Last: before - 1, Text: text}
-}
-
-func (s *Statement) replacement(text string) load.Edit {
-	return load.Edit{File: s.file.name, First: s.Line, Last: s.line.LastLine, Text: text}
+func (s *Statement) replacement(text string) Edit {
+	return Edit{s.File, s.Line, s.LastLine, s.indented(text)}
 }
 
 // insertionAbove writes into the text that holds both statements. If s was imported
 // there, that is above the import, since others may import the same snippet.
-func (s *Statement) insertionAbove(beside *Statement, text string) load.Edit {
-	at := s.line.Place
-	for i, imported := range s.line.Imports {
-		if i >= len(beside.line.Imports) || imported != beside.line.Imports[i] {
+func (s *Statement) insertionAbove(beside *Statement, text string) Edit {
+	at := s.Place
+	for i, imported := range s.Imports {
+		if i >= len(beside.Imports) || imported != beside.Imports[i] {
 			at = imported
 			break
 		}
 	}
-	return load.Edit{File: at.File, First: at.Line, Last: at.Line - 1, Text: text}
+	return insertion(at, s.indented(text))
 }
 
 // Replace puts text in the place of the statement and its block.
@@ -48,7 +44,7 @@ func (s *Statement) Replace(text string) Patch {
 	if s.IsJSON() {
 		return Patch{}
 	}
-	if s.line.HasBlock {
+	if s.HasBlock {
 		return newPatch(fmt.Sprintf("replace the block at %s with", s.Place), text, s.replacement(text))
 	}
 	return newPatch(fmt.Sprintf("replace %s with", s.Place), text, s.replacement(text))
@@ -112,3 +108,31 @@ func (s *Statement) SetOption(name string, values ...string) Patch {
 func (s *Statement) CopyInto(block *Statement) Patch {
 	return block.Add(s.Text())
 }
+
+// AddOption makes a line the last of the global options, whose block s is.
+func (s *Statement) AddOption(line string) Patch {
+	return newPatch("add as the last of the global options", line, insertion(Place{s.File, s.LastLine}, line))
+}
+
+// CopyForPath writes above a directive a copy that is for one path. Its Advice is whole without its Text.
+func (s *Statement) CopyForPath(path string) Patch {
+	if s.IsJSON() {
+		return s.copyRouteForPath(path)
+	}
+	if s.Parent == nil || s.MatcherName() != "" { // that may ask for more than a path
+		return Patch{}
+	}
+	rest := strings.TrimPrefix(cmp.Or(s.Text(), s.filledText()), s.Name())
+	if old := s.matcherToken(); old != "" {
+		_, rest, _ = strings.Cut(rest, old)
+	}
+	text := s.Name() + " " + path + rest
+	edit := s.insertionAbove(s.Parent, text)
+	advice := fmt.Sprintf("add `%s` above %s", blockOrComment.ReplaceAllString(text, ""), Place{edit.File, edit.First})
+	if s.HasBlock {
+		advice += ", with the block of " + s.String()
+	}
+	return newPatch(advice, text, edit)
+}
+
+var blockOrComment = regexp.MustCompile(`(?s)\s+(\{\s|#).*`)

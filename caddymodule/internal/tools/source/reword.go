@@ -16,8 +16,8 @@ func (s *Statement) Text() string {
 	if s.IsJSON() {
 		return ""
 	}
-	lines := s.file.lines(s.Line, s.line.LastLine)
-	indentation := strings.TrimSuffix(lines[0], strings.TrimLeft(lines[0], " \t"))
+	lines := s.Origin.lines(s.Line, s.LastLine)
+	indentation := s.indentation()
 	for i := range lines {
 		lines[i] = strings.TrimPrefix(lines[i], indentation)
 	}
@@ -28,17 +28,53 @@ func (s *Statement) Text() string {
 	return text
 }
 
+// filledText returns the statement and its block with their arguments and variables filled in.
+func (s *Statement) filledText() string {
+	if len(s.Block) == 0 {
+		return joinWords(s.Words)
+	}
+	var lines []string
+	for _, inner := range s.Block {
+		lines = append(lines, inner.filledText())
+	}
+	return block(joinWords(s.Words), lines...)
+}
+
+func (s *Statement) indentation() string {
+	line := s.Origin.lines(s.Line, s.Line)[0]
+	return strings.TrimSuffix(line, strings.TrimLeft(line, " \t"))
+}
+
+// indented lines text up with the statement, unless that could change a value of several lines.
+func (s *Statement) indented(text string) string {
+	if text == "" || strings.ContainsAny(text, "`\"") && strings.Contains(text, "\n") {
+		return text
+	}
+	return s.indentation() + strings.ReplaceAll(text, "\n", "\n"+s.indentation())
+}
+
 // withWords returns the statement with another first line.
 func (s *Statement) withWords(words []string) string {
-	text := s.Text()
-	if text == "" || !s.line.IsVerbatim {
+	if s.Text() == "" || !s.IsVerbatim {
 		return ""
 	}
-	if !s.line.HasBlock {
-		return joinWords(words)
+	return strings.Join(append([]string{s.head(words)}, strings.Split(s.Text(), "\n")[1+s.LastOwnLine-s.Line:]...), "\n")
+}
+
+func (s *Statement) head(words []string) string {
+	if s.HasBlock {
+		return joinWords(words) + " {"
 	}
-	_, rest, _ := strings.Cut(text, "\n")
-	return joinWords(words) + " {\n" + rest
+	return joinWords(words)
+}
+
+// reword gives the line other words, and puts some lines above it. It leaves out the block, which may hold secrets.
+func (s *Statement) reword(words []string, above ...string) Patch {
+	if !s.IsVerbatim || s.HasBlock && s.LastLine == s.LastOwnLine {
+		return Patch{}
+	}
+	text := strings.Join(append(above, s.head(words)), "\n")
+	return newPatch(fmt.Sprintf("replace %s with", s.Place), text, Edit{s.File, s.Line, s.LastOwnLine, s.indented(text)})
 }
 
 func joinWords(words []string) string {
@@ -72,7 +108,7 @@ func Denial(glob string, isExclusive bool) string {
 
 // AsDenial returns a directive that answers 403 to what the matcher of s takes.
 func (s *Statement) AsDenial() string {
-	if s.matcherToken() == "" || s.line.HasBlock {
+	if s.matcherToken() == "" || s.HasBlock {
 		return ""
 	}
 	return s.withWords([]string{"respond", s.matcherToken(), "403"})
@@ -83,16 +119,16 @@ func (s *Statement) InExclusiveBlock() string {
 	if s.matcherToken() == "" {
 		return ""
 	}
-	return block(joinWords([]string{"handle", s.matcherToken()}), s.withoutMatcher())
+	return block(joinWords([]string{"handle", s.matcherToken()}), s.withWords(s.withoutMatcher()))
 }
 
-func (s *Statement) withoutMatcher() string {
+func (s *Statement) withoutMatcher() []string {
 	words := slices.Delete(slices.Clone(s.Words), 1, 2)
 	// An argument must not pass for a matcher.
 	if len(words) > 1 && strings.IndexAny(words[1], "@/") == 0 {
 		words = slices.Insert(words, 1, "*")
 	}
-	return s.withWords(words)
+	return words
 }
 
 // ReplaceGlobs puts the globs that with returns in the place of each of the line's.
@@ -111,31 +147,17 @@ func (s *Statement) ReplaceGlobs(with func(glob string) []string) Patch {
 	for _, glob := range s.Words[first:] {
 		words = append(words, with(glob)...)
 	}
-	return s.Replace(s.withWords(words))
-}
-
-func (s *Statement) rewordJSONGlobs(with func(glob string) []string) Patch {
-	for _, set := range s.object.Get("match").Array() {
-		var before, after []string
-		for _, glob := range set.Get("path").Array() {
-			before = append(before, glob.Str)
-			after = append(after, with(glob.Str)...)
-		}
-		if !slices.Equal(before, after) {
-			return s.replaceJSONGlobs(before[0], fmt.Sprintf(`"path": %s`, caddyconfig.JSON(after, nil)))
-		}
-	}
-	return Patch{}
+	return s.reword(words)
 }
 
 func (s *Statement) replaceMatcherToken(globs []string) Patch {
 	switch {
 	case slices.Equal(globs, []string{"/*"}):
-		return s.Replace(s.withoutMatcher())
+		return s.reword(s.withoutMatcher())
 	case len(globs) == 1 && strings.HasPrefix(globs[0], "/"):
-		return s.Replace(s.withWords(slices.Replace(slices.Clone(s.Words), 1, 2, globs[0])))
+		return s.reword(s.withMatcher(globs[0]))
 	}
-	return s.nameMatcher(joinWords(slices.Insert(globs, 0, "path")))
+	return s.nameMatcher(s.Name(), joinWords(slices.Insert(globs, 0, "path")))
 }
 
 // UseRegexp makes the matcher that has a glob match by a regexp. That takes the
@@ -146,7 +168,7 @@ func (s *Statement) UseRegexp(glob, expr string) Patch {
 	}
 	path := slices.Index(s.Words, "path")
 	if path < 0 || !s.isMatcherLine() {
-		return s.nameMatcher(joinWords([]string{"path_regexp", expr}))
+		return s.nameMatcher(s.Name(), joinWords([]string{"path_regexp", expr}))
 	}
 	text := s.withWords(append(slices.Clone(s.Words[:path]), "path_regexp", expr))
 	if path > 0 || text == "" {
@@ -169,37 +191,51 @@ func (s *Statement) UseRegexp(glob, expr string) Patch {
 func (s *Statement) UseQuery(glob string, pairs []string) Patch {
 	path, query := joinWords([]string{"path", glob}), joinWords(slices.Insert(pairs, 0, "query"))
 	switch {
-	case s.IsJSON() || !s.line.IsVerbatim:
+	case s.IsJSON() || !s.IsVerbatim:
 		return Patch{}
 	case len(s.Words) == 2 && s.Name() == "path":
 		return s.Replace(path + "\n" + query)
 	case len(s.Words) == 3 && s.Words[1] == "path" && strings.HasPrefix(s.Name(), "@"):
 		return s.Replace(block(s.Name(), path, query))
 	}
-	return s.nameMatcher(path, query)
+	return s.nameMatcher(s.Name(), path, query)
+}
+
+func (s *Statement) withMatcher(token string) []string {
+	return slices.Replace(slices.Clone(s.Words), 1, 2, token)
 }
 
 // nameMatcher defines a matcher with the given lines, and puts it in the place of the directive's glob.
-func (s *Statement) nameMatcher(lines ...string) Patch {
+func (s *Statement) nameMatcher(stem string, lines ...string) Patch {
 	if !strings.HasPrefix(s.matcherToken(), "/") || s.Name() == "handle_path" { // it takes no named matcher
 		return Patch{}
 	}
-	name := fmt.Sprint("@", s.Name(), s.Line)
-	directive := s.withWords(slices.Replace(slices.Clone(s.Words), 1, 2, name))
-	if directive == "" {
-		return Patch{}
-	}
+	name := fmt.Sprint("@", stem, s.Line)
 	if len(lines) == 1 {
-		return s.Replace(name + " " + lines[0] + "\n" + directive)
+		return s.reword(s.withMatcher(name), name+" "+lines[0])
 	}
-	return s.Replace(block(name, lines...) + "\n" + directive)
+	return s.reword(s.withMatcher(name), block(name, lines...))
+}
+
+// AddGlob writes another glob behind one of the line's. Its Advice is whole without its Text.
+func (s *Statement) AddGlob(glob, another string) Patch {
+	if s.isMatcherLine() {
+		patch := s.reword(slices.Insert(slices.Clone(s.Words), slices.Index(s.Words, glob)+1, another))
+		patch.Advice = fmt.Sprintf("add `%s` to the patterns at %s", another, s.Place)
+		return patch
+	}
+	patch := s.nameMatcher("paths", joinWords([]string{"path", glob, another}))
+	definition, _, _ := strings.Cut(patch.Text, "\n")
+	name, _, _ := strings.Cut(definition, " ")
+	patch.Advice = fmt.Sprintf("add `%s` above %s, and write `%s` there for %s", definition, s.Place, name, glob)
+	return patch
 }
 
 // AddMethod adds one to the `method` line among the Conditions.
 func (s *Statement) AddMethod(method string) Patch {
 	for _, line := range s.Conditions() {
 		if line.isMatcherLine() && slices.Contains(line.Words, "method") {
-			return line.Replace(line.withWords(append(slices.Clone(line.Words), method)))
+			return line.reword(append(slices.Clone(line.Words), method))
 		}
 	}
 	return Patch{}

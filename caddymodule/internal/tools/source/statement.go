@@ -1,47 +1,68 @@
-// Package source finds the lines of a config that made a route, and writes lines to take their place.
+// Package source is the text of a config as a tree of statements, and writes lines to take their place.
 package source
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
 	"github.com/tidwall/gjson"
-
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
-
-// A Place is a line of a config, as a report names it.
-type Place struct {
-	File string `json:"file"`
-	Line int    `json:"line"`
-}
-
-func (p Place) String() string {
-	return fmt.Sprintf("%s:%d", p.File, p.Line)
-}
 
 // A Statement is a part of a config. In a Caddyfile it is a line, with the
 // block that the line opens. In JSON it is a route, and has no Words.
 type Statement struct {
 	Place
-	// Words are unquoted, and without the brace.
-	Words  []string
-	Block  []*Statement
-	Parent *Statement
+	Origin *File
+	// LastOwnLine is where its words end, and LastLine where its block does.
+	LastOwnLine, LastLine int
+	// Words are unquoted and without the brace. Arguments and variables are filled in.
+	Words []string
+	// Tokens are the words for Caddy. They still hold each {$NAME} that is not set.
+	Tokens   []caddyfile.Token
+	Block    []*Statement
+	HasBlock bool
+	// IsCramped means that the block starts on the line of its brace.
+	IsCramped bool
+	Parent    *Statement
+	// Imports are the lines that brought this one here, the outermost first.
+	Imports []Place
+	// IsVerbatim is false if a word comes from an argument or a variable.
+	IsVerbatim bool
+	// Unseen is what this machine lacks of a site or a named route, at any depth.
+	Unseen []Gap
 
-	file *file
-	// line is set in a Caddyfile, and object in JSON.
-	line   *load.Line
+	// object is set in JSON.
 	object gjson.Result
 	// byName has the first line of Block for each first word.
 	byName map[string]*Statement
 }
 
+// A Gap is an import, a named route or a variable that is missing, and may have held any lines.
+type Gap struct {
+	Place
+	Name string
+}
+
+// Route returns the statement for a route of a JSON config. The top level has no parent.
+func (f *File) Route(object gjson.Result, parent *Statement) *Statement {
+	return &Statement{Place: f.PlaceAt(object.Index), Origin: f, Parent: parent, object: object}
+}
+
+// Adopt makes s the parent of a line of its Block, which has its Words.
+func (s *Statement) Adopt(line *Statement) {
+	line.Parent = s
+	if s.byName == nil {
+		s.byName = map[string]*Statement{}
+	}
+	if s.byName[line.Name()] == nil {
+		s.byName[line.Name()] = line
+	}
+}
+
 // IsJSON reports whether the statement is in a JSON config.
 func (s *Statement) IsJSON() bool {
-	return s.line == nil
+	return s.Tokens == nil && !s.HasBlock
 }
 
 // Name is the first word.
@@ -98,21 +119,21 @@ func (s *Statement) isMatcherLine() bool {
 	return strings.HasPrefix(s.Name(), "@") || isInMatcher
 }
 
-// matcherLines returns the lines that spell out the directive's matcher.
-func (s *Statement) matcherLines() []*Statement {
-	token := s.matcherToken()
-	for scope := s.Parent; scope != nil && strings.HasPrefix(token, "@"); scope = scope.Parent {
-		if definition := scope.byName[token]; definition != nil {
-			return definition.withNested()
+// Definition returns the line that defines an @name for the statement, or nil.
+func (s *Statement) Definition(name string) *Statement {
+	for scope := s.Parent; scope != nil && strings.HasPrefix(name, "@"); scope = scope.Parent {
+		if definition := scope.byName[name]; definition != nil {
+			return definition
 		}
 	}
 	return nil
 }
 
-func (s *Statement) withNested() []*Statement {
+// All returns the statement and those in its block, at any depth.
+func (s *Statement) All() []*Statement {
 	all := []*Statement{s}
 	for _, inner := range s.Block {
-		all = append(all, inner.withNested()...)
+		all = append(all, inner.All()...)
 	}
 	return all
 }
@@ -122,7 +143,10 @@ func (s *Statement) withNested() []*Statement {
 func (s *Statement) Conditions() (lines []*Statement) {
 	for at := s; at != nil; at = at.Parent {
 		if at.matcherToken() != "" || at.object.Get("match").Exists() {
-			lines = append(append(lines, at), at.matcherLines()...)
+			lines = append(lines, at)
+		}
+		if definition := at.Definition(at.matcherToken()); definition != nil {
+			lines = append(lines, definition.All()...)
 		}
 	}
 	return lines
@@ -150,7 +174,7 @@ func (s *Statement) AsWritten(pattern string) string {
 func (s *Statement) spelling(pattern string) string {
 	words := s.Words
 	if s.IsJSON() {
-		words = survey.StringsIn(s.object.Get("match"))
+		words = stringsIn(s.object.Get("match"))
 	}
 	if i := slices.IndexFunc(words, func(word string) bool { return strings.EqualFold(word, pattern) }); i >= 0 {
 		return words[i]
@@ -187,12 +211,12 @@ func (s *Statement) IsWrittenBefore(sibling *Statement) bool {
 }
 
 // Origins returns the lines whose text makes up the statement, those of its imports too.
-func (s *Statement) Origins() (places []load.Place) {
+func (s *Statement) Origins() (places []Place) {
 	if s.IsJSON() {
 		return nil
 	}
-	for _, inner := range s.withNested() {
-		places = append(append(places, inner.line.Place), inner.line.Imports...)
+	for _, inner := range s.All() {
+		places = append(append(places, inner.Place), inner.Imports...)
 	}
 	return places
 }

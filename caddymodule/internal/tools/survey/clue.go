@@ -9,11 +9,9 @@ import (
 	"strings"
 
 	"github.com/caddyserver/caddy/v2"
-	"github.com/caddyserver/caddy/v2/caddyconfig"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/fileserver"
 	maphandler "github.com/caddyserver/caddy/v2/modules/caddyhttp/map"
-	"github.com/tidwall/gjson"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
@@ -137,32 +135,6 @@ func ClientMatchers(r *route.Route) (names []string) {
 		}
 	})
 	return names
-}
-
-// MatcherWords returns the names and the arguments of the route's matchers.
-func MatcherWords(r *route.Route) (words []string) {
-	eachMatcher(r.Matchers, false, func(one caddyhttp.MatcherSet, isNegated bool) {
-		if isNegated {
-			words = append(words, "not")
-		}
-		words = append(words, caddy.GetModuleName(one[0]))
-		words = append(words, StringsIn(gjson.ParseBytes(caddyconfig.JSON(one[0], nil)))...)
-	})
-	return words
-}
-
-// StringsIn returns the keys and the strings of a JSON value, at any depth.
-func StringsIn(value gjson.Result) (all []string) {
-	if value.Type == gjson.String {
-		return []string{value.Str}
-	}
-	if value.Type == gjson.JSON {
-		value.ForEach(func(key, inner gjson.Result) bool {
-			all = append(append(all, StringsIn(key)...), StringsIn(inner)...)
-			return true
-		})
-	}
-	return all
 }
 
 // eachMatcher visits sets of one, in the order of their names: Caddy keeps a set in no fixed order.

@@ -68,16 +68,6 @@ func rewriteDirectives(h *rewrite.Rewrite) []string {
 	return []string{"uri"}
 }
 
-var standardDirectives = strings.Fields(`abort acme_server basic_auth basicauth bind copy_response copy_response_headers encode error
-	file_server forward_auth fs handle handle_errors handle_path header intercept invoke log log_append log_level log_name log_skip map
-	method metrics normalize_url php_fastcgi push redir request_body request_header respond reverse_proxy rewrite root route skip_log
-	templates timeouts tls tracing try_files uri vars`)
-
-// IsStandardDirective is false for the directive of another plugin than this one.
-func IsStandardDirective(name string) bool {
-	return slices.Contains(standardDirectives, name)
-}
-
 // DeniesAsNotFound reports whether the step answers 404.
 func DeniesAsNotFound(s *route.Step) bool {
 	notFound := caddyhttp.WeakString(strconv.Itoa(http.StatusNotFound))

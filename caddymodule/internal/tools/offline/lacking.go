@@ -46,17 +46,6 @@ func unknownIn(sets caddyhttp.MatcherSets) (names []string) {
 	return slices.Compact(names)
 }
 
-// StandInFor returns the stand-in of a step whose plugin the binary lacks, and nil for any other step.
-func (c *Config) StandInFor(step *route.Step) *load.StandIn {
-	handler, isAbsent := step.RealHandler().(absentHandler)
-	if !isAbsent {
-		return nil
-	}
-	return c.standIn(func(s *load.StandIn) bool {
-		return s.Kind == load.Directive && "http.handlers."+s.HandlerName() == string(handler)
-	})
-}
-
 func (c *Config) standIn(isWanted func(*load.StandIn) bool) *load.StandIn {
 	if i := slices.IndexFunc(c.Source.StandIns, isWanted); i >= 0 {
 		return c.Source.StandIns[i]
