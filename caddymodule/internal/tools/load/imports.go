@@ -22,6 +22,8 @@ type scope struct {
 	// origin names the snippet or the file.
 	origin string
 	args   []string
+	// argumentBytes is their length in all.
+	argumentBytes int
 	// block is that of the import line, as written, and outer the scope in which it stands.
 	block []*source.Statement
 	outer *scope
@@ -36,16 +38,20 @@ func (s scope) isInside(origin string) bool {
 	return false
 }
 
-// maxLines ends snippets that each import the next twice, which would fill any memory.
-const maxLines = 500_000
+// maxBytes ends snippets that each import the next twice, or double their arguments, which would fill any memory.
+const (
+	maxBytes = 100 << 20
+	// These are about what a word takes beside its text, if it is made or only copied, and what a line takes for each of its Imports.
+	newWordBytes, copiedWordBytes, importBytes = 256, 16, 64
+)
 
 // expand returns copies of lines, with what they import in its place.
 func (l *loader) expand(written []*source.Statement, in scope, depth int) (lines []*source.Statement, err error) {
 	for _, line := range written {
-		l.lineCount++
+		l.byteCount += in.bytesOf(line)
 		switch {
-		case l.lineCount > maxLines:
-			return nil, line.Errorf("with its imports, the config has more than %d lines", maxLines)
+		case l.byteCount > maxBytes:
+			return nil, line.Errorf("with its imports and their arguments, the config takes more than %d MiB", maxBytes>>20)
 		case depth > maxDepth || len(in.imports) > maxDepth:
 			return nil, line.Errorf("blocks or imports are nested more than %d deep", maxDepth)
 		}
@@ -70,7 +76,7 @@ func (l *loader) expandLine(written *source.Statement, in scope, depth int) ([]*
 	line := new(*written)
 	line.Imports = in.imports
 	var placed []*source.Statement
-	if in.outer != nil {
+	if in.outer != nil && slices.ContainsFunc(written.Tokens, hasBraces) {
 		line.Tokens, placed = in.fill(written.Tokens)
 		line.IsVerbatim = line.IsVerbatim && slices.Equal(textsOf(line.Tokens), textsOf(written.Tokens))
 	}
@@ -99,6 +105,23 @@ func (l *loader) defineSnippet(line *source.Statement) error {
 	}
 	l.snippets[name] = line.Block
 	return nil
+}
+
+func hasBraces(word caddyfile.Token) bool {
+	return strings.ContainsAny(word.Text, "{}")
+}
+
+// bytesOf bounds the memory that a line takes once it is filled in.
+func (s scope) bytesOf(line *source.Statement) (bytes int) {
+	bytes = (1 + len(s.imports)) * importBytes
+	for _, word := range line.Tokens {
+		bytes += len(word.Text) + copiedWordBytes
+		if argumentRange.MatchString(word.Text) {
+			bytes += len(s.args) * newWordBytes
+		}
+		bytes += strings.Count(word.Text, "{args") * s.argumentBytes
+	}
+	return bytes
 }
 
 // fill puts the import's arguments into a line. It takes out {block} and {blocks.NAME}, and returns their lines.
@@ -139,9 +162,6 @@ var (
 )
 
 func (s scope) wordsFor(word string) []string {
-	if !strings.ContainsAny(word, "{}") {
-		return []string{word}
-	}
 	if match := argumentRange.FindStringSubmatch(word); match != nil {
 		start, end := numberOr(match[1], 0), numberOr(match[2], len(s.args))
 		if start <= end && end <= len(s.args) {
@@ -184,7 +204,7 @@ func (l *loader) expandImport(line *source.Statement, in scope, depth int) (line
 		}
 		inner := scope{
 			imports: append(slices.Clip(in.imports), line.Place), origin: found.name,
-			args: words[2:], block: line.Block, outer: &in,
+			args: words[2:], argumentBytes: len(strings.Join(words[2:], "")), block: line.Block, outer: &in,
 		}
 		imported, err := l.expand(found.lines, inner, depth)
 		if err != nil {

@@ -121,7 +121,7 @@ type loader struct {
 
 	// parsed holds the lines of each file, and snippets those of each snippet, as written.
 	parsed, snippets map[string][]*source.Statement
-	lineCount        int
+	byteCount        int
 	// unset numbers the variables that have no value.
 	unset map[string]int
 	// gaps are the imports and variables that may have held lines which we cannot see.

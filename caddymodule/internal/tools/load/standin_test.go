@@ -122,7 +122,7 @@ func TestMistakesAreErrors(t *testing.T) {
 		"import dir/self":                     "dir/self:1: dir/self imports itself",
 		"import dir":                          "is a directory",
 		"import":                              "Caddyfile:1: import needs a file",
-		doubling.String() + "(s40) { abort } | :80 { import s0 }": "the config has more than 500000 lines",
+		doubling.String() + "(s40) { abort } | :80 { import s0 }": "the config takes more than 100 MiB",
 		strings.Repeat("route {\n", 1000):                         "Caddyfile:101: blocks are nested more than 100 deep",
 
 		"{\n\"apps\": {,}}":    "Caddyfile:2: invalid character ','",

@@ -13,6 +13,7 @@ import (
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline/growth"
 )
 
 // A Config is the sites of a Caddyfile or a JSON config, in memory. It is safe for concurrent use.
@@ -56,13 +57,27 @@ func Default() (*Config, error) {
 
 // New provisions the routes of a config.
 func New(source *load.Source) (*Config, error) {
-	return new(builder).build(source)
+	return newBounded(source, Changes{})
 }
 
 // NewEnforcing is New, but a directive in mode report does what it would only report.
 func NewEnforcing(source *load.Source) (*Config, error) {
-	b := builder{changes: Changes{Adjust: Enforce}}
-	return b.build(source)
+	return newBounded(source, Changes{Adjust: Enforce})
+}
+
+// newBounded refuses a config in which routing a request may never end, or fill the memory.
+func newBounded(source *load.Source, changes Changes) (*Config, error) {
+	b := builder{changes: changes}
+	config, err := b.build(source)
+	if err != nil {
+		return nil, err
+	}
+	for _, site := range config.Sites {
+		if step, err := growth.Check(site.Routes, site.errorRoutes()); err != nil {
+			return nil, config.StatementOf(step).Errorf("%w", err)
+		}
+	}
+	return config, nil
 }
 
 // A builder provisions one Config. It reaches the stand-ins of nested routes through their context.

@@ -2,6 +2,8 @@ package offline_test
 
 import (
 	"encoding/json"
+	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -38,7 +40,10 @@ func TestConfigsThatCannotServe(t *testing.T) {
 		"{ | debug }":   "config: the config has no HTTP site",
 		"{}":            "config: the config has no HTTP site",
 		"null":          "config: the config has no HTTP site",
-		"[]":            "config: json: cannot unmarshal array",
+		"@@HOST@@ { respond /a 403 | reverse_proxy app:80 }": "cannot define a matcher outside of a site block",
+		"@@HOST@@ { header A b }":                            "cannot define a matcher outside of a site block",
+		"@@HOST@@ | respond /a 403":                          "cannot define a matcher outside of a site block",
+		"[]":                                                 "config: json: cannot unmarshal array",
 
 		":80 { map {a} {a} { b c } }": "the map to {a} reads its own output: {a} reads {a}",
 		"a.test { map {path} {a} { default {b} } | handle_errors { map {path} {b} { /c {a} } } }": "{a} reads {b} reads {a}",
@@ -139,4 +144,50 @@ func TestNoEmptyValueInJSONCrashes(t *testing.T) {
 		set(value)
 	}
 	visit(root, func(other any) { root = other })
+}
+
+func TestWhatDoublesAgainAndAgainIsRefused(t *testing.T) {
+	steps := func(text string) string {
+		return ":80 { normalize_url | route { " + testbed.Numbered(40, text) + " } | reverse_proxy app:80 }"
+	}
+	snippets := func(text string) string {
+		return testbed.Numbered(40, "(s#) { "+text+" }") + "(s40) { respond {args[0]} } | :80 { import s0 a }"
+	}
+	for _, config := range []string{
+		steps("rewrite * {path}{path}"), steps("route { rewrite * {uri}{uri} }"), steps("route /a#* { rewrite * ?{query}{query} }"),
+		steps("rewrite * /{file}{file}"), steps("@m# path_regexp (.*) | route @m# { rewrite * {re.1}{re.1} }"),
+		steps("vars a {vars.a}{vars.a}x"), steps("vars a#+1 {vars.a#}{vars.a#}x"), steps("@m# vars_regexp a (.*) | vars @m# a {re.1}{re.1}x"),
+		steps("map {path} {m#+1} { default {m#}{m#} }"), steps("map {path} {m#} { default {m#+1}{m#+1} }"),
+		steps("map {m#}{m#} {m#+1} { a b }"), steps("map {m#}x {m#+1} { ~(.*) ${1}${1} }"),
+		steps("request_header A {header.a}{header.A}x"), steps("request_header +A {header.A}x"), steps("request_header A a aa"),
+		steps("uri replace a aa"), steps("uri replace a bb | uri replace b aa"), steps("uri replace / {path}"),
+		steps("uri path_regexp (.*) $1$1"), steps("uri path_regexp . xx"), steps("uri query +a {query}"), steps("uri query a a aa"),
+		":80 { handle_errors { " + testbed.Numbered(40, "uri replace a aa") + " } }",
+		testbed.Numbered(40, "&(n#) { route { invoke n#+1 | invoke n#+1 } }") + "&(n40) { vars a {vars.a}x } | :80 { invoke n0 }",
+		snippets("import s#+1 {args[0]}{args[0]}"), snippets("import s#+1 {args[:]} {args[:]}"), snippets("import s#+1 a | import s#+1 a"),
+		snippets("import s#+1 " + strings.Repeat("{args[0]}", 1000)),
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		err := loadAndCheck(t, testbed.Lines(config))
+		runtime.ReadMemStats(&after)
+		if err == nil || !regexp.MustCompile(`^config:\d+: .*MiB$`).MatchString(err.Error()) {
+			t.Errorf("%.150s: got %v", config, err)
+		}
+		if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 200<<20 {
+			t.Errorf("%.150s: it allocated %d MiB", config, allocated>>20)
+		}
+	}
+}
+
+func TestWhatOnlyLooksAsIfItDoublesLoads(t *testing.T) {
+	for _, lines := range []string{
+		"rewrite /a# {path}{path}", "handle /a# { rewrite * {uri}?from={uri} }", "route /a# { rewrite * {path}{path} | reverse_proxy app:80 }",
+		"uri replace ä# ae", "uri replace // /", "route { @m# path_regexp ^/(.)(.*) | rewrite @m# /{re.2}/{re.1}?{query} }",
+		"route { rewrite * /a{uri} }", "route { rewrite * {dir}a/{file} }", "uri path_regexp ^/a#/(.*)/(.*) /b/$2/$1", "map {m#} {m#+1} { ~(.*) a${1} }",
+	} {
+		if _, err := offline.Load(testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines(":80 { "+testbed.Numbered(100, lines)+" }"))); err != nil {
+			t.Errorf("%s: %v", lines, err)
+		}
+	}
 }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -13,54 +11,6 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
 )
-
-// checkInvocations refuses a named route that invokes itself. Caddy loads one, and a request then overflows its stack.
-func checkInvocations(table *route.Table) error {
-	search := cycleSearch{isDone: map[*route.List]bool{}}
-	for _, r := range table.All {
-		if err := search.inRoute(r); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-type cycleSearch struct {
-	// open are the named routes that lead to the current one.
-	open   []string
-	isDone map[*route.List]bool
-}
-
-func (c cycleSearch) inRoute(r *route.Route) error {
-	for _, step := range r.Steps {
-		inner := c
-		if step.Invokes != "" {
-			inner.open = append(slices.Clip(c.open), step.Invokes)
-			if i := slices.Index(c.open, step.Invokes); i >= 0 {
-				return fmt.Errorf("the named route %s invokes itself: %s", step.Invokes, strings.Join(inner.open[i:], ", then "))
-			}
-		}
-		for _, list := range append([]*route.List{step.Inner}, step.Branches...) {
-			if err := inner.inList(list); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (c cycleSearch) inList(list *route.List) error {
-	if list == nil || c.isDone[list] {
-		return nil
-	}
-	for _, r := range list.Routes {
-		if err := c.inRoute(r); err != nil {
-			return err
-		}
-	}
-	c.isDone[list] = true
-	return nil
-}
 
 // RoutesAround returns the step's route and those that it is nested in, the innermost first. It ends at a named route with several callers.
 func RoutesAround(step *route.Step) []*route.Route {

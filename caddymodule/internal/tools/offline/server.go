@@ -57,9 +57,6 @@ func newServer(ctx caddy.Context, app *caddyhttp.App, name string) (*server, err
 		return nil, err
 	}
 	s.table = guard.TableOf(config)
-	if err := errors.Join(checkInvocations(s.table), checkMaps(s.table)); err != nil {
-		return nil, err
-	}
 	s.directory = survey.NewDirectory(s.table.Main)
 	s.scheme = s.schemeIn(app)
 	s.errorDirectory = survey.NewDirectory(s.table.Errors)

@@ -100,3 +100,10 @@ func reachOf(routes []*route.Route) (reach route.Reach) {
 	}
 	return reach
 }
+
+func (s *Site) errorRoutes() []*route.Route {
+	if s.Hosts == nil {
+		return s.server.errorDirectory.Routes("")
+	}
+	return s.server.errorDirectory.Routes(SampleHost(s.Hosts[0]))
+}
