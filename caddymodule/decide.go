@@ -18,8 +18,8 @@ type draft struct {
 	arrival guard.Arrival
 	// method and sent are what the client sent. An internal request has no sent target.
 	method, sent string
-	isOpaque     bool
 	isSecondTry  bool
+	isOpaque     bool
 }
 
 // decide changes nothing of the request. Its only errors are those of the preserve matcher.
@@ -37,6 +37,7 @@ func (d *draft) read(r *http.Request) {
 	d.method = method
 	d.sent = sent
 	d.isOpaque = original.Opaque != ""
+	d.isSecondTry = noteSecondTry(r)
 	// Mostly both URLs still are what was sent, and need not be pieced together.
 	isAsSent := d.arrival.IsUnchanged() && r.RequestURI == sent && target.Same(r.URL, original)
 	if isAsSent && strings.HasPrefix(sent, "/") {
@@ -49,15 +50,20 @@ func (d *draft) read(r *http.Request) {
 func (h *Handler) normalize(r *http.Request, d *draft) error {
 	d.Canonical = h.normalizers.sameShape
 	d.Full = h.normalizers.full
-	if d.isOpaque {
+	// A tunnel has no query. With one, it is meant for a script that takes any method.
+	isTunnel := target.IsTunnel(r)
+	if d.isOpaque || isTunnel && d.Before.Original != "" {
 		d.Verdict = outcome.Refusal(d.Full, d.Before.Original, &normalize.Refusal{Rule: normalize.RuleOpaqueTarget})
+		return nil
+	}
+	if isTunnel {
+		d.leaveAsSent()
 		return nil
 	}
 	d.apply(d.Full)
 	if d.Verdict.Action != outcome.Rewritten {
 		return nil
 	}
-	d.isSecondTry = noteSecondTry(r)
 	isPreserved, err := h.preserves(r, d.arrival)
 	if isPreserved {
 		d.Keeps = guard.KeepsAll

@@ -94,6 +94,22 @@ func TestEachSiteIsCountedFromZero(t *testing.T) {
 	testbed.Await(t, "the count", func() bool { return maps.Equal(countsBy(t, "caddy_normalize_url_requests_total", "host"), want) })
 }
 
+func TestASiteOnAnotherPortIsCountedFromZero(t *testing.T) {
+	c := testbed.New(t)
+	c.LoadJSON(`{"apps": {"http": {"metrics": {"per_host": true}, "servers": {"srv0": {
+		"listen": ["127.0.0.1:PORT"], "protocols": ["h1"], "automatic_https": {"disable": true}, "tls_connection_policies": [{}],
+		"routes": [{"match": [{"host": ["a.test"]}], "handle": [{"handler": "normalize_url"}]}]}}}}}`)
+	host := c.Expand("a.test:PORT")
+	for count := range 2 {
+		if got := countsBy(t, "caddy_normalize_url_requests_total", "host"); !maps.Equal(got, map[string]int{host: count, "_other": 0}) {
+			t.Errorf("after %d requests, got %v", count, got)
+		}
+		r := testbed.NewRequest(t, "/%61\nHost: "+host)
+		r.TLS = new(tls.ConnectionState)
+		testbed.Running(t).ServeHTTP(httptest.NewRecorder(), r)
+	}
+}
+
 // ownLog is the global option that sends Caddy's own log to a file, at the default level.
 const ownLog = "log {\noutput file DIR/caddy.log\n}\n"
 

@@ -185,7 +185,10 @@ func (tr *trial) wasRefused() bool {
 }
 
 func (tr *trial) reportChangesNothing() string {
-	if !isSameJourney(tr.reported, tr.stock) {
+	// It does ask auth services about twins.
+	reported := *tr.reported
+	reported.Questions = min(reported.Questions, tr.stock.Questions)
+	if !isSameJourney(&reported, tr.stock) {
 		return "mode report gives " + show(tr.reported) + ", and stock Caddy " + show(tr.stock)
 	}
 	return ""

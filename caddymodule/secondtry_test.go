@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
@@ -86,4 +87,21 @@ func TestWidenedRequestsAndSecondTriesAtOnce(t *testing.T) {
 		})
 	}
 	clients.Wait()
+}
+
+// SigAlg keeps its spelling, so the second try is not rewritten.
+func TestThereIsNoThirdTry(t *testing.T) {
+	var requests atomic.Int64
+	swap := strings.NewReplacer("%2F", "%2f", "%2f", "%2F")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		w.Header().Set("Location", swap.Replace(r.RequestURI))
+		w.WriteHeader(http.StatusFound)
+	}))
+	t.Cleanup(server.Close)
+	c := testbed.Start(t, testbed.Directive("mode redirect")+"reverse_proxy "+server.Listener.Addr().String())
+	c.Expect(t, wants{"/sso?SAMLRequest=a&SigAlg=%2F": "302 /sso?SAMLRequest=a&SigAlg=%2F"})
+	if requests.Load() != 2 {
+		t.Errorf("the back end got %d requests", requests.Load())
+	}
 }

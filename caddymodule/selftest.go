@@ -93,13 +93,13 @@ func selfTest(caddyfile string) (err error) {
 			err = fmt.Errorf("there was a panic: %v", cause)
 		}
 	}()
-	// This is Caddy's usual default log, less what the handlers have to say about the probes.
-	quiet := &caddy.CustomLog{Exclude: []string{"http.handlers"}}
-	logging := &caddy.Logging{Logs: map[string]*caddy.CustomLog{caddy.DefaultLoggerName: quiet}}
+	logging := new(caddy.Logging)
 	root, err := caddy.ProvisionContext(&caddy.Config{Logging: logging})
 	if err != nil {
 		return err
 	}
+	// Caddy's default logger is now the usual one. The handlers of this config get none, and so say nothing of the probes.
+	clear(logging.Logs)
 	ctx, cleanUp := caddy.NewContext(root)
 	defer cleanUp()
 	servers, err := adaptServers(caddyfile)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/tidwall/gjson"
+	"go.uber.org/zap"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
 )
@@ -42,6 +43,10 @@ func TestTheSelfTestLeavesNoTrace(t *testing.T) {
 			t.Errorf("the process wrote\n%s", out)
 		}
 		return
+	}
+
+	if caddy.Log().Named("http.handlers.plugin").Check(zap.ErrorLevel, "") == nil {
+		t.Error("the default logger drops a handler's errors")
 	}
 
 	// No proxy is provisioned behind the directive, so nothing would mend a gauge that it wiped.

@@ -13,8 +13,7 @@ import (
 
 // ServeHTTP implements caddyhttp.MiddlewareHandler.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
-	isTunnel := r.Method == http.MethodConnect && r.URL.Path == "" && r.URL.Opaque == ""
-	if isTunnel || h.hasNothingToDo(r) {
+	if h.hasNothingToDo(r) {
 		return next.ServeHTTP(w, r)
 	}
 	return h.guard.Serve(w, r, next, func(arrival guard.Arrival) (guard.Decision, error) {

@@ -63,7 +63,7 @@ func SiteCases(t testing.TB) (cases []SiteCase) {
 type Peers map[string]string
 
 var (
-	peerName     = regexp.MustCompile(`\b(UP2?|DOWN|AUTH|RULES|WHO|LOWER)\b`)
+	peerName     = regexp.MustCompile(`\b(UP2?|DOWN|AUTH|RULES|WHO|LOWER|ACCEPTS|ALLOWS)\b`)
 	uppercaseHex = regexp.MustCompile(`%([A-F][0-9A-F]|[0-9][A-F])`)
 )
 
@@ -83,6 +83,18 @@ func (c *Caddy) NewPeers() Peers {
 		"RULES": serve(func(w http.ResponseWriter, r *http.Request) {
 			if strings.HasPrefix(r.Header.Get("X-Forwarded-Uri"), "/admin/") {
 				w.WriteHeader(http.StatusUnauthorized)
+			}
+		}),
+		"ACCEPTS": serve(func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Cookie") == "in" {
+				w.WriteHeader(http.StatusAccepted)
+			} else {
+				w.WriteHeader(http.StatusUnauthorized)
+			}
+		}),
+		"ALLOWS": serve(func(w http.ResponseWriter, r *http.Request) {
+			if !strings.HasPrefix(r.Header.Get("X-Forwarded-Uri"), "/admin/") {
+				w.Header().Set("X-Allowed", "yes")
 			}
 		}),
 		"WHO": serve(func(w http.ResponseWriter, r *http.Request) {

@@ -37,6 +37,14 @@ func newAnswer() *answer {
 	return &answer{header: http.Header{}}
 }
 
+func answerOfError(err error) *answer {
+	return &answer{header: http.Header{}, err: err}
+}
+
+func forbidden() *answer {
+	return &answer{header: http.Header{}, status: http.StatusForbidden}
+}
+
 func (a *answer) needsErrorPage() bool {
 	return a.isWritten && a.err != nil
 }

@@ -18,8 +18,8 @@ type watch struct {
 	twins []*twin
 	// lostHeaders are those that the twins which have passed would have had replaced.
 	lostHeaders []string
-	// hasRefused ends a watch that only reports, whose request goes on.
-	hasRefused bool
+	// hasEnded is for a watch that only reports, whose request goes on where it would have been stopped.
+	hasEnded bool
 }
 
 func (w *watch) onlyReports() bool {

@@ -8,15 +8,15 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
-
-// maxQuestions is how often auth services may be asked about the readings of one request.
-const maxQuestions = 16
 
 // A door is a step that is about to serve the request.
 type door struct {
 	step *route.Step
-	// path is the request's.
+	// backEnd is whose content it serves: its own or, for a plugin that may be a cache, that of the step behind it.
+	backEnd *route.Step
+	// path is the one that backEnd gets.
 	path         string
 	isErrorRoute bool
 }
@@ -28,7 +28,7 @@ func (q *record) approach(r *http.Request, from route.Place) error {
 		return nil
 	}
 	hasTwins := slices.ContainsFunc(q.watches, func(w watch) bool { return len(w.twins) > 0 })
-	if !hasTwins && !q.mayHideRewrite {
+	if !hasTwins && !q.mayHideRewrite && !q.isTunnel {
 		return nil
 	}
 	steps := q.stepsToNextSlot(from)
@@ -66,24 +66,61 @@ func (q *record) passSteps(r *http.Request, w *watch, steps []*route.Step) error
 	if !slices.ContainsFunc(steps, (*route.Step).Serves) {
 		return nil
 	}
-	path, verdict := q.foreseeRewrites(r, w, steps)
+	forwarded, verdict := q.foreseeRewrites(r, w, steps)
 	if err := q.refuse(r, w, verdict); err != nil {
 		return err
 	}
 	for _, s := range steps {
-		if !s.Serves() || w.hasRefused {
+		if !s.Serves() {
 			continue
 		}
-		if err := q.passDoor(r, w, &door{step: s, path: path, isErrorRoute: isInErrorRoutes(r)}); err != nil {
-			return err
+		if q.isTunnel && takesTunnelForPath(s, forwarded) {
+			return q.refuse(r, w, new(outcome.By(normalize.RuleOpaqueTarget, outcome.Refused, nil)))
+		}
+		for _, d := range q.doorsAt(r, w, s, forwarded.URL.Path) {
+			if err := q.passDoor(r, w, &d); err != nil {
+				return err
+			}
 		}
 		q.withholdHeaders(r, w.lostHeaders, s)
 	}
 	return nil
 }
 
+// takesTunnelForPath reports whether s would serve CONNECT host:port as a page. No path rule has matched that.
+func takesTunnelForPath(s *route.Step, forwarded *http.Request) bool {
+	isStillTunnel := forwarded.Method == http.MethodConnect && forwarded.URL.Path == ""
+	if s.Kind == route.Proxies && !s.MayBeLogin {
+		return s.FastCGI || !isStillTunnel
+	}
+	return s.Kind == route.ServesFiles
+}
+
+// doorsAt returns a second door for a plugin, with the back end that the request would come to next.
+func (q *record) doorsAt(r *http.Request, w *watch, s *route.Step, path string) []door {
+	if len(w.twins) == 0 {
+		return nil
+	}
+	doors := []door{{step: s, backEnd: s, path: path, isErrorRoute: isInErrorRoutes(r)}}
+	if s.Kind != route.Unknown {
+		return doors
+	}
+	c := q.snapshot(r).copy()
+	c.walkAhead(route.Behind(s), func(next *route.Step) bool {
+		c.apply(next)
+		if next.Ends() && next.Serves() {
+			doors = append(doors, door{step: s, backEnd: next, path: c.request.URL.Path, isErrorRoute: isInErrorRoutes(r)})
+		}
+		return !next.Ends()
+	})
+	return doors
+}
+
 // passDoor asks of each twin whether the client would have got here by it.
 func (q *record) passDoor(r *http.Request, w *watch, d *door) error {
+	if w.hasEnded {
+		return nil
+	}
 	counting, conflict := q.firstWalks(r, w, d)
 	if conflict != nil {
 		return q.refuse(r, w, ambiguous(conflict))
@@ -91,21 +128,38 @@ func (q *record) passDoor(r *http.Request, w *watch, d *door) error {
 	if len(counting) == 0 {
 		return nil
 	}
-	if first := counting[0]; first.kind != aliasOfReading {
-		_ = q.note(r, w.directives[0], first.widening()) // only a refusal gives an error
-	}
+	// Mode report runs no check but an auth service, and says what became of the twins only if one is asked.
+	isAsked := w.onlyReports() && slices.ContainsFunc(counting, (*twin).meetsService)
 	for _, t := range counting {
-		t.isDone = true
-		if w.onlyReports() || t.hasStandIns {
-			continue
+		second := q.walk(w, t, d, w.secondWalkOf(t))
+		if q.logins.count > maxLogins {
+			return q.refuse(r, w, ambiguous(tooManyQuestions(t.fork.own)))
 		}
-		second := q.walk(w, t, d, runsChecks)
-		if second.failure != nil {
+		hasFailed := second.failure != nil && second.kind != runsNothing
+		if hasFailed && (isAsked || !w.onlyReports()) {
 			return q.stopFor(r, w, t, second.failure)
 		}
-		w.lostHeaders = append(w.lostHeaders, second.changedHeaders...)
+		if second.kind == runsChecks {
+			w.lostHeaders = append(w.lostHeaders, second.changedHeaders...)
+		}
+		t.goOnFrom(second)
 	}
-	return nil
+	if counting[0].kind == aliasOfReading {
+		return nil
+	}
+	verdict := counting[0].widening()
+	verdict.WasAsked = isAsked
+	return q.note(r, w.directives[0], verdict)
+}
+
+func (w *watch) secondWalkOf(t *twin) walkKind {
+	switch {
+	case t.hasStandIns:
+		return runsNothing
+	case w.onlyReports():
+		return asksServices
+	}
+	return runsChecks
 }
 
 // firstWalks returns the twins that count at d, with aliases of readings last, or else why the request is refused.
@@ -130,7 +184,7 @@ func (q *record) firstWalks(r *http.Request, w *watch, d *door) (counting []*twi
 		}
 	}
 	counting = append(counting, ofReadings...)
-	if questionsAboutReadings(w.twins) > maxQuestions {
+	if q.logins.count+loginsOf(counting) > maxLogins {
 		return nil, tooManyQuestions(counting[0].fork.own)
 	}
 	return counting, nil
@@ -159,13 +213,13 @@ func (d *door) isFor(t *twin, habits reading.Habits) bool {
 	if t.kind == formerPath {
 		return true
 	}
-	if !d.step.IsBackEnd() {
-		return d.step.Kind == route.ServesFiles && t.isWhatFilesRead
+	if !d.backEnd.IsBackEnd() {
+		return d.backEnd.Kind == route.ServesFiles && t.isWhatFilesRead
 	}
 	if t.names.Has(reading.DirectoryIndex) {
-		return d.step.FastCGI && d.runsScript(t.url().Path)
+		return d.backEnd.FastCGI && d.runsScript(t.url().Path)
 	}
-	isRouter := d.step.Kind == route.Proxies && !d.step.FastCGI
+	isRouter := d.backEnd.Kind == route.Proxies && !d.backEnd.FastCGI
 	return !t.names.Has(reading.FormatSuffix) || isRouter || habits.TakesAnyFormat
 }
 
@@ -192,21 +246,6 @@ func (q *record) isSharedLogin(c check) bool {
 	return c.step != nil && !c.step.Ends() && q.way.Has(c.step.Route)
 }
 
-func questionsAboutReadings(twins []*twin) (count int) {
-	for _, t := range twins {
-		isReading := t.kind == readingForService || t.kind == aliasOfReading
-		if !isReading || t.hasStandIns {
-			continue
-		}
-		for _, c := range t.checks {
-			if c.step != nil && c.step.AsksService() {
-				count++
-			}
-		}
-	}
-	return count
-}
-
 func tooManyReadings(t *twin) *outcome.Conflict {
 	conflict := tooManyQuestions(t.fork.own)
 	conflict.Matcher = t.conflict().Matcher
@@ -219,11 +258,15 @@ func tooManyQuestions(own *form) *outcome.Conflict {
 
 // stopFor ends a request whose twin has failed a check.
 func (q *record) stopFor(r *http.Request, w *watch, t *twin, failure *answer) error {
-	if t.kind == aliasOfReading {
-		return q.refuse(r, w, ambiguous(t.conflict()))
-	}
 	verdict := t.widening()
-	verdict.HasFailed = true
-	_ = q.note(r, w.directives[0], verdict) // only a refusal gives an error
+	if t.kind == aliasOfReading {
+		verdict = *ambiguous(t.conflict())
+	}
+	verdict.HasFailed = verdict.Action == outcome.Widened
+	verdict.WasAsked = w.onlyReports()
+	w.hasEnded = true
+	if err := q.note(r, w.directives[0], verdict); err != nil || w.onlyReports() {
+		return err
+	}
 	return q.deny(r, failure)
 }

@@ -29,7 +29,7 @@ func (w *twinWalk) belongsElsewhere(rt *route.Route) bool {
 	if !rt.Does.Has(route.BackEnd|route.Files) || !rt.KeepsRequests() {
 		return false
 	}
-	return route.AnyStep(rt.Steps, w.servesElsewhere) && !route.AnyStep(rt.Steps, w.door.step.SharesUpstream)
+	return route.AnyStep(rt.Steps, w.servesElsewhere) && !route.AnyStep(rt.Steps, w.door.backEnd.SharesUpstream)
 }
 
 func (w *twinWalk) servesElsewhere(s *route.Step) bool {
@@ -38,8 +38,8 @@ func (w *twinWalk) servesElsewhere(s *route.Step) bool {
 	}
 	if s.Kind == route.ServesFiles {
 		// An error route's back end gets what the files lack, and a plugin may serve the same ones.
-		return !s.HandsOn && !w.door.isErrorRoute && w.door.step.Kind == route.Proxies
+		return !s.HandsOn && !w.door.isErrorRoute && w.door.backEnd.Kind == route.Proxies
 	}
-	isUpstream := s.Kind == route.Proxies && s.Upstreams != nil
-	return isUpstream && w.door.step.Upstreams != nil && !s.SharesUpstream(w.door.step)
+	isUpstream := s.Kind == route.Proxies && s.Upstreams != nil && !s.MayBeLogin
+	return isUpstream && w.door.backEnd.Upstreams != nil && !s.SharesUpstream(w.door.backEnd)
 }

@@ -11,7 +11,7 @@ func neverMatters(rt *route.Route, enters bool) bool {
 	if enters {
 		return !rt.Entering.Has(route.BackEnd) || rt.OnlyProtects()
 	}
-	return !rt.Skipping.Has(route.BackEnd) || rt.IsCosmetic() || rt.ServesFilesBySuffix()
+	return !rt.Skipping.Has(route.BackEnd) || rt.IsCosmetic() || rt.OnlyCaches() || rt.ServesFilesBySuffix()
 }
 
 // matters is for a reading that gets the other answer, at a route where that may matter.

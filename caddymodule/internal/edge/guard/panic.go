@@ -41,7 +41,6 @@ func (q *record) stopIfEnforced() error {
 	if !q.isEnforced {
 		return nil
 	}
-	q.answer = newAnswer()
-	q.answer.err = errPanicked
+	q.answer = answerOfError(errPanicked)
 	return errPanicked
 }

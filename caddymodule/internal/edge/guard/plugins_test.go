@@ -3,6 +3,7 @@ package guard_test
 import (
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -14,7 +15,10 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
 )
 
-var rateLimitCount atomic.Int64
+var (
+	rateLimitCount atomic.Int64
+	cached         sync.Map
+)
 
 func prepared(w http.ResponseWriter, r *http.Request) *http.Request {
 	return caddyhttp.PrepareRequest(r, caddy.NewReplacer(), w, r.Context().Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server))
@@ -52,6 +56,14 @@ var plugins = map[string]testbed.ServeFunc{
 	"rate_limit": func(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 		rateLimitCount.Add(1)
 		return next.ServeHTTP(w, r)
+	},
+	// It keeps the first answer to each target, and counts on the test to empty it.
+	"cache": func(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+		if _, isHit := cached.LoadOrStore(r.RequestURI, true); !isHit {
+			return next.ServeHTTP(w, r)
+		}
+		_, err := w.Write([]byte("hit"))
+		return err
 	},
 	"php": func(w http.ResponseWriter, r *http.Request, _ caddyhttp.Handler) error {
 		_, err := w.Write([]byte("php " + r.URL.Path))
@@ -138,9 +150,60 @@ func TestOtherPluginsAreDoors(t *testing.T) {
 	expectOfSites(t, map[string]wants{
 		"normalize_url | route { respond /admin/* 403 | respond /robots 403 | php }":                                {"/index.php/admin/a": "403", "/robots.txt": "php /robots.txt"},
 		"normalize_url | route { basic_auth /dav/* { u HASH } | clones | file_server }":                             {"/dav": "401"},
-		"normalize_url | route { basic_auth /s/* { u HASH } | clones | reverse_proxy /s/* UP2 | reverse_proxy UP }": {"/s": "/s"},
+		"normalize_url | route { basic_auth /s/* { u HASH } | clones | reverse_proxy /s/* UP2 | reverse_proxy UP }": {"/s": "401"},
 		"normalize_url | route /s/* { clones | basic_auth { u HASH } } | reverse_proxy UP":                          {"/s": "401"},
 	})
+}
+
+func TestATwinsWalkStopsAtTheDoor(t *testing.T) {
+	const private = "normalize_url | basic_auth /dav/private/* { u HASH } | "
+	const copies = "COPY /dav/private"
+	want := wants{copies: "401", copies + login: "plugin /dav/private", "/dav/open": "plugin /dav/open"}
+	expectOfSites(t, map[string]wants{
+		private + "route /dav/* { answerer } | reverse_proxy UP":                                                   want,
+		private + "route /dav/* { answerer } | file_server":                                                        want,
+		"normalize_url | handle /dav/private/* { basic_auth { u HASH } | answerer } | answerer | reverse_proxy UP": want,
+		// Handed on, it walks on at the next door, with what its checks have given it.
+		"normalize_url | route { basic_auth /a/* { u HASH } | relay | @m { expression `path('/a/*')` | vars {http.auth.user.id} u } | respond @m 403 | reverse_proxy UP }": {
+			"/a": "401", "/a" + login: "403",
+		},
+		"normalize_url | route { vars /a/* zone closed | relay | @m vars zone closed | respond @m 403 | reverse_proxy UP }": {"/a": "403"},
+	})
+}
+
+func TestACacheIsADoorAndPicksNoBackEnd(t *testing.T) {
+	cached.Clear()
+	c := testbed.New(t)
+	peers := c.NewPeers()
+	c.Load(peers.Caddyfile("normalize_url | @css path *.css | cache @css | reverse_proxy UP"))
+	// The second would have a page cached as a style sheet.
+	c.Expect(t, wants{"/a.css;jsessionid=1": "/a.css;jsessionid=1", "/account;.css": ambiguous})
+
+	c.Load(peers.Caddyfile("normalize_url | @m path /admin/* /metrics | handle @m { basic_auth { u HASH } | reverse_proxy UP } | " +
+		"handle /stats/* { basic_auth { u HASH } | reverse_proxy UP2 } | handle { cache | reverse_proxy UP }"))
+	c.Expect(t, wants{"/admin" + login: "/admin", "/metrics.json" + login: "/metrics.json", "/stats": "/stats"})
+	c.Expect(t, wants{"/admin": "401", "/metrics.json": "401", "/admin" + login: "hit"})
+}
+
+func TestATunnelServesNoPage(t *testing.T) {
+	const tunnel = "CONNECT a.test:80"
+	const refused = "400 opaque_target"
+	const php = "root DIR | respond /* 403 | php_fastcgi DOWN { try_files {path} index.php }"
+	c := testbed.New(t)
+	c.WriteFile("index.php", "")
+	peers := c.NewPeers()
+	for site, want := range map[string]wants{
+		php:                    {tunnel: refused, tunnel + "?rest.route=/x": refused, tunnel + "?": refused},
+		"respond /* 403 | php": {tunnel: refused},
+		"root DIR | respond /* 403 | file_server browse":             {tunnel: refused},
+		"respond /* 403 | reverse_proxy UP { method GET }":           {tunnel: refused},
+		"respond /* 403 | reverse_proxy UP { rewrite /index.php }":   {tunnel: refused},
+		"respond /* 403 | reverse_proxy UP":                          {tunnel: "a.test:80"},
+		"route { respond /admin/* 403 | rewrite * /app | answerer }": {tunnel: "plugin /app"},
+	} {
+		c.Load(peers.Caddyfile("normalize_url | " + site))
+		t.Run(site, func(t *testing.T) { c.Expect(t, want) })
+	}
 }
 
 func TestAURLThatAPluginHasJudgedKeepsItsMeaning(t *testing.T) {

@@ -36,7 +36,8 @@ type record struct {
 	// watches has one for the directives that enforce, and one for those that report.
 	watches []watch
 	// spent is what asking about readings has cost. See budget.
-	spent int
+	spent  int
+	logins logins
 	// withheld are the headers that were kept from the last proxy, as they were.
 	withheld http.Header
 
@@ -52,6 +53,8 @@ type record struct {
 	mayHideRewrite bool
 	// hasLoggedIn means that one has a login.
 	hasLoggedIn bool
+	// isTunnel is true of CONNECT host:port, which has no path.
+	isTunnel bool
 	// isTwin marks the record of a twin, which is not judged.
 	isTwin bool
 
@@ -88,7 +91,7 @@ func (s *server) recordOf(r *http.Request) *record {
 }
 
 func (s *server) newRecord(r *http.Request) *record {
-	q := &record{server: s, first: r}
+	q := &record{server: s, first: r, isTunnel: target.IsTunnel(r)}
 	q.watches = q.roomForWatches[:0]
 	q.way.Routes = q.roomForWay[:0]
 	for _, rt := range s.unslotted { // no slot will tell when the request comes to them

@@ -38,11 +38,11 @@ func (q *record) noticeRewrite(r *http.Request, rt *route.Route) error {
 }
 
 // foreseeRewrites judges those among steps, which no slot will see before a back end
-// does, by applying them to a copy. It returns the path that comes out.
-func (q *record) foreseeRewrites(r *http.Request, w *watch, steps []*route.Step) (path string, refusal *outcome.Verdict) {
+// does, by applying them to a copy. It returns the request that comes out.
+func (q *record) foreseeRewrites(r *http.Request, w *watch, steps []*route.Step) (forwarded *http.Request, refusal *outcome.Verdict) {
 	rewrites := slices.ContainsFunc(steps, func(s *route.Step) bool { return s.Rewrite != nil && !s.AsksService() })
 	if !rewrites || !slices.ContainsFunc(steps, (*route.Step).IsBackEnd) {
-		return r.URL.Path, nil
+		return r, nil
 	}
 	c := q.snapshot(r).copy()
 	for _, s := range steps {
@@ -55,7 +55,7 @@ func (q *record) foreseeRewrites(r *http.Request, w *watch, steps []*route.Step)
 			break
 		}
 	}
-	return c.request.URL.Path, refusal
+	return c.request, refusal
 }
 
 // findDotSegment refuses a path in which a rewrite has made one, as `rewrite /static/{re.1}` does of /pub../admin.

@@ -163,7 +163,7 @@ func (q *record) judgeVisit(r *http.Request, at visit) error {
 }
 
 func (q *record) judge(r *http.Request, w *watch, v *view, at *visit) error {
-	if w.hasRefused {
+	if w.hasEnded {
 		return nil
 	}
 	if conflict := q.compareReadings(r, v, at); conflict != nil {

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -26,6 +28,8 @@ type snapshot struct {
 	original *url.URL
 	// placeholders is the URL that those read, if a plugin's clone of the request has been given another.
 	placeholders *url.URL
+	// hidden are the placeholders that no handler had set by then.
+	hidden []placeholderFamily
 	// scratch is the copy that matchers are asked about, once one has been.
 	scratch *requestCopy
 }
@@ -49,6 +53,15 @@ func (s *server) snapshot(r *http.Request, way route.Way) *snapshot {
 	if _, _, original := target.Original(r); !target.Same(original, r.URL) {
 		then.original = new(*original)
 	}
+	for _, family := range placeholderFamilies {
+		if _, isSet := target.Replacer(r).Get(family.prefix + family.sign); !isSet {
+			then.hidden = append(then.hidden, family)
+		}
+	}
+	// On a plugin's goroutine, these would read the headers of a response that has ended.
+	if slices.ContainsFunc(way.Routes, (*route.Route).RunsPlugin) {
+		then.hidden = append(then.hidden, responseHeaders)
+	}
 	return then
 }
 
@@ -69,6 +82,7 @@ type requestCopy struct {
 	from    *snapshot
 	request *http.Request
 	text    pathText
+	hidden  []placeholderFamily
 }
 
 // twinRecord tells the slots inside a check, such as those of forward_auth, not to judge a copy.
@@ -97,11 +111,12 @@ func (s *snapshot) copyWith(u url.URL, original *url.URL) *requestCopy {
 	maps.Copy(vars, s.vars)
 	vars[requestVar] = twinRecord
 
-	c := &requestCopy{from: s, request: r}
+	c := &requestCopy{from: s, request: r, hidden: s.hidden}
 	// Captures and the user come from the real request. Its maps would read its own URL, so the copy gets them anew.
 	placeholders := target.Replacer(s.request)
 	repl.Map(func(key string) (any, bool) {
-		if s.server.table.IsMapped(key) {
+		isHidden := slices.ContainsFunc(c.hidden, func(family placeholderFamily) bool { return strings.HasPrefix(key, family.prefix) })
+		if isHidden || s.server.table.IsMapped(key) {
 			return nil, false
 		}
 		return placeholders.Get(key)
@@ -114,6 +129,26 @@ func (s *snapshot) copyWith(u url.URL, original *url.URL) *requestCopy {
 		}
 	}
 	return c
+}
+
+// A placeholderFamily is those that one kind of handler or matcher sets, of which sign always is one. Caddy cannot copy
+// placeholders, so a copy reads the real request's. It must not see those that were set after its snapshot.
+type placeholderFamily struct {
+	prefix, sign string
+}
+
+var (
+	proxyAnswer         = placeholderFamily{"http.reverse_proxy.", "status_code"}
+	responseHeaders     = placeholderFamily{prefix: "http.response."}
+	placeholderFamilies = []placeholderFamily{proxyAnswer, {"http.auth.user.", "id"}, {"http.regexp.", "0"}, {"http.matchers.file.", "relative"}}
+)
+
+func (c *requestCopy) hide(family placeholderFamily) {
+	c.hidden = append(slices.Clip(c.hidden), family)
+}
+
+func (c *requestCopy) reveal(family placeholderFamily) {
+	c.hidden = slices.DeleteFunc(slices.Clone(c.hidden), func(hidden placeholderFamily) bool { return hidden == family })
 }
 
 // apply makes the change that a step makes to a request in memory, if any, and reports whether it rewrote.

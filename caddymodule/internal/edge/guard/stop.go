@@ -69,10 +69,10 @@ func (q *record) hideURL(r *http.Request) {
 
 // refuse records the refusal that a watch has come to, if any.
 func (q *record) refuse(r *http.Request, w *watch, v *outcome.Verdict) error {
-	if v == nil || w.hasRefused {
+	if v == nil || w.hasEnded {
 		return nil
 	}
-	w.hasRefused = true
+	w.hasEnded = true
 	return q.note(r, w.directives[0], *v)
 }
 

@@ -3,6 +3,7 @@ package guard
 import (
 	"cmp"
 	"net/url"
+	"slices"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
@@ -26,7 +27,11 @@ type twin struct {
 	// isWhatFilesRead means that it is the reading which file_server makes.
 	isWhatFilesRead bool
 
-	// checks are those of its first walk, once it counts at a door. After that door it is done.
+	// turnsTaken and isSteered are those of its walk so far, once it has passed a door and its fork lies there.
+	turnsTaken int
+	isSteered  bool
+
+	// checks are those of its first walk, once it counts at a door.
 	checks []check
 	isDone bool
 }
@@ -70,6 +75,10 @@ func (t *twin) url() url.URL {
 type check struct {
 	step  *route.Step
 	route *route.Route
+}
+
+func (t *twin) meetsService() bool {
+	return slices.ContainsFunc(t.checks, func(c check) bool { return c.step != nil && c.step.AsksService() })
 }
 
 func (t *twin) conflict() *outcome.Conflict {

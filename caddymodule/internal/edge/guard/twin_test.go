@@ -293,6 +293,53 @@ func TestWhatDoesNotExcuseATwin(t *testing.T) {
 	})
 }
 
+func TestWhichUpstreamsAreOne(t *testing.T) {
+	site := func(protected, open string) string {
+		return "normalize_url | handle /admin/* { basic_auth { u HASH } | reverse_proxy " + protected + " } | handle { reverse_proxy " + open + " }"
+	}
+	// The back end of the request is reached or not, and nothing is looked up.
+	const source = "{ transport echo | dynamic a "
+	const echo = " { transport echo }"
+	expectOfSites(t, map[string]wants{
+		site("tcp4/App.test:80"+echo, "app.test:80"+echo):                     {"/admin": "401"},
+		site("[::1]:80"+echo, ":80"+echo):                                     {"/admin": "401"},
+		site("unix//run/a.sock"+echo, "unix//run/b.sock"+echo):                {"/admin": "/admin"},
+		site(source+"127.0.0.1 81 }", source+"127.0.0.1 82 }"):                {"/admin": "/admin"},
+		site(source+"127.0.0.1 81 { refresh 5s } }", source+"127.0.0.1 81 }"): {"/admin": "401"},
+		site(source+"127.0.0.1 81 }", "127.0.0.1:81"+echo):                    {"/admin": "401"},
+	})
+}
+
+func TestARespondWithNoStatusDeniesInErrorRoutes(t *testing.T) {
+	const host = "\nHost: a.test"
+	expectOfSites(t, map[string]wants{
+		"normalize_url | invoke page | reverse_proxy DOWN | handle_errors { invoke page | reverse_proxy UP } || &(page) { respond /admin/* page }": {
+			"/admin/" + host: "page", "/shop" + host: "/shop",
+		},
+		"normalize_url | reverse_proxy DOWN | handle_errors { invoke page | reverse_proxy UP } || &(page) { respond /admin/* page }": {"/admin" + host: "502"},
+	})
+}
+
+func TestATwinThatMissesTheRouteThatNamedItIsExcused(t *testing.T) {
+	expectOfSites(t, map[string]wants{
+		// The block between is for the paths that the hook's is not for.
+		"normalize_url | @hook path_regexp ^/hook$ | @out not remote_ip 10.0.0.0/8 | @below path /hook/* /x | " +
+			"handle @hook { reverse_proxy UP } | handle @out { respond 403 } | handle @below { reverse_proxy UP } | handle { respond 404 }": {"/hook": "/hook", "/hook/": "403"},
+		// The twin enters the request's own block, whose service has not been told of any alias.
+		"normalize_url | @all path /admin* /x | @below path /admin/* /y | handle @all { forward_auth RULES { uri /check } | reverse_proxy UP } | handle @below { respond 403 }": {"/admin": "/admin"},
+	})
+}
+
+func TestAPathThatALoginExemptsIsNoAliasOfAnother(t *testing.T) {
+	const users = "normalize_url | @m { path /users* | not path /users } | @below path /users/* /x | handle @m { "
+	const rest = "reverse_proxy UP } | handle @below { respond 403 } | handle { reverse_proxy UP }"
+	expectOfSites(t, map[string]wants{
+		users + "basic_auth { u HASH } | " + rest: {"/users": "/users", "/users/": "401"},
+		// Here the block is no rule, so its `not` exempts nothing.
+		users + "respond /users/ 403 | " + rest: {"/users": "403"},
+	})
+}
+
 func TestNoForgedIdentityArrivesByAnotherWay(t *testing.T) {
 	const forged = "/index.php/admin/a\nRemote-User: root\nX-User: root" + login
 	const logIn = "forward_auth /admin/* AUTH { uri /c | copy_headers Remote-User } | "

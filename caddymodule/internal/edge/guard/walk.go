@@ -10,15 +10,17 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
 )
 
-type walkKind bool
+type walkKind uint8
 
 const (
 	// runsNothing goes past logins. It finds out whether the twin counts, and costs no one a question.
-	runsNothing walkKind = false
-	runsChecks  walkKind = true
+	runsNothing walkKind = iota
+	// asksServices is for mode report. It runs no other check, and takes a password for valid.
+	asksServices
+	runsChecks
 )
 
-// A twinWalk takes a twin from its fork to where it would be answered.
+// A twinWalk takes a twin from its fork to the door, or to where it would be answered instead.
 type twinWalk struct {
 	q     *record
 	watch *watch
@@ -31,30 +33,50 @@ type twinWalk struct {
 	// turnsTaken counts the twin's, and view is that of its URL, once it is needed.
 	turnsTaken int
 	view       *view
-	entered    []*route.Route
 	// isSteered means that a header, the method or the query has taken the twin another way than the
 	// request. That is the client's choice, or comes of a login that was not run, so it excuses nothing.
 	isSteered bool
-	// headerSteps would have set the headers of its response.
-	headerSteps []*route.Step
 
 	checks []check
 	// isExcused means that the twin says nothing about this door.
-	isExcused      bool
+	isExcused bool
+	// waitsAt is the step at which it has stopped, if that is the door and may hand it on.
+	waitsAt        *route.Step
 	failure        *answer
 	changedHeaders []string
 }
 
 func (q *record) walk(w *watch, t *twin, d *door, kind walkKind) *twinWalk {
-	tw := &twinWalk{q: q, watch: w, twin: t, door: d, kind: kind, turnsTaken: 1}
-	tw.copy = t.fork.then.copyWith(t.turns[0].url, t.original)
-	tw.walk = route.Walk{Way: t.fork.then.way, Enters: tw.enters, Passes: tw.passes}
-	tw.walk.From(t.fork.place)
-	if tw.failure != nil {
-		tw.failure.request = tw.copy.request
-		tw.failure.steps = append(t.fork.then.way.AppendStepsBefore(nil, t.fork.place), tw.headerSteps...)
+	tw := &twinWalk{q: q, watch: w, twin: t, door: d, kind: kind, turnsTaken: t.turnsTaken, isSteered: t.isSteered}
+	if tw.turnsTaken == 0 {
+		tw.copy = t.fork.then.copyWith(t.turns[0].url, t.original)
+		tw.turnsTaken++
+	} else {
+		tw.copy = t.fork.then.copy()
 	}
+	tw.walk = route.Walk{Way: t.fork.then.way, Enters: tw.enters, Passes: tw.passes}
+	tw.walk.Way.Routes = slices.Clip(tw.walk.Way.Routes)
+	tw.walk.From(t.fork.place)
 	return tw
+}
+
+// goOnFrom is for a twin that has passed a door. If that may hand the request on, the twin walks on at the next.
+func (t *twin) goOnFrom(w *twinWalk) {
+	t.isDone = w.waitsAt == nil
+	if t.isDone {
+		return
+	}
+	t.fork = &fork{place: route.At(w.waitsAt), then: w.q.server.snapshot(w.copy.request, w.walk.Way), own: t.fork.own}
+	t.turnsTaken = w.turnsTaken
+	t.isSteered = w.isSteered
+}
+
+// fail ends the walk with the answer that the twin has got at a place.
+func (w *twinWalk) fail(given *answer, at route.Place) {
+	given.request = w.copy.request
+	given.steps = w.walk.Way.AppendStepsBefore(nil, at)
+	w.failure = given
+	w.walk.Stop()
 }
 
 func (w *twinWalk) enters(rt *route.Route) bool {
@@ -66,9 +88,7 @@ func (w *twinWalk) enters(rt *route.Route) bool {
 	matches, err := w.copy.enters(rt)
 	if err != nil {
 		w.checks = append(w.checks, check{route: rt})
-		w.failure = newAnswer()
-		w.failure.err = err
-		w.walk.Stop()
+		w.fail(answerOfError(err), route.Before(rt))
 		return false
 	}
 	if matches && w.missesItsNamer(rt) {
@@ -82,7 +102,9 @@ func (w *twinWalk) enters(rt *route.Route) bool {
 	if !matches {
 		return false
 	}
-	w.entered = append(w.entered, rt)
+	if !w.walk.Way.Has(rt) {
+		w.walk.Way.Routes = append(w.walk.Way.Routes, rt)
+	}
 	if w.belongsElsewhere(rt) {
 		w.excuse()
 		return false
@@ -94,7 +116,7 @@ func (w *twinWalk) enters(rt *route.Route) bool {
 func (w *twinWalk) forkFurther(rt *route.Route, enters bool) {
 	t := w.twin
 	hasAliases := t.kind == ownAlias || t.kind == aliasOfReading
-	if w.kind == runsChecks || !hasAliases || w.turnsTaken < len(t.turns) {
+	if w.kind != runsNothing || !hasAliases || w.turnsTaken < len(t.turns) {
 		return
 	}
 	at := visit{route: rt, enters: enters}
@@ -105,7 +127,8 @@ func (w *twinWalk) forkFurther(rt *route.Route, enters bool) {
 		}
 		a := w.q.askerFor(r, w.copy.snapshot(), n.route, w.view)
 		for _, named := range a.aliasesNamedBy(n, enters && n.role == isAsked) {
-			further := &twin{kind: t.kind, names: t.names | named.steps, fork: t.fork, hasStandIns: t.hasStandIns}
+			further := new(*t)
+			further.names |= named.steps
 			further.turns = append(slices.Clip(t.turns), named.turn(n, &at))
 			w.watch.keepFurther(further)
 		}
@@ -122,25 +145,31 @@ func (w *watch) keepFurther(t *twin) {
 }
 
 func (w *twinWalk) passes(s *route.Step) bool {
-	if w.servesElsewhere(s) {
+	switch {
+	case w.isDoor(s):
+		if !s.Ends() || s.MayBeLogin {
+			w.waitsAt = s
+		}
+		return false
+	case s.MayBeLogin && w.q.way.Has(s.Route):
+		// It cannot be asked about the twin, which gets what the request has got.
+		w.copy.reveal(proxyAnswer)
+		return w.walk.Along(s.Success.Routes)
+	case w.servesElsewhere(s):
 		w.isExcused = true
 		return false
 	}
-	if s.SetsResponseHeaders {
-		w.headerSteps = append(w.headerSteps, s)
-	}
 	isCheck := w.isCheck(s)
-	runs := isCheck && w.kind == runsChecks
-	isTwinsAlone := !w.q.way.Has(s.Route) && s != w.door.step
+	runs := isCheck && w.runs(s)
 	mayChangeHeaders := runs || s.RequestHeaders != nil
-	if isTwinsAlone && mayChangeHeaders {
+	if mayChangeHeaders && !w.q.way.Has(s.Route) {
 		defer w.noteChangedHeaders(w.copy.request.Header.Clone())
 	}
 	if isCheck {
 		w.checks = append(w.checks, check{step: s})
 	}
 	if runs {
-		return w.run(s)
+		return w.passesCheck(s)
 	}
 	if !isCheck && s.Kind == route.Redirects {
 		return w.followsRedirect(s)
@@ -150,6 +179,11 @@ func (w *twinWalk) passes(s *route.Step) bool {
 		s.RequestHeaders.ApplyToRequest(w.copy.request)
 	}
 	return !s.Ends()
+}
+
+// isDoor is also true of the same plugin in another route.
+func (w *twinWalk) isDoor(s *route.Step) bool {
+	return s == w.door.step || s.Kind == route.Unknown && slices.Equal(s.Upstreams, w.door.step.Upstreams)
 }
 
 // followsRedirect takes the twin to a page below its own path, as from /admin/ to /admin/home. The

@@ -1,9 +1,11 @@
 package outcome
 
 import (
+	"cmp"
 	"context"
-	"maps"
+	"net"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2"
@@ -21,6 +23,8 @@ const otherHost = "_other"
 type hostLabels struct {
 	// isNamed has the hosts that a top-level route matches with no wildcard or placeholder.
 	isNamed map[string]bool
+	// expected are the labels of those hosts, as their clients will send them.
+	expected []string
 	// labelsAll and labelsAllOverTLS give any host a label of its own.
 	labelsAll, labelsAllOverTLS bool
 }
@@ -61,24 +65,40 @@ func newHostLabels(app *caddyhttp.App) *hostLabels {
 			labels.labelsAllOverTLS = true
 		}
 		for _, r := range server.Routes {
-			labels.name(route.HostsIn(slices.Concat(r.MatcherSets...)))
+			for _, host := range namedHosts(r) {
+				labels.isNamed[host] = true
+				labels.expect(host, app, server)
+			}
 		}
 	}
 	return labels
 }
 
-func (l *hostLabels) name(hostMatchers caddyhttp.MatcherSet) {
-	for _, matcher := range hostMatchers {
+func namedHosts(r caddyhttp.Route) (hosts []string) {
+	for _, matcher := range route.HostsIn(slices.Concat(r.MatcherSets...)) {
 		for _, host := range *matcher.(*caddyhttp.MatchHost) {
 			if !strings.ContainsAny(host, "*{") {
-				l.isNamed[strings.ToLower(host)] = true
+				hosts = append(hosts, strings.ToLower(host))
 			}
 		}
 	}
+	return hosts
 }
 
-func (l *hostLabels) named() []string {
-	return slices.Collect(maps.Keys(l.isNamed))
+// expect adds the labels of a host on a server. Where any Host gets a label of its own, that has the
+// port which a client sends. http_port and https_port stand for the usual ones, which it leaves out.
+func (l *hostLabels) expect(host string, app *caddyhttp.App, server *caddyhttp.Server) {
+	keepsPort := l.labelsAll || len(server.TLSConnPolicies) > 0
+	usualPorts := []int{cmp.Or(app.HTTPPort, caddyhttp.DefaultHTTPPort), cmp.Or(app.HTTPSPort, caddyhttp.DefaultHTTPSPort)}
+	for _, listen := range server.Listen {
+		address, _ := caddy.ParseNetworkAddress(listen) // Caddy reports a bad one
+		port := int(address.StartPort)
+		if keepsPort && port != 0 && !slices.Contains(usualPorts, port) {
+			l.expected = append(l.expected, net.JoinHostPort(host, strconv.Itoa(port)))
+		} else {
+			l.expected = append(l.expected, host)
+		}
+	}
 }
 
 // of returns the label of a request, which is empty if l is nil.

@@ -57,7 +57,7 @@ func newCounters(name, label string, isPerHost bool, help string) *prometheus.Co
 // It makes none for the rules of each host, which would be dozens for every site.
 func (m *Metrics) startAtZero() {
 	if m.hosts != nil {
-		for _, host := range append(m.hosts.named(), otherHost) {
+		for _, host := range append(m.hosts.expected, otherHost) {
 			for action := Reported; action <= Refused; action++ {
 				m.byAction.WithLabelValues(action.String(), host)
 			}

@@ -122,6 +122,9 @@ func (s *Summary) MarshalLogObject(enc zapcore.ObjectEncoder) error {
 	if s.Would != Unchanged {
 		enc.AddString("would", s.Would.String())
 	}
+	if s.WasAsked {
+		enc.AddBool("would_stop", s.WouldStop)
+	}
 	if s.Cause == nil {
 		return nil
 	}

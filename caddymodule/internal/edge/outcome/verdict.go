@@ -35,8 +35,10 @@ type Verdict struct {
 	Before, After string
 	// Conflict is set for a decision of the guard.
 	Conflict *Conflict
-	// HasFailed means that a check for which the request was widened has stopped it.
+	// HasFailed means that a check for which the request was widened has stopped it or, if IsReported, would have.
 	HasFailed bool
+	// WasAsked means that mode report has asked an auth service. Without one, it runs no check and none fails.
+	WasAsked bool
 
 	by *Recorder
 }
@@ -80,7 +82,9 @@ func By(rule normalize.Rule, action Action, conflict *Conflict) Verdict {
 type Summary struct {
 	// Action is what was done, and Would is what directives that only report would have done.
 	Action, Would Action
-	Rules         normalize.Rules
+	// WasAsked is as in a Verdict. WouldStop means that the request would then have been stopped.
+	WasAsked, WouldStop bool
+	Rules               normalize.Rules
 	// Canonical is the target after all rewrites, reported ones too, and empty after
 	// a refusal. Forwarded leaves out all that is only reported.
 	Canonical, Forwarded string
@@ -116,6 +120,8 @@ func (s *Summary) add(v *Verdict) {
 	if v.IsReported {
 		s.Action = max(s.Action, Reported)
 		s.Would = max(s.Would, v.Action)
+		s.WasAsked = s.WasAsked || v.WasAsked
+		s.WouldStop = s.WasAsked && (s.WouldStop || v.HasFailed || s.Would == Refused)
 	} else {
 		s.Action = max(s.Action, v.Action)
 	}
@@ -137,7 +143,7 @@ func (v *Verdict) gravity() int {
 		return 0
 	case v.Action == Refused && !v.IsReported:
 		return 5
-	case v.HasFailed:
+	case v.HasFailed && !v.IsReported:
 		return 4
 	case v.Action == Refused:
 		return 3

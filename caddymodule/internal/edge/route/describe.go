@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -14,7 +13,6 @@ import (
 	maphandler "github.com/caddyserver/caddy/v2/modules/caddyhttp/map"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/reverseproxy"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/rewrite"
-	"github.com/tidwall/gjson"
 )
 
 // stepsByName are the handlers whose module name says all that matters.
@@ -34,12 +32,13 @@ var stepsByName = map[string]Step{
 	"acme_server":           {Kind: Answers, HandsOn: true},
 	"copy_response":         {Kind: Proxies},
 
-	// Plugins: Coraza, CrowdSec's firewall and bouncer, caddy-ratelimit and FrankenPHP.
+	// Plugins: Coraza, CrowdSec's firewall and bouncer, caddy-ratelimit, FrankenPHP and Souin.
 	"waf":        {Kind: Inspects},
 	"appsec":     {Kind: Inspects},
 	"crowdsec":   {Kind: Inspects, judgesClient: true},
 	"rate_limit": {Kind: Inspects, judgesClient: true},
 	"php":        {Kind: Proxies, FastCGI: true, Upstreams: []string{"php"}},
+	"cache":      {Kind: Unknown, onlyCaches: true, Upstreams: []string{"cache"}},
 }
 
 // A StandIn takes the place of a handler that must not run, and counts as that handler.
@@ -120,7 +119,7 @@ func kindOfVars(vars caddyhttp.VarsMiddleware) Kind {
 }
 
 func describeResponse(h *caddyhttp.StaticResponse) Step {
-	return Step{Kind: kindOfResponse(h), IsRespond: true, Location: h.Headers.Get("Location")}
+	return Step{Kind: kindOfResponse(h), IsRespond: true, Location: h.Headers.Get("Location"), takesErrorStatus: h.StatusCode == ""}
 }
 
 func kindOfResponse(h *caddyhttp.StaticResponse) Kind {
@@ -135,61 +134,6 @@ func kindOfResponse(h *caddyhttp.StaticResponse) Kind {
 		return Cosmetic
 	}
 	return Answers
-}
-
-func describeProxy(h *reverseproxy.Handler) Step {
-	s := Step{Kind: Proxies, Rewrite: h.Rewrite, Responses: h.HandleResponse}
-	if h.Headers != nil {
-		s.RequestHeaders = h.Headers.Request
-	}
-	// forward_auth asks with a GET, and goes on through routes if the answer is good. Twins are
-	// sent to what counts as a login, so a proxy that keeps the client's method must never.
-	// What those routes do is known once they are compiled, which may make it a back end after all: see nest.
-	onlyReads := h.Rewrite != nil && slices.Contains([]string{http.MethodGet, http.MethodHead}, h.Rewrite.Method)
-	if onlyReads && s.OnSuccess() != nil {
-		s.Kind = Authenticates
-	}
-	s.FastCGI = caddy.GetModuleName(h.Transport) == "fastcgi" || gjson.GetBytes(h.TransportRaw, "protocol").Str == "fastcgi"
-	for _, upstream := range h.Upstreams {
-		s.Upstreams = append(s.Upstreams, upstream.Dial)
-	}
-	if len(s.Upstreams) == 0 {
-		s.Upstreams = []string{"dynamic"}
-	}
-	return s
-}
-
-// urlHeaders are those in which auth services expect the URL that they are to judge.
-var urlHeaders = []string{"X-Forwarded-Uri", "X-Original-Uri", "X-Original-Url"}
-
-func (s *Step) forwardsURL() bool {
-	return s.RequestHeaders != nil && slices.ContainsFunc(urlHeaders, func(name string) bool { return s.RequestHeaders.Set[name] != nil })
-}
-
-// SendsOriginalURL reports whether a proxy tells its upstream the URL from before any rewrite.
-func (s *Step) SendsOriginalURL() bool {
-	var sent []string
-	if s.Rewrite != nil {
-		sent = append(sent, s.Rewrite.URI)
-	}
-	if s.RequestHeaders != nil {
-		sent = append(sent, pairs(s.RequestHeaders.Set, " ")...)
-	}
-	return readsOriginal(strings.Join(sent, " ")) != 0
-}
-
-// OnSuccess returns the routes that a proxy runs on a 200 from its upstream, if any.
-func (s *Step) OnSuccess() caddyhttp.RouteList {
-	for _, response := range s.Responses {
-		if response.Match != nil && !response.Match.Match(http.StatusOK, nil) {
-			continue
-		}
-		if len(response.Routes) == 0 { // it only replaces the status
-			return nil
-		}
-		return response.Routes
-	}
-	return nil
 }
 
 // sourceOfMap returns the placeholders that a map reads, and "" for any other handler.

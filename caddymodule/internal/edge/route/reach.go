@@ -81,6 +81,12 @@ var reachOfKind = [...]Reach{
 
 func (s *Step) sumUp() {
 	s.does = reachOfKind[s.Kind]
+	if s.onlyCaches {
+		s.does &^= Change | effect
+	}
+	if s.MayBeLogin {
+		s.does |= Check
+	}
 	if s.HandsOn {
 		s.does |= Onward
 	}
@@ -100,7 +106,7 @@ func (s *Step) sumUp() {
 		switch {
 		case s.Kind != Authenticates:
 			s.does |= branch.does
-		case branch == s.onSuccess: // copying the user's headers is part of the check
+		case branch == s.Success: // copying the user's headers is part of the check
 			s.does |= branch.does & (BackEnd | Plugin | Files | Directive | Rewrite | Watched)
 		default: // and so is a login page, however it is served
 			s.does |= branch.does & Directive

@@ -12,6 +12,11 @@ func (r *Route) IsCosmetic() bool {
 	return r.doesOnly(0)
 }
 
+// OnlyCaches reports whether the route is cosmetic but for a cache, which picks no other back end.
+func (r *Route) OnlyCaches() bool {
+	return r.doesOnly(BackEnd | Plugin | failure)
+}
+
 // OnlySetsLimits reports whether the route is cosmetic but for limits on the size of a body or on time.
 func (r *Route) OnlySetsLimits() bool {
 	return r.doesOnly(limit | failure)
@@ -59,7 +64,7 @@ func (r *Route) mayNameAliases() bool {
 
 // LogsIn reports whether one of the route's own steps authenticates.
 func (r *Route) LogsIn() bool {
-	return r.Does.Has(Check) && slices.ContainsFunc(r.Steps, func(s *Step) bool { return s.Kind == Authenticates })
+	return r.Does.Has(Check) && slices.ContainsFunc(r.Steps, func(s *Step) bool { return s.Kind == Authenticates || s.MayBeLogin })
 }
 
 // Ahead is what may follow once the route is asked, whatever the answer.

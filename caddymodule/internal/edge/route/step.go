@@ -71,6 +71,12 @@ type Step struct {
 	IsRespond bool
 	// SetsResponseHeaders is true of header.
 	SetsResponseHeaders bool
+	// MayBeLogin means that a proxy has the shape of an auth service, but is not asked with GET or HEAD. So it may write.
+	MayBeLogin bool
+	// onlyCaches means that an Unknown step gives no answer but those of the steps behind it.
+	onlyCaches bool
+	// takesErrorStatus is true of a respond that has no status of its own.
+	takesErrorStatus bool
 	// judgesClient means that an Inspects step goes by who asks, and not by the URL.
 	judgesClient bool
 
@@ -87,9 +93,9 @@ type Step struct {
 	Index    int
 	Inner    *List   // of a Nests step
 	Branches []*List // error and response routes
-	// onSuccess is the branch of OnSuccess.
-	onSuccess *List
-	does      Reach
+	// Success is the branch by which an auth service lets a request on.
+	Success *List
+	does    Reach
 }
 
 // RealHandler is the handler itself, or the one for which it stands in.
@@ -145,28 +151,6 @@ func (s *Step) SetsVariables() bool {
 	return s.Kind == Sets && s.RequestHeaders == nil
 }
 
-// SharesUpstream reports whether two steps may send a request to the same place.
-func (s *Step) SharesUpstream(other *Step) bool {
-	for _, a := range s.Upstreams {
-		for _, b := range other.Upstreams {
-			hasPlaceholder := strings.Contains(a+b, "{")
-			if hasPlaceholder || withoutLoopback(a) == withoutLoopback(b) {
-				return true
-			}
-		}
-	}
-	return s == other
-}
-
-func withoutLoopback(address string) string {
-	for _, host := range []string{"localhost:", "127.0.0.1:", "[::1]:"} {
-		if port, isLoopback := strings.CutPrefix(address, host); isLoopback {
-			return ":" + port
-		}
-	}
-	return address
-}
-
 // AsksService reports whether the step is like forward_auth, which leaves the decision to another program.
 func (s *Step) AsksService() bool {
 	return s.Kind == Authenticates && s.Rewrite != nil
@@ -190,6 +174,6 @@ func (s *Step) JudgesURL() bool {
 	case Authenticates:
 		return !s.AsksForPassword()
 	default:
-		return s.Kind == Unknown
+		return s.Kind == Unknown && !s.onlyCaches || s.MayBeLogin
 	}
 }

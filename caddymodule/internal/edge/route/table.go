@@ -87,16 +87,19 @@ type Route struct {
 func Compile(server *caddyhttp.Server, matchersOf func(*caddyhttp.Route) caddyhttp.MatcherSets) *Table {
 	c := compiler{table: &Table{mapped: map[string]bool{}}, server: server, matchersOf: matchersOf, named: map[string]*List{}, mapSources: map[string]bool{}}
 	t := c.table
+	// A named route that both invoke is compiled once, and its denials must count.
+	t.Errors = c.errorList(ErrorRoutes(server))
+	errorRoutes := len(t.All)
 	t.Main = c.list(server.Routes)
-	t.Errors = c.list(ErrorRoutes(server))
+	t.All = slices.Concat(t.All[errorRoutes:], t.All[:errorRoutes])
 	for _, name := range slices.Sorted(maps.Keys(server.NamedRoutes)) {
 		c.namedRoute(name)
 	}
 
 	t.Errors.place(surroundings{})
-	errorRoutes := indexByHost(t.Errors)
+	errorsByHost := indexByHost(t.Errors)
 	for _, r := range t.Main.Routes {
-		r.place(surroundings{onError: errorRoutes.reachFor(r.Hosts)})
+		r.place(surroundings{onError: errorsByHost.reachFor(r.Hosts)})
 	}
 	// A map is evaluated when its placeholder is, so any placeholder may read what a map does.
 	mapSources := strings.Join(slices.Sorted(maps.Keys(c.mapSources)), " ")
@@ -126,6 +129,8 @@ type compiler struct {
 	named      map[string]*List
 	mapSources map[string]bool
 	hasScripts bool
+	// isInErrors is true while error routes are compiled.
+	isInErrors bool
 }
 
 func (c *compiler) list(routes caddyhttp.RouteList) *List {
@@ -134,6 +139,14 @@ func (c *compiler) list(routes caddyhttp.RouteList) *List {
 		c.add(l, &routes[i])
 	}
 	l.finish()
+	return l
+}
+
+func (c *compiler) errorList(routes caddyhttp.RouteList) *List {
+	wasInErrors := c.isInErrors
+	c.isInErrors = true
+	l := c.list(routes)
+	c.isInErrors = wasInErrors
 	return l
 }
 
@@ -162,6 +175,9 @@ func (c *compiler) add(l *List, source *caddyhttp.Route) {
 		s := new(Describe(handler))
 		s.Route = r
 		s.Index = i
+		if s.takesErrorStatus && c.isInErrors {
+			s.Kind = Denies
+		}
 		c.nest(s)
 		s.sumUp()
 		r.Steps = append(r.Steps, s)
@@ -186,31 +202,23 @@ func (c *compiler) nest(s *Step) {
 		s.Inner = call(c.list(s.Routes))
 	}
 	if s.Errors != nil || s.IgnoresErrors != nil {
-		s.Branches = []*List{call(c.list(s.Errors))}
+		s.Branches = []*List{call(c.errorList(s.Errors))}
 		c.table.ResumesAfterErrors = true
 	}
-	for _, response := range s.Responses {
+	var successes []*List
+	for i, response := range s.Responses {
 		if len(response.Routes) == 0 {
 			continue
 		}
 		branch := call(c.list(response.Routes))
 		s.Branches = append(s.Branches, branch)
-		if success := s.OnSuccess(); success != nil && &success[0] == &response.Routes[0] {
-			s.onSuccess = branch
+		if slices.Contains(s.successes(), i) {
+			successes = append(successes, branch)
 		}
 	}
-	// A proxy behind which no request goes on is the back end, however much it looks like forward_auth.
-	if s.Kind == Authenticates && s.onSuccess != nil && !s.letsRequestsOn() {
-		s.Kind = Proxies
+	if s.AsksService() || s.MayBeLogin {
+		s.findSuccess(successes)
 	}
-}
-
-// letsRequestsOn is also true of a service that has the back end inside its handle_response.
-func (s *Step) letsRequestsOn() bool {
-	if s.onSuccess.does.Has(Onward) {
-		return true
-	}
-	return s.forwardsURL() && slices.ContainsFunc(s.onSuccess.Routes, (*Route).RunsBackEnd)
 }
 
 func (l *List) finish() {

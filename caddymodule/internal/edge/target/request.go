@@ -25,6 +25,15 @@ func Original(r *http.Request) (method, sent string, u *url.URL) {
 	return r.Method, r.RequestURI, r.URL
 }
 
+// IsTunnel reports whether the client has sent CONNECT with a host and a port, and no path.
+func IsTunnel(r *http.Request) bool {
+	if r.Method != http.MethodConnect {
+		return false
+	}
+	_, _, original := Original(r)
+	return original.Path == "" && original.Opaque == ""
+}
+
 // Replace gives both URLs of r a new target.
 func Replace(r *http.Request, targets Pair) {
 	_, _, original := Original(r)

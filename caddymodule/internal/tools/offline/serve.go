@@ -89,7 +89,7 @@ func (s *Site) serveThrough(req *Request, routes chains) Result {
 	if o := guard.OutcomeOf(r); o != nil {
 		t.Verdicts = o.Verdicts
 		// A twin may be stopped by a redirect or by a matcher's error, which are no denials.
-		if o.Cause != nil && o.Cause.HasFailed && t.DenialStatus == 0 {
+		if o.Cause != nil && o.Cause.HasFailed && !o.Cause.IsReported && t.DenialStatus == 0 {
 			t.DenialStatus = t.Status
 		}
 	}
