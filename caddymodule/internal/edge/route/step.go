@@ -174,6 +174,6 @@ func (s *Step) JudgesURL() bool {
 	case Authenticates:
 		return !s.AsksForPassword()
 	default:
-		return s.Kind == Unknown && !s.onlyCaches || s.MayBeLogin
+		return s.Kind == Unknown || s.MayBeLogin
 	}
 }

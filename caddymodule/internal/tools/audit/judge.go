@@ -47,6 +47,6 @@ func (j *Judge) Serve(site *offline.Site, req *offline.Request) offline.Result {
 // mayKeepSpelling is true where the directive looks at more than a path and a query: at the
 // headers for a signature, at the method for %2E, and at the form of a target that is no path.
 func mayKeepSpelling(req *offline.Request) bool {
-	return target.IsSigned(req.Header, req.Target) || strings.Contains(req.Target, "%2E") || strings.Contains(req.Target, "%2e") ||
+	return target.IsSigned(req.Header, req.Target) || strings.Contains(req.Target, "%2E") || strings.Contains(req.Target, "%2e") || strings.Contains(req.Target, "/.") ||
 		!strings.HasPrefix(req.Target, "/")
 }

@@ -169,7 +169,7 @@ func IsSendable(target string) bool {
 // parseAsGo returns nil for a target that Go's server turns down.
 func parseAsGo(method, target string) *url.URL {
 	if method == http.MethodConnect && !strings.HasPrefix(target, "/") {
-		return &url.URL{Host: target}
+		target = "http://" + target
 	}
 	u, _ := url.ParseRequestURI(target)
 	return u
