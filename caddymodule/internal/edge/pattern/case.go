@@ -131,10 +131,12 @@ type move struct {
 // extend adds the moves that read one of the characters after one of the moves from index layer on.
 func (t trail) extend(layer int, by *table, chars []rune) trail {
 	end := len(t)
+	var reached [(maxStates+firstRow)/64 + 1]uint64
 	for from := layer; from < end; from++ {
 		for _, r := range chars {
 			to := by.step(t[from].at, r)
-			if to != dead && !slices.ContainsFunc(t[end:], func(m move) bool { return m.at == to }) {
+			if to != dead && reached[to/64]&(1<<(to%64)) == 0 {
+				reached[to/64] |= 1 << (to % 64)
 				t = append(t, move{from, r, to})
 			}
 		}

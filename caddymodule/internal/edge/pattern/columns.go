@@ -50,18 +50,19 @@ func (b *builder) makeColumns() bool {
 
 	b.contexts = []rune{endOfPath}
 	b.columnsOf = make([][]uint8, len(b.prog.Inst))
-	columns := map[string]uint8{}
+	var sorted columns
+	known := map[string]uint8{}
 	for _, r := range starts {
 		context := contextOf(r, assertions)
 		accepting := b.thoseThatRead(r, readers)
 		key := string(context) + string(accepting)
-		if _, isKnown := columns[key]; !isKnown {
-			columns[key] = b.addColumn(context, readers, accepting)
+		if _, isKnown := known[key]; !isKnown {
+			known[key] = b.addColumn(context, readers, accepting)
 		}
-		b.table.addRun(r, columns[key])
+		sorted.addRun(r, known[key])
 	}
-	b.table.width = len(b.contexts)
-	return b.table.width <= maxColumns
+	b.table = newTable(sorted, len(b.contexts))
+	return len(b.contexts) <= maxColumns
 }
 
 // thoseThatRead returns a 1 for each of the instructions that reads r, and a 0 for each other.

@@ -8,7 +8,7 @@ import (
 	"slices"
 )
 
-// A pattern past one of these limits is Maybe. They keep a table under 600 KiB, and a build to a few milliseconds.
+// A pattern past one of these limits is Maybe. They keep a table under 512 KiB, and a build to a few milliseconds.
 const (
 	maxStates  = 2000
 	maxCells   = 1 << 17
@@ -24,7 +24,7 @@ var errTooLarge = errors.New("needs too large an automaton")
 type builder struct {
 	prog     *syntax.Prog
 	language language
-	table    *table
+	table    table
 	work     int
 
 	// contexts has, for each column, a character that ^, $ and \b cannot tell from those in it.
@@ -64,15 +64,14 @@ func compile(text string, l language) (*table, error) {
 	b := builder{
 		prog:     prog,
 		language: l,
-		table:    &table{next: make([]state, firstRow)},
 		states:   map[string]state{},
 		visits:   make([]int, len(prog.Inst)),
 	}
 	if !b.makeColumns() || !b.makeRows() {
 		return nil, errTooLarge
 	}
-	b.table.settle()
-	return b.table, nil
+	b.table.settle(len(b.contexts))
+	return new(b.table), nil
 }
 
 func program(expr string, l language) (prog *syntax.Prog, err error) {
@@ -99,6 +98,7 @@ func (b *builder) makeRows() bool {
 				matchedBefore = append(matchedBefore, after)
 			}
 		}
+		cells := b.table.addRow()
 		for column, context := range b.contexts {
 			to := dead
 			if slices.Contains(matchedBefore, context) {
@@ -106,10 +106,10 @@ func (b *builder) makeRows() bool {
 			} else if context != endOfPath {
 				to = b.stateOf(subset{threads[column], context})
 			}
-			b.table.next = append(b.table.next, to)
+			cells[column] = uint16(to)
 			threads[column] = threads[column][:0]
 		}
-		if b.work > maxWork || len(b.subsets) > maxStates || len(b.table.next) > maxCells {
+		if b.work > maxWork || !b.table.canHold(len(b.subsets)) {
 			return false
 		}
 	}
@@ -162,7 +162,7 @@ func (b *builder) stateOf(s subset) state {
 	}
 	row, isKnown := b.states[string(key)]
 	if !isKnown {
-		row = firstRow + state(len(b.subsets)*len(b.contexts))
+		row = firstRow + state(len(b.subsets))
 		b.states[string(key)] = row
 		b.subsets = append(b.subsets, subset{slices.Clone(threads), s.before})
 	}

@@ -8,7 +8,7 @@ func (a *Automaton) TableBytes() int {
 	if t == nil {
 		return 0
 	}
-	return int(unsafe.Sizeof(*t)) + 4*cap(t.next) + 4*cap(t.runStarts) + cap(t.runColumns)
+	return int(unsafe.Sizeof(*t)) + 2*cap(t.next) + 4*cap(t.runStarts) + cap(t.runColumns)
 }
 
 // Meshes returns how many passes a sieve makes, and the memory that they keep.

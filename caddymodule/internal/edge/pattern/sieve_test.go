@@ -38,6 +38,17 @@ func TestASieveRulesOutWhatCannotMatch(t *testing.T) {
 	}
 }
 
+// familyFor returns lowercased paths that share a stem, and holds the subject to Caddy on each.
+func familyFor(t *testing.T, rng *rand.Rand, s subject) (paths []string) {
+	stem := pick(rng, pathsFor(rng, s)) + strings.Repeat("é", rng.IntN(2)*20)
+	for range 1 + rng.IntN(4) {
+		path := caddyhttp.CleanPath(stem+join(rng, pathPieces, 3), true)
+		holdToCaddy(t, s, path)
+		paths = append(paths, strings.ToLower(path))
+	}
+	return paths
+}
+
 // Each pattern's own sieve is held to Caddy, here as in the other tests. One for many must say just the same.
 func TestASieveOfManyEqualsTheSievesOfEach(t *testing.T) {
 	needsTables(t)
@@ -55,12 +66,7 @@ func TestASieveOfManyEqualsTheSievesOfEach(t *testing.T) {
 			}
 			members[member] = append(members[member], s.Automaton)
 			subjects, bits = append(subjects, s), append(bits, 1<<(member%64))
-			stem := pick(rng, pathsFor(rng, s)) + strings.Repeat("é", rng.IntN(2)*20)
-			for range 1 + rng.IntN(4) {
-				path := caddyhttp.CleanPath(stem+join(rng, pathPieces, 3), true)
-				holdToCaddy(t, s, path)
-				paths = append(paths, strings.ToLower(path))
-			}
+			paths = append(paths, familyFor(t, rng, s)...)
 		}
 		sieve := pattern.NewSieve(members)
 		for i, got := range sift(sieve, paths...) {

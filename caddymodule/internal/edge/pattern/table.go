@@ -1,11 +1,12 @@
 package pattern
 
 import (
+	"math/bits"
 	"slices"
 	"unicode/utf8"
 )
 
-// A state is one of the two final ones, or else where its row starts in a table.
+// A state is the number of a row in a table. The first two are final.
 type state uint32
 
 const (
@@ -24,12 +25,13 @@ const endOfPath rune = -1
 type table struct {
 	columns
 	start state
-	next  []state
+	// A row has 1<<shift cells, since to multiply would delay each step.
+	shift uint8
+	next  []uint16
 }
 
 // columns give characters that a table treats alike the same place in its rows.
 type columns struct {
-	width int
 	ascii [utf8.RuneSelf]uint8
 	// The other characters come in runs. These are the first character of each, and its column.
 	runStarts  []rune
@@ -58,17 +60,40 @@ func (c *columns) addRun(first rune, column uint8) {
 	}
 }
 
+// newTable has the rows of the final states, which lead nowhere.
+func newTable(c columns, width int) table {
+	shift := uint8(bits.Len(uint(width - 1)))
+	return table{columns: c, shift: shift, next: make([]uint16, firstRow<<shift)}
+}
+
+func (t *table) rows() state { return state(len(t.next) >> t.shift) }
+
+func (t *table) row(s state) []uint16 { return t.next[s<<t.shift : (s+1)<<t.shift] }
+
+// addRow returns the new row, all of whose cells are dead.
+func (t *table) addRow() []uint16 {
+	t.next = append(t.next, make([]uint16, 1<<t.shift)...)
+	return t.row(t.rows() - 1)
+}
+
+// canHold reports whether that many rows are within the limits.
+func (t *table) canHold(rows int) bool { return rows <= maxStates && rows<<t.shift <= maxCells }
+
+func (t *table) cell(from state, column uint8) state {
+	return state(t.next[from<<(t.shift%32)+state(column)]) // The remainder saves a test for a longer shift.
+}
+
 func (t *table) step(from state, r rune) state {
 	if from.isFinal() {
 		return from
 	}
-	return t.next[from+state(t.column(r))]
+	return t.cell(from, t.column(r))
 }
 
 func (t *table) read(at state, text string) state {
 	for i := 0; i < len(text) && !at.isFinal(); {
 		if c := text[i]; c < utf8.RuneSelf {
-			at = t.next[at+state(t.ascii[c])]
+			at = t.cell(at, t.ascii[c])
 			i++
 			continue
 		}
@@ -79,37 +104,28 @@ func (t *table) read(at state, text string) state {
 	return at
 }
 
-// number counts the states: first the final ones, and then the rows.
-func (t *table) number(s state) state {
-	if s.isFinal() {
-		return s
-	}
-	return firstRow + (s-firstRow)/state(t.width)
-}
-
 // settle replaces each state from which only one answer can be reached with that answer, so that reading stops there.
-func (t *table) settle() {
-	sources := make([][]state, t.number(state(len(t.next))))
-	for cell := firstRow; int(cell) < len(t.next); cell++ {
-		to := t.number(t.next[cell])
-		sources[to] = append(sources[to], t.number(cell))
+func (t *table) settle(width int) {
+	sources := make([][]state, t.rows())
+	for from := firstRow; from < t.rows(); from++ {
+		for _, to := range t.row(from)[:width] {
+			sources[to] = append(sources[to], from)
+		}
 	}
 	canAccept, canDie := leadingTo(accepted, sources), leadingTo(dead, sources)
 	settled := func(s state) state {
 		switch {
-		case !canAccept[t.number(s)]:
+		case !canAccept[s]:
 			return dead
-		case !canDie[t.number(s)]:
+		case !canDie[s]:
 			return accepted
 		}
 		return s
 	}
 	t.start = settled(t.start)
-	next := make([]state, len(t.next)) // with no spare capacity, since it is kept
 	for cell, to := range t.next {
-		next[cell] = settled(to)
+		t.next[cell] = uint16(settled(state(to)))
 	}
-	t.next = next
 }
 
 func leadingTo(goal state, sources [][]state) []bool {
