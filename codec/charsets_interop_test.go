@@ -71,10 +71,8 @@ func TestEveryCharacterAgainstChromium(t *testing.T) {
 // compareCharsets holds the differences from p equal to those in the docs.
 func compareCharsets(t *testing.T, p charsetPeer) {
 	docs := readDocs(t)
-	var measured, listed []string
-	for _, row := range regexp.MustCompile(`(?m)^\| \S+ \| `+p.name+` (\|[^|]+){3}\|`).FindAllString(docs, -1) {
-		listed = append(listed, strings.ReplaceAll(row, ",", ""))
-	}
+	listed := listedDifferences(docs, p.name)
+	var measured []string
 	for _, charset := range comparedCharsets(t, docs, p.name) {
 		ours := p.ours.In(named(charset))
 		codes := everyCode(charset, ours)
@@ -106,6 +104,16 @@ func compareCharsets(t *testing.T, p charsetPeer) {
 			t.Errorf("the docs wrongly have %s", row)
 		}
 	}
+}
+
+// listedDifferences returns the docs' rows for a peer, one for each charset that a row names.
+func listedDifferences(docs, peer string) (listed []string) {
+	for _, row := range regexp.MustCompile(`(?m)^\| ([^|]+) \| (?:Both|`+peer+`) ((?:\|[^|]+){3}\|)`).FindAllStringSubmatch(docs, -1) {
+		for charset := range strings.SplitSeq(row[1], ", ") {
+			listed = append(listed, "| "+charset+" | "+peer+" "+strings.ReplaceAll(row[2], ",", ""))
+		}
+	}
+	return listed
 }
 
 // comparedCharsets returns the charsets that the docs say are compared with a peer.

@@ -3,7 +3,8 @@ package codec
 // The components of RFC 3986, as Spring's UriUtils has them.
 var (
 	// Component leaves only unreserved characters literal, so its output is
-	// data in any part of a URL.
+	// data in any part of a URL, with one exception: as a whole path segment,
+	// "." and ".." stay dot segments, and no escape would change that.
 	Component   = NewEncoding(Unreserved)
 	Host        = NewEncoding(Unreserved.Union(SubDelims))
 	Userinfo    = NewEncoding(Host.literal.With(":"))
