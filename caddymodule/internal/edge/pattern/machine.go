@@ -35,10 +35,12 @@ type view struct {
 	gate *table
 	// entry is the pattern's state after the added prefix.
 	entry state
+	// tail is what the pattern reads behind the path.
+	tail string
 }
 
 // newView takes automata that have tables.
-func newView(a, gate *Automaton, add string) *view {
+func newView(a, gate *Automaton, add, tail string) *view {
 	t, _ := a.compiled()
 	gateTable, _ := gate.compiled()
 	return &view{
@@ -46,6 +48,7 @@ func newView(a, gate *Automaton, add string) *view {
 		isTame: a.syntax == asGlob || t.read(t.start, "/\x00") == dead,
 		gate:   gateTable,
 		entry:  t.read(t.start, strings.TrimSuffix(add, "/")),
+		tail: tail,
 	}
 }
 
@@ -57,7 +60,7 @@ func (v *view) start() state { return inGate | v.gate.start }
 func (v *view) next(from state, l letter) state {
 	switch {
 	case from&inGate == 0:
-		return v.table.step(from, l.char)
+		return v.read(from, l.char)
 	case from != inGate|accepted:
 		if to := v.gate.step(from&^inGate, l.char); to != dead {
 			return inGate | to
@@ -69,7 +72,14 @@ func (v *view) next(from state, l letter) state {
 	if l.char == '/' {
 		return root
 	}
-	return v.table.step(root, l.char)
+	return v.read(root, l.char)
+}
+
+func (v *view) read(from state, char rune) state {
+	if char == endOfPath {
+		from = v.table.read(from, v.tail)
+	}
+	return v.table.step(from, char)
 }
 
 func (v *view) accepts(path string) bool {

@@ -12,9 +12,9 @@ import (
 type Condition struct {
 	AnyOf []*Automaton
 	Not   bool
-	// The patterns see the path with the prefix Strip cut off, and then Add put before it.
+	// The patterns see the path with the prefix Strip cut off, and then Add put before it and Append behind it.
 	// A path that does not start with Strip, in some letter case, matches none of them.
-	Strip, Add string
+	Strip, Add, Append string
 }
 
 // A Result is Yes with a path, No if there is none, or Maybe with the reason.
@@ -84,7 +84,7 @@ type choice struct {
 }
 
 func newSearch(conditions []Condition) *search {
-	s := &search{budget: baseBudget, active: []*view{newView(unclean, anything, "")}}
+	s := &search{budget: baseBudget, active: []*view{newView(unclean, anything, "", "")}}
 	gates := map[string]*Automaton{"": anything}
 	for _, c := range conditions {
 		gate := gates[c.Strip]
@@ -116,7 +116,7 @@ func (s *search) add(c Condition, gate *Automaton) {
 			doubt = cmp.Or(doubt, why)
 			continue
 		}
-		views = append(views, newView(a, gate, c.Add))
+		views = append(views, newView(a, gate, c.Add, c.Append))
 		s.budget += budgetPerCell * len(a.exact.table.next)
 	}
 	if c.Not {
@@ -181,7 +181,7 @@ func (s *search) shortest() (string, Answer) {
 
 // polish returns a path that also meets the conditions, and reads more like a real one.
 func (s *search) polish(path string) string {
-	if odd := newView(unreadable, anything, ""); odd.accepts(path) {
+	if odd := newView(unreadable, anything, "", ""); odd.accepts(path) {
 		stricter := *s
 		stricter.active = append(slices.Clip(s.active), odd)
 		if better, answer := stricter.solve(); answer == Yes {

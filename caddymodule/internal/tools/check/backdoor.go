@@ -1,167 +1,143 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
 
-// An entrance is how a site turns the paths that it is sent into those that a back end gets.
-type entrance struct {
-	site *site
-	host string
-	// What is between the two ends stays as it is. If isFixed, there is nothing between them.
-	sent, got ends
-	isFixed   bool
-}
-
-type ends struct {
-	start, end string
-}
-
-func (in *inquiry) collectEntrances() map[backEnd][]entrance {
-	all := map[backEnd][]entrance{}
-	type key struct {
-		backEnd
-		entrance
-	}
-	seen := map[key]bool{}
-	for _, s := range in.sites {
-		for _, o := range s.openings() {
-			for _, b := range o.leadsTo {
-				if k := (key{b, entranceOf(s, o)}); !seen[k] {
-					seen[k] = true
-					all[b] = append(all[b], k.entrance)
-				}
-			}
-		}
-	}
-	return all
-}
-
-func entranceOf(s *site, o opening) entrance {
-	e := entrance{site: s, host: o.request.host}
-	if !strings.Contains(o.path, string(marker)) && o.path != o.request.path() {
-		e.sent.start, e.got.start, e.isFixed = o.plainSent, o.plainGot, true
-		return e
-	}
-	e.sent.start, e.sent.end, _ = strings.Cut(o.request.path(), string(marker))
-	e.got.start, e.got.end, _ = strings.Cut(o.path, string(marker))
-	e.sent.start, e.got.start = changedPrefix(e.sent.start, e.got.start)
-	if e.sent.end == e.got.end {
-		e.sent.end, e.got.end = "", ""
-	}
-	return e
-}
-
-// pathsFor returns those that may come out as the wanted one.
-func (e entrance) pathsFor(wanted string) []string {
-	if e.isFixed && wanted == e.got.start {
-		return []string{e.sent.start}
-	}
-	middle, hasStart := strings.CutPrefix(wanted, e.got.start)
-	middle, hasEnd := strings.CutSuffix(middle, e.got.end)
-	if !hasStart || !hasEnd || e.isFixed {
-		return nil
-	}
-	paths := []string{e.sent.start + middle + unmarked(e.sent.end)}
-	// handle_path /api* also makes /metrics of /apimetrics.
-	if e.sent.start != "" {
-		paths = append(paths, e.sent.start+strings.TrimPrefix(middle, "/")+unmarked(e.sent.end))
-	}
-	return paths
-}
-
-// maxOtherSites bounds the entrances of other sites that are tried for a rule. Thousands may share a back end.
-const maxOtherSites = 8
-
-// entrancesTo returns the site's own, and then some of the other sites'.
-func (s *site) entrancesTo(b backEnd) []entrance {
-	all := s.inquiry.entrances()[b]
-	first, _ := slices.BinarySearchFunc(all, s.index, func(e entrance, index int) int { return e.site.index - index })
-	end := first
-	for end < len(all) && all[end].site == s {
-		end++
-	}
-	// Without a root, files are those of the working directory, which sites seldom mean to share.
-	if b == (backEnd{root: "."}) {
-		return all[first:end]
-	}
-	return slices.Concat(all[first:min(end+maxOtherSites/2, len(all))], all[max(first-maxOtherSites/2, 0):first])
-}
-
-// A door is a request, on some site, that may take a protected path to the back end.
-type door struct {
+// A bypass is a request, on some site, that may get what a plain request is kept from.
+type bypass struct {
 	site    *site
 	witness request
 	plain   plain
 }
 
-// findBackDoor returns the first error, or else the first note.
-func findBackDoor(r *rule) (first *draft) {
-	for _, each := range r.doors() {
-		// Another site gives no more than a note.
-		if first != nil && each.site != r.site {
-			continue
-		}
-		d := r.tryDoor(each)
-		if d != nil && d.Level == Error {
-			return d
-		}
-		if first == nil {
-			first = d
-		}
-	}
-	return first
-}
+const (
+	// maxEntrances bounds those of a rule's own site that are searched for one of its ways.
+	maxEntrances = 128
+	// maxOtherSites bounds the sites that are tried for one. Thousands may share a back end.
+	maxOtherSites = 8
+)
 
-func (r *rule) doors() (doors []door) {
+// findBypasses returns those of the rule's own site first.
+func (r *rule) findBypasses() (all []bypass) {
+	var elsewhere []bypass
 	for _, p := range r.stopped {
 		// A front controller routes by the path as sent, which no rewrite changes.
 		if !r.site.isServed(p.to) || !p.to.keepsFile() || r.isUnlisted(p) {
 			continue
 		}
 		for _, sent := range secondNamesOf(p) {
-			doors = append(doors, door{r.site, p.sentAs(sent), p})
+			all = append(all, bypass{r.site, p.sentAs(sent), p})
 		}
-		for _, h := range p.to.holdings() {
-			for _, e := range r.site.entrancesTo(h.backEnd) {
-				doors = append(doors, e.doorsFor(p, h.path)...)
+		for _, upstream := range p.to.upstreams() {
+			entrances := r.site.openings().entrancesTo[upstream]
+			if len(entrances) > maxEntrances {
+				entrances = entrances[:maxEntrances]
+				r.search.doubt = "its back end has too many entrances to try them all"
+			}
+			for _, entrance := range entrances {
+				all = append(all, r.bypassesThrough(r.site, entrance, p)...)
+			}
+			elsewhere = append(elsewhere, r.bypassesElsewhere(upstream, p)...)
+		}
+	}
+	return append(all, elsewhere...)
+}
+
+func (r *rule) bypassesElsewhere(upstream string, p plain) (all []bypass) {
+	// Without a root, files are those of the working directory, which sites seldom mean to share.
+	if p.isEdge || upstream == onDisk && p.to.root() == "." {
+		return nil
+	}
+	for _, other := range r.site.inquiry.sitesBefore()[backEnd{upstream, p.to.root()}] {
+		if len(all) >= maxOtherSites {
+			break
+		}
+		for _, entrance := range other.openings().entrancesTo[upstream] {
+			if other != r.site {
+				all = append(all, r.bypassesThrough(other, entrance, p)...)
 			}
 		}
 	}
-	return doors
+	return all
 }
 
-func (e entrance) doorsFor(p plain, wanted string) (doors []door) {
-	// To rewrite to one page is to make an exception, where a rule is for every path or the page is for every request.
-	mayBeFallback := path.Dir(wanted) == "/" || e.site.asksDisk
-	isForAll := isIndexPage(wanted) && mayBeFallback
-	isException := p.clue.Matcher == nil || isForAll
-	if e.isFixed && isException {
+// bypassesThrough asks for the requests of which an entrance makes what those like p would get.
+func (r *rule) bypassesThrough(s *site, entrance journey, p plain) (all []bypass) {
+	// toPlain makes of such a request the path that the rule stops.
+	toPlain, isPossible := entrance.viewFromRoot().then(p.to.viewFromRoot().reversed())
+	base := p.by(entrance.request.Client)
+	if s != r.site {
+		base.Host = entrance.request.Host
+	}
+	isSameWay := s == r.site && s.hostOf(base) == s.hostOf(p.request) && toPlain == view{}
+	if entrance.view.isFixed {
+		toPlain.add, isPossible = p.to.viewFromRoot().undo(entrance.root() + entrance.view.add)
+		toPlain.isFixed = true
+		isPossible = isPossible && !s.isPageForAll(entrance, p)
+	} else if isSameWay {
 		return nil
 	}
-	for _, sent := range e.pathsFor(wanted) {
-		witness := p.sentAs(sent)
-		witness.host = e.host
-		doors = append(doors, door{e.site, witness, p})
+	for _, sent := range r.candidates(s, base, toPlain, p, entrance) {
+		like := p
+		protected, _ := toPlain.of(reading.Decode(sent.path()))
+		got, _ := p.to.view.of(protected)
+		like.request, like.to.path = p.withPath(escape(protected)), escape(got)
+		if isPossible && allHoldFor(p.to.conditions, protected) {
+			all = append(all, bypass{s, sent, like})
+		}
 	}
-	return doors
+	return all
 }
 
-// secondNamesOf returns the other paths by which Caddy itself finds a file: with path info, or as the index of a directory.
-func secondNamesOf(p plain) (paths []string) {
-	if p.to.runsOwnScript() && scriptOf(p.path()) == p.path() {
-		paths = append(paths, p.path()+"/a")
+// candidates starts with the request for p's own path, which reads best.
+func (r *rule) candidates(s *site, base request, toPlain view, p plain, entrance journey) (requests []request) {
+	if toPlain.isFixed {
+		return []request{base.withPath(entrance.request.path())}
 	}
+	if sent, ok := toPlain.undo(reading.Decode(p.path())); ok {
+		requests = append(requests, base.sentAs(escape(sent)))
+	}
+	if p.isEdge || s != r.site {
+		return requests
+	}
+	wanted := []condition{wanting(survey.Hint(route.Glob, toPlain.strip+"*"))}
+	for _, c := range p.to.conditions {
+		if c.matcher.Subject == survey.Path && !c.view.isFixed {
+			c.view, _ = toPlain.then(c.view)
+		}
+		wanted = append(wanted, c)
+	}
+	base.fileSuffix = entrance.request.fileSuffix
+	for _, j := range r.search.ways(question{}, journey{request: base}, wanted...) {
+		requests = append(requests, j.request)
+	}
+	return requests
+}
+
+// secondNamesOf returns the other paths by which Caddy itself finds a file: with path info,
+// with or without a last slash, or as the index of a directory.
+func secondNamesOf(p plain) (paths []string) {
 	directory, file := path.Split(p.path())
+	switch {
+	case p.to.runsOwnScript() && scriptOf(p.path()) == p.path():
+		paths = []string{p.path() + "/a"}
+	case p.to.end.Kind == route.ServesFiles && file != "":
+		paths = []string{p.path() + "/"}
+	case p.to.end.Kind == route.ServesFiles && directory != "/":
+		paths = []string{path.Clean(directory)}
+	}
 	if slices.Contains(survey.IndexNames(p.to.end), file) && path.Dir(p.to.path) != "/" {
-		paths = append(paths, directory, strings.TrimSuffix(directory, "/"))
+		paths = append(paths, directory, path.Clean(directory))
 	}
 	return paths
 }
@@ -171,48 +147,59 @@ var withoutRules = detour{
 	ignores: (*route.Step).IsCheck,
 }
 
-// lockedDoors returns the site's other requests for what the rule protects, which another rule stops. That one may leak.
-func (r *rule) lockedDoors() (locked []plain) {
-	for _, each := range r.doors() {
-		p := each.plain
-		if each.site != r.site || each.witness.host != p.host || each.witness == p.request || r.site.follow(each.witness).meets(r.step) {
+// lockedBypasses returns the site's other requests for what the rule protects, which another rule stops. That one may leak.
+func (r *rule) lockedBypasses() (locked []plain) {
+	for _, each := range r.bypasses() {
+		p, j := each.plain, each.site.follow(each.witness)
+		if each.site != r.site || each.witness.Host != p.Host || j.meets(r.step) || r.site.barrierOnWay(j) <= barrier(len(p.to.logins)) {
 			continue
 		}
-		to := r.site.followWith(each.witness, withoutRules)
-		isDoor := r.site.isServed(to) && to.getsSameAs(p.to)
-		if isDoor && r.site.barrierOnWay(each.witness) > barrier(len(p.to.logins)) {
+		if to := r.site.followWith(each.witness, withoutRules); r.site.isServed(to) && to.getsSameAs(p.to) {
 			to.met = p.to.met // the lock is no step of the usual way, so a leak must get round it
-			locked = append(locked, plain{each.witness, p.clue, to})
+			locked = append(locked, plain{request: each.witness, clue: p.clue, to: to})
 		}
 	}
 	return locked
 }
 
-// tryDoor returns nil if the door is shut, or if another analyzer has more to say about it.
-func (r *rule) tryDoor(each door) *draft {
+// findBackDoor returns the first error, or else the first note.
+func findBackDoor(r *rule) (first *draft) {
+	for _, each := range r.bypasses() {
+		// Another site gives no more than a note.
+		if first != nil && each.site != r.site {
+			break
+		}
+		d := r.tryBypass(each)
+		if d != nil && d.Level == Error {
+			return d
+		}
+		first = cmp.Or(first, d)
+	}
+	return first
+}
+
+// tryBypass returns nil if it is shut, or if another analyzer has more to say about it.
+func (r *rule) tryBypass(each bypass) *draft {
 	s, p := each.site, each.plain
-	if s == r.site && each.witness == p.request {
-		return nil
-	}
 	j := s.follow(each.witness)
-	if !s.isServed(j) || !r.site.isServed(p.to) || j.meets(r.step) || !j.getsSameAs(p.to) || r.sharesLogin(j) {
+	if s.barrierOnWay(j) == shut || j.meets(r.step) || !j.getsSameAs(p.to) || r.sharesLogin(j) || !s.confirms(j) {
 		return nil
 	}
-	if s.isHidden(j) || !s.confirms(j) {
+	isHere := s == r.site && s.hostOf(j.request) == s.hostOf(p.request)
+	if isHere && (s.guardStops(j) || r.isMeantFor(j.request) && r.explainMiss(miss{j, p.clue, true}) != nil) {
 		return nil
 	}
-	isHere := s == r.site && j.request.host == p.host
-	if isHere && r.isLeakOrDead(j, p) {
-		return nil
+	by := s.first[j.end]
+	if len(j.rewrites) > 0 {
+		by = s.first[j.rewrites[0]]
 	}
-	d := r.newDraft(Error, BackDoor, j.request)
-	d.Message = fmt.Sprintf("%s does not see a URL that %s", r.title(p.clue), s.howItGets(j, p.to.path))
+	d := r.newDraft(Error, BackDoor, j)
+	d.Message = fmt.Sprintf("%s does not see a URL that `%s` at %s takes to %s", r.title(p.clue), by.directive(), by.at.Place, p.to.path)
 	d.Advice = "deny the path there too, or give that route the same rule"
-	other := r.otherCheck(j, p.to)
-	switch {
+	switch other := r.otherCheck(j, p.to); {
 	case !isHere:
-		d.Level, d.Host = Note, j.request.host
-		d.Message = fmt.Sprintf("%s protects a back end that %s also serves, with no such rule", r.title(p.clue), s.nameFor(j.request.host))
+		d.Level, d.Host = Note, s.hostOf(j.request)
+		d.Message = fmt.Sprintf("%s protects a back end that %s also serves, with no such rule", r.title(p.clue), cmp.Or(j.request.Host, s.name))
 		d.Advice = "none, if the back end tells the hosts apart; otherwise give that site the rule too"
 	case other != nil:
 		d.Level = Note
@@ -224,45 +211,19 @@ func (r *rule) tryDoor(each door) *draft {
 	return d
 }
 
-func (r *rule) isLeakOrDead(j journey, p plain) bool {
-	return r.site.guardStops(j) || r.explainMiss(plain{request: j.request, clue: p.clue}, true) != nil
-}
-
-// isHidden reports whether a rewrite that is a rule has taken the request.
-func (s *site) isHidden(j journey) bool {
-	return len(j.rewrites) > 0 && slices.ContainsFunc(s.rules(), func(r *rule) bool { return r.Step.Kind == route.Rewrites && j.meets(r.step) })
-}
-
-func (s *site) nameFor(host string) string {
-	if host == s.hosts[0] {
-		return s.name
-	}
-	return host
-}
-
-// howItGets ends a sentence about a URL.
-func (s *site) howItGets(j journey, wanted string) string {
-	by := s.first[j.end]
-	if len(j.rewrites) > 0 {
-		by = s.first[j.rewrites[0]]
-	}
-	return fmt.Sprintf("`%s` at %s takes to %s", by.directive(), by.at.Place, wanted)
-}
-
 // offerToShut gives a second name of a file to the rule, and puts a rule at any other door.
 func (r *rule) offerToShut(d *draft, j journey, p plain) {
-	sent := j.request.path()
 	switch {
-	case !slices.Contains(secondNamesOf(p), sent) && sent+"/" != p.path():
+	case !slices.Contains(secondNamesOf(p), j.request.path()):
 		r.offerRuleAt(d, j, p)
 	case r.Step.Kind == route.Rewrites:
 		d.Advice = "deny with `respond`, which normalize_url extends to such URLs"
 		d.offer(r.at.Replace(r.at.AsDenial()), r.at.Replace(withDirective(r.at.AsDenial())))
 	default:
-		d.Advice = "add that URL to the rule"
+		d.Advice, d.widens = "add that URL to the rule", true
 		directory := path.Dir(p.clue.Text)
-		for _, more := range [][]string{{directory + "/"}, {directory}, {directory + "/", directory}} {
-			if isGlob(p.clue) && path.IsAbs(directory) && directory != "/" {
+		for _, more := range [][]string{{directory + "/"}, {directory}, {directory + "/", directory}, {p.clue.Text + "/"}} {
+			if isGlob(p.clue) && !slices.ContainsFunc(more, func(glob string) bool { return path.Dir(glob+"/") == "/" || glob[0] == '.' }) {
 				d.offer(r.at.LineOf(p.clue.Text).ReplaceGlobs(replacing(p.clue.Text, slices.Insert(more, 0, p.clue.Text)...)))
 			}
 		}

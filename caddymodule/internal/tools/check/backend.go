@@ -13,24 +13,27 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
 
-// A backEnd is a thing that serves paths. Files have no upstream, and one PHP serves many roots.
+// A backEnd is a thing that serves paths. One PHP serves many roots.
 type backEnd struct {
 	upstream, root string
 }
 
+// onDisk is the upstream of a file server.
+const onDisk = ""
+
 var asLoopback = strings.NewReplacer("localhost:", ":", "127.0.0.1:", ":", "[::1]:", ":")
 
-// backEnds returns all to which the journey's end may send the request.
-func (j journey) backEnds() (all []backEnd) {
+// upstreams returns all to which the journey's end may send the request.
+func (j journey) upstreams() (all []string) {
 	if j.end.Kind == route.ServesFiles {
-		return []backEnd{{root: j.root()}}
+		return []string{onDisk}
 	}
 	for _, upstream := range j.end.Upstreams {
 		// A placeholder with no value stands for itself.
 		if filled, err := target.Replacer(j.state).ReplaceOrErr(upstream, true, true); err == nil {
 			upstream = filled
 		}
-		all = append(all, backEnd{asLoopback.Replace(upstream), j.root()})
+		all = append(all, asLoopback.Replace(upstream))
 	}
 	return all
 }
@@ -55,12 +58,23 @@ func (j journey) file() string {
 	return path.Join(j.root(), reading.Decode(j.path))
 }
 
-func (j journey) goesWhere(other journey) bool {
-	if j.end.IsBackEnd() != other.end.IsBackEnd() {
-		return false
+// reaches names the file or the upstream for a report.
+func (j journey) reaches() string {
+	if j.endsOnDisk() {
+		return j.file()
 	}
-	others := other.backEnds()
-	return slices.ContainsFunc(j.backEnds(), func(b backEnd) bool { return slices.Contains(others, b) })
+	return strings.Join(j.end.Upstreams, " ")
+}
+
+// viewFromRoot is the journey's view, with the root before the path.
+func (j journey) viewFromRoot() view {
+	whole, _ := j.view.then(view{add: strings.TrimSuffix(j.root(), "/")})
+	return whole
+}
+
+func (j journey) goesWhere(other journey) bool {
+	others := other.upstreams()
+	return slices.ContainsFunc(j.upstreams(), func(upstream string) bool { return slices.Contains(others, upstream) }) && j.root() == other.root()
 }
 
 // getsSameAs reports whether the journey gets the path or the file that the other does, under whatever root.
@@ -77,34 +91,8 @@ func (j journey) getsSameAs(other journey) bool {
 	return j.file() == other.file() || slices.ContainsFunc(survey.IndexNames(j.end), isIndex)
 }
 
-// isRedirectedTo reports whether a file server adds the slash of a directory. It does not where a rewrite has changed the last segment.
-func (j journey) isRedirectedTo(directory journey) bool {
-	lacksSlash := strings.HasSuffix(directory.path, "/") && !strings.HasSuffix(j.path, "/") && j.file() == directory.file()
-	return lacksSlash && survey.AddsSlashToDirectories(j.end) && path.Base(j.request.path()) == path.Base(j.path)
-}
-
-// A holding is a back end, and the path by which it would serve something.
-type holding struct {
-	backEnd
-	path string
-}
-
-// holdings returns the ways to ask for what the journey gets. A file is under the root of each directory above it.
-func (j journey) holdings() (all []holding) {
-	for _, b := range j.backEnds() {
-		all = append(all, holding{b, j.path})
-		if !j.endsOnDisk() {
-			continue
-		}
-		if bare, isDirectory := strings.CutSuffix(j.path, "/"); isDirectory && bare != "" {
-			all = append(all, holding{b, bare})
-		}
-		file := path.Join(b.root, scriptOf(j.path))
-		for below, root := file, path.Dir(file); root != below; below, root = root, path.Dir(root) {
-			if root != b.root && root != "." {
-				all = append(all, holding{backEnd{b.upstream, root}, "/" + strings.TrimLeft(file[len(root):], "/")})
-			}
-		}
-	}
-	return all
+// isRedirectedTo reports whether a file server adds or removes the last slash. It does not where a rewrite has changed the last segment.
+func (j journey) isRedirectedTo(other journey) bool {
+	differsInSlash := strings.HasSuffix(other.path, "/") != strings.HasSuffix(j.path, "/") && j.file() == other.file()
+	return differsInSlash && survey.AddsSlashToDirectories(j.end) && path.Base(j.request.path()) == path.Base(j.path)
 }

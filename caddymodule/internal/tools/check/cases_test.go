@@ -91,7 +91,7 @@ var checkCases = map[string][]string{
 		`normalize_url | route /admin/* { !error:dead_rule:/admin/a basic_auth { u HASH } } | handle { PROXY }`,
 		`normalize_url | handle_path /api/* { !error:dead_rule:/api/admin/a respond /api/admin/* 403 | PROXY }`,
 		`normalize_url | rewrite * /app{path} | !error:dead_rule:/admin/a basic_auth /admin/* { u HASH } | PROXY`,
-		`normalize_url | !error:dead_rule:/vendor/a.php respond /vendor/* 403 | handle { PHP }`,
+		`normalize_url | !error:dead_rule:/vendor/a.txt respond /vendor/* 403 | handle { PHP }`,
 		`!error:dead_rule:/.git/a.txt respond /.git/* 404 | handle { try_files {path} /index.html | FILES }`,
 		`normalize_url | try_files {path} /index.php | !error:dead_rule:/admin/a basic_auth /admin/* { u HASH } | PHP`,
 		`normalize_url | rewrite /wiki/* /index.php | !error:dead_rule:/wiki/Special:Log respond /wiki/Special:Log 403 | PHP`,
@@ -105,7 +105,7 @@ var checkCases = map[string][]string{
 		`normalize_url | @m path *.php | handle /api/* { PROXY } | handle { respond @m 403 | FILES }`,
 		`normalize_url | @m path *.php | route { handle /api/* { PROXY } | respond @m 403 | FILES }`,
 		`normalize_url | @m not remote_ip 10.0.0.0/8 | handle /hook/* { PROXY } | respond @m 403 | PROXY`,
-		`normalize_url | @read { path /api/* | method GET } | handle @read { PROXY } | handle /api/* { !note:untested: basic_auth { u HASH } | PROXY }`,
+		`normalize_url | @read { path /api/* | method GET } | handle @read { PROXY } | handle /api/* { basic_auth { u HASH } | PROXY }`,
 		`normalize_url | @b host b.test | handle @b { OTHER } | handle { respond /admin/* 403 | PROXY }`,
 		`normalize_url | rewrite * /index.html | !note:untested: respond /admin/* 403 | FILES`,
 		`normalize_url | try_files {path} /index.php | respond /.git/* 403 | PHP`,
@@ -124,7 +124,7 @@ var checkCases = map[string][]string{
 		`normalize_url | !error:back_door:/dl/a respond /private/* 403 | handle_path /dl/* { root DIR/private | file_server } | FILES`,
 		`normalize_url | handle_path /static/* { FILES } | !error:back_door:/static/a.key respond /a.key 403 | FILES`,
 		`normalize_url | handle /secret.html { !error:back_door:/secret respond 403 } | handle { try_files {path}.html | FILES }`,
-		`normalize_url | @m path_regexp ^/(config|keys) | !error:back_door:/install/config respond @m 403 | handle_path /install/* { PROXY } | PROXY`,
+		`normalize_url | @m path_regexp ^/(config|keys) | !error:back_door:/install/keys respond @m 403 | handle_path /install/* { PROXY } | PROXY`,
 		`normalize_url | handle /private/index.html { !error:back_door:/private/ respond 403 } | handle { try_files {path} {path}/index.html | FILES }`,
 		`normalize_url | !error:back_door:/private basic_auth /private/* { u HASH } | root DIR | file_server { disable_canonical_uris }`,
 		`!error:back_door:/xmlrpc.php/a rewrite /xmlrpc.php /index.php | PHP`,
@@ -148,7 +148,7 @@ var checkCases = map[string][]string{
 	},
 	"too_narrow": {
 		`normalize_url | !warning:too_narrow:/admin/a basic_auth /admin { u HASH } | PROXY`,
-		`normalize_url | !warning:too_narrow:/a basic_auth / { u HASH } | PROXY`,
+		`normalize_url | !error:too_narrow:/a basic_auth / { u HASH } | PROXY`,
 		`normalize_url | !warning:too_narrow:/.git/a respond /.git/ 403 | FILES`,
 		`normalize_url | !warning:too_narrow:/.git/a respond /.git 403 | FILES`,
 		`normalize_url | !warning:too_narrow:/admin/a handle /admin/ { basic_auth { u HASH } | PROXY } | handle { PROXY }`,
@@ -168,11 +168,11 @@ var checkCases = map[string][]string{
 		`!error:not_a_glob:/.git/a rewrite /(\.git|cache)/.* /403 | respond /403 403 | FILES`,
 		`!error:not_a_glob:/user/a.md respond /user/.*\.(md|yaml)$ 403 | FILES`,
 		`!error:not_a_glob:/admin/a @m path ^/admin/.* | respond @m 403 | FILES`,
-		`@m { path /secret | !error:not_a_glob:/a.sql path *.(sql|bak) } | respond @m 403 | FILES`,
-		`!error:not_a_glob:/a.sql @m path *.{sql,bak} | respond @m 403 | FILES`,
+		`@m { path /secret | !error:not_a_glob:/a.bak path *.(sql|bak) } | respond @m 403 | FILES`,
+		`!error:not_a_glob:/a.bak @m path *.{sql,bak} | respond @m 403 | FILES`,
 		`!error:not_a_glob:/a.sql @m path ~ \.sql$ | respond @m 403 | FILES`,
 		`normalize_url | !error:not_a_glob:/wp-login.php?action=register respond /wp-login.php?action=register 403 | PROXY`,
-		`!error:not_a_glob:/en/a redir /(en|de)/* / | PROXY`,
+		`!error:not_a_glob:/de/a redir /(en|de)/* / | PROXY`,
 	},
 	"good globs": {
 		`respond /.* 403 | @m path */.* /logo.* /v?/x /[ab]/* /wiki/C_(language) /c++/* /odata/$metadata {env.BASE}/x | respond @m 403 | FILES`,
@@ -191,7 +191,7 @@ var checkCases = map[string][]string{
 	"suffix_allowed": {
 		`normalize_url | !warning:suffix_allowed:/a.css @m not path *.css *.js | basic_auth @m { u HASH } | PROXY`,
 		`normalize_url | !warning:suffix_allowed:/a.php/a.css @m not path *.css | basic_auth @m { u HASH } | PHP`,
-		`normalize_url | !warning:suffix_allowed:/a.css @m path_regexp \.(css|js)$ | handle @m { PROXY } | handle { respond 403 }`,
+		`normalize_url | !warning:suffix_allowed:/a.js @m path_regexp \.(css|js)$ | handle @m { PROXY } | handle { respond 403 }`,
 	},
 	"no suffix_allowed": {
 		`normalize_url | @m path *.css | handle @m { FILES } | handle { basic_auth { u HASH } | PROXY }`,
@@ -225,6 +225,6 @@ var checkCases = map[string][]string{
 	"nothing unseen": {
 		`normalize_url { guard /billing/* } | forward_auth UPSTREAM { uri /check } | PROXY`,
 		`normalize_url | forward_auth UPSTREAM { uri /check } | FILES`,
-		`normalize_url | request_header X-Path {path} | @m header Role guest | !note:untested: respond @m 403 | try_files {path} /index.php | PHP`,
+		`normalize_url | request_header X-Path {path} | @m header Role guest | respond @m 403 | try_files {path} /index.php | PHP`,
 	},
 }

@@ -79,7 +79,7 @@ func TestCheckPointsAtTheLineOfEachFinding(t *testing.T) {
 				got = append(got, fmt.Sprintf("%s %s:%s:%s", f.Place, f.Level, f.Kind, f.Target))
 			}
 			if !slices.Equal(got, want) {
-				t.Fatalf("%v\ngot  %q\nwant %q", files, got, want)
+				t.Fatalf("%q\ngot  %q\nwant %q", files, got, want)
 			}
 		}
 	})

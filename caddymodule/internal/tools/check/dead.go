@@ -10,89 +10,46 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
 
-// findDeadRule reports a plain request that the rule is meant for and never gets, if it can name the cause.
-func findDeadRule(r *rule) *draft {
-	for _, p := range r.missed {
-		if d := r.explainMiss(p, false); d != nil {
-			return d
-		}
-	}
-	for _, p := range r.inEarlierBlocks() {
-		if d := r.explainMiss(p, true); d != nil {
-			return d
-		}
-	}
-	return nil
-}
-
-// inEarlierBlocks moves the paths of a pattern like *.env into the directories that are served before the rule.
-func (r *rule) inEarlierBlocks() (moved []plain) {
-	movable := slices.DeleteFunc(slices.Concat(r.stopped, r.missed), func(p plain) bool { return isAnchored(p.clue.Pattern) })
-	if len(movable) == 0 {
-		return nil
-	}
-	for _, st := range r.earlier() {
-		if !r.site.serving[st.Step] || !r.isSortedBehind(st) {
-			continue
-		}
-		for _, directory := range r.site.directoriesOf(st) {
-			for _, p := range movable {
-				p.request = p.withPath(directory + p.path())
-				if r.isMeantFor(p.request) {
-					moved = append(moved, p)
-				}
+// findDeadRule reports a request that the rule is meant for and never gets, if it can name the cause.
+func findDeadRule(r *rule) (gravest *draft) {
+	for _, isPartial := range []bool{false, true} {
+		for _, m := range r.missed {
+			if m.isPartial == isPartial && outranks(Error, gravest) {
+				gravest = graver(gravest, r.explainMiss(m))
 			}
 		}
 	}
-	return moved
+	return gravest
 }
 
-// isSortedBehind reports whether it is Caddy's sort, not the operator, that puts a block before the
-// rule. A rule for every path that is written below a block may well be meant for the rest only.
-func (r *rule) isSortedBehind(taker step) bool {
-	own, block := r.at.Fork(taker.at)
-	if own != r.at || own.Parent.KeepsOrder() {
-		return false
-	}
-	isBlock := block.IsExclusive() || block.KeepsOrder() || block.Name() == "php_server"
-	if !isBlock {
-		return false
-	}
-	return r.Step.Route.HasPatterns() || own.IsWrittenBefore(block)
-}
-
-// explainMiss takes isPartial for a request that is only one of many that the rule is meant for.
-func (r *rule) explainMiss(p plain, isPartial bool) *draft {
-	isToldApart := !strings.EqualFold(p.clue.Text, p.path()) && r.Step.Route.TellsApart(strings.ToLower(p.path()))
-	isForeign := isPartial && !r.isMeantFor(p.request)
-	if isToldApart || isForeign {
+func (r *rule) explainMiss(m miss) *draft {
+	sent := m.request.path()
+	isToldApart := m.clue.Matcher != nil && !m.isPartial && !strings.EqualFold(m.clue.Text, sent) && r.Step.Route.TellsApart(strings.ToLower(sent))
+	if isToldApart || !r.site.isServed(m.journey) {
 		return nil
 	}
-	j, isPast := r.getsPast(p.request)
-	if !isPast {
+	var d *draft
+	switch taker, isTaken := r.takerOf(m.journey); {
+	case isTaken:
+		if level := r.levelOfShadow(m, taker); level != "" && r.missesSomething(m) {
+			d = r.describeShadow(m, level, taker)
+		}
+	case m.isPartial || !r.isRewrittenAway(m):
+	case m.keepsFile():
+		d = r.describeRewrite(m)
+	case endsAtScript(m.journey) && !r.mayBeForFiles(m.journey):
+		d = r.describeRewriteToScript(m)
+	}
+	if d == nil || !r.isGotPast(m.journey) {
 		return nil
 	}
-	taker, isTaken := r.takerOf(j)
-	switch {
-	case isTaken && r.isShadowedBy(taker, isPartial) && r.missesSomething(j, p):
-		return r.describeShadow(p, j, taker)
-	case isTaken || isPartial || !r.isRewrittenAway(j, p):
-		return nil
-	case j.keepsFile():
-		return r.describeRewrite(p, j)
-	case endsAtScript(j) && !r.mayBeForFiles(j):
-		return r.describeRewriteToScript(p, j)
-	}
-	return nil
+	return d
 }
 
 // missesSomething is false for a request that only lands on a page for all, unless that is a script which serves it by its URL.
-func (r *rule) missesSomething(j journey, p plain) bool {
-	isRoute := endsAtScript(j) && !strings.Contains(p.path(), ".")
-	hasFiles := slices.ContainsFunc(r.missed, func(other plain) bool { return r.site.follow(other.request).keepsFile() })
-	isForRoutes := r.isLogin() || !hasFiles
-	missesRoute := isRoute && isForRoutes
-	return j.keepsFile() || missesRoute
+func (r *rule) missesSomething(m miss) bool {
+	isRoute := endsAtScript(m.journey) && !strings.Contains(m.request.path(), ".")
+	return m.keepsFile() || isRoute && (r.isLogin() || !slices.ContainsFunc(r.missed, miss.keepsFile))
 }
 
 func endsAtScript(j journey) bool {
@@ -120,30 +77,14 @@ func areRivals(a, b step) bool {
 	return len(onlyA) > 0 && len(onlyB) > 0 && onlyA[0].Source.Group != "" && onlyA[0].Source.Group == onlyB[0].Source.Group
 }
 
-// isShadowedBy is false where the operator seems to want taker to come first.
-func (r *rule) isShadowedBy(taker step, isPartial bool) bool {
-	own, others := apart(r.step, taker)
-	isFallback := r.Step.Kind == route.Denies && !slices.ContainsFunc(own, func(rt *route.Route) bool {
-		return rt.Reads.Has(route.URL) || asksAboutClient(rt)
-	})
-	if isFallback || slices.ContainsFunc(others, asksAboutClient) {
-		return false
-	}
-	hasPatterns := slices.ContainsFunc(own, func(rt *route.Route) bool { return rt.HasPatterns() })
-	isNarrower := slices.ContainsFunc(others, func(rt *route.Route) bool {
-		picksPaths := !hasPatterns && rt.Reads.Has(route.URL)
-		return rt.Hosts != nil || picksPaths
-	})
-	takesAll := !isPartial && !isNarrower
-	return takesAll || r.isSortedBehind(taker)
-}
-
 // isRewrittenAway reports whether the rule's pattern fits the path as sent, and a rewrite changes that before the rule is asked.
-func (r *rule) isRewrittenAway(j journey, p plain) bool {
-	if p.clue.Matcher == nil || len(j.rewrites) == 0 || r.site.isHidden(j) {
+func (r *rule) isRewrittenAway(m miss) bool {
+	if m.clue.Matcher == nil || len(m.rewrites) == 0 || r.site.isHidden(m.journey) {
 		return false
 	}
-	return r.site.first[j.rewrites[0]].index < r.index && !r.site.matches(p.clue.Pattern, p.withPath(j.path))
+	// A pattern that starts with what a rewrite adds is written for the rewritten path.
+	expectsRewrite := m.keepsFile() && m.view.add != "" && strings.HasPrefix(m.request.path(), m.view.add+"/")
+	return r.site.first[m.rewrites[0]].index < r.index && !expectsRewrite && !r.site.matches(m.clue, m.request.withPath(m.path))
 }
 
 // mayBeForFiles reports whether the rule is a denial that gets its paths where they are files, as it does behind try_files.
@@ -153,19 +94,19 @@ func (r *rule) mayBeForFiles(j journey) bool {
 	})
 }
 
-func (r *rule) describeShadow(p plain, j journey, taker step) *draft {
-	d := r.newDraft(Error, DeadRule, p.request)
+func (r *rule) describeShadow(m miss, level Level, taker step) *draft {
+	d := r.newDraft(level, DeadRule, m.journey)
 	own, block := r.at.Fork(taker.at)
 	if own == nil {
-		d.Message = fmt.Sprintf("%s comes too late, since the route at %s runs first", r.title(p.clue), taker.at.Place)
+		d.Message = fmt.Sprintf("%s comes too late, since the route at %s runs first", r.title(m.clue), taker.at.Place)
 		d.Advice = "move the rule before that route"
 		return d
 	}
-	d.Message = fmt.Sprintf("%s comes too late, since `%s` at %s runs first", r.title(p.clue), strings.Join(block.Words, " "), block.Place)
+	d.Message = fmt.Sprintf("%s comes too late, since `%s` at %s runs first", r.title(m.clue), strings.Join(block.Words, " "), block.Place)
 	d.Advice = fmt.Sprintf("move the rule into the block at %s", taker.at.Parent.Place)
 	if taker.at == block {
 		d.Advice = "put both into a `route` block, the rule first"
-	} else if j.path != p.path() && isAnchored(p.clue.Pattern) {
+	} else if m.view != (view{}) && m.clue.Prefix != "" {
 		d.Advice += ", and match the path as that rewrites it"
 	}
 	if own.Parent.KeepsOrder() || own.IsExclusive() {
@@ -190,14 +131,14 @@ func firstRival(block *source.Statement) *source.Statement {
 	return block
 }
 
-func (r *rule) describeRewrite(p plain, j journey) *draft {
-	d := r.newDraft(Error, DeadRule, p.request)
-	d.Message = fmt.Sprintf("%s comes too late, since the path has been rewritten to %s", r.title(p.clue), j.path)
+func (r *rule) describeRewrite(m miss) *draft {
+	d := r.newDraft(Error, DeadRule, m.journey)
+	d.Message = fmt.Sprintf("%s comes too late, since the path has been rewritten to %s", r.title(m.clue), m.path)
 	d.Advice = "match the path as it is after the rewrite"
 	d.changesPaths = true
-	before, after := changedPrefix(p.path(), j.path)
-	if p.clue.Syntax == route.Glob {
-		d.offer(r.at.LineOf(p.clue.Text).ReplaceGlobs(func(glob string) []string {
+	before, after := changedPrefix(m.request.path(), m.path)
+	if m.clue.Syntax == route.Glob {
+		d.offer(r.at.LineOf(m.clue.Text).ReplaceGlobs(func(glob string) []string {
 			if rest, found := strings.CutPrefix(glob, before); found && strings.HasPrefix(rest, "/") {
 				return []string{after + rest}
 			}
@@ -207,10 +148,10 @@ func (r *rule) describeRewrite(p plain, j journey) *draft {
 	return d
 }
 
-func (r *rule) describeRewriteToScript(p plain, j journey) *draft {
-	rewrite := r.site.first[j.rewrites[0]]
-	d := r.newDraft(Error, DeadRule, p.request)
-	d.Message = fmt.Sprintf("%s comes too late, since `%s` at %s has taken the path to %s", r.title(p.clue), rewrite.directive(), rewrite.at.Place, j.path)
+func (r *rule) describeRewriteToScript(m miss) *draft {
+	rewrite := r.site.first[m.rewrites[0]]
+	d := r.newDraft(Error, DeadRule, m.journey)
+	d.Message = fmt.Sprintf("%s comes too late, since `%s` at %s has taken the path to %s", r.title(m.clue), rewrite.directive(), rewrite.at.Place, m.path)
 	d.Advice = "put both into a `route` block, the rule first"
 	// Caddy sorts `route` behind `handle`, whose blocks would then miss the rewrite.
 	own, other := r.at.Fork(rewrite.at)

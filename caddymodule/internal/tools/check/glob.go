@@ -12,7 +12,7 @@ import (
 
 // A mistake is a `path` pattern, on any route, with a request that it is meant for and does not match.
 type mistake struct {
-	survey.Clue
+	*survey.Clue
 	draft *draft
 	step  step
 }
@@ -22,7 +22,7 @@ func eachGlob(describe func(mistake) bool) func(*site) []*draft {
 	return func(s *site) (drafts []*draft) {
 		for _, st := range s.steps {
 			for _, r := range st.Routes {
-				if s.inside[r][0].index == st.index {
+				if s.about[r].steps[0].index == st.index {
 					drafts = append(drafts, s.mistakesOf(r, st, describe)...)
 				}
 			}
@@ -32,22 +32,18 @@ func eachGlob(describe func(mistake) bool) func(*site) []*draft {
 }
 
 func (s *site) mistakesOf(r *route.Route, st step, describe func(mistake) bool) (drafts []*draft) {
-	for _, c := range s.clues[r] {
+	for _, c := range s.about[r].clues {
 		if !isMistaken(c) || c.Text == nginxRegexpSign || s.restsOnVariable(r) {
 			continue
 		}
-		meant := meantBy(c)
-		i := slices.IndexFunc(meant, func(target string) bool {
-			return !slices.ContainsFunc(c.Alternatives, func(p route.Pattern) bool { return s.matches(p, get(s.hosts[0], target)) })
-		})
-		at := st.at.LineOf(c.Text)
-		if i < 0 || slices.ContainsFunc(drafts, func(d *draft) bool { return d.Place == at.Place }) {
+		meant, at := targetMeantBy(c, condition{matcher: c.Of}), st.at.LineOf(c.Text)
+		if meant == "" || slices.ContainsFunc(drafts, func(d *draft) bool { return d.Place == at.Place }) || s.matchesRewritten(c, st) {
 			continue
 		}
-		d := s.newDraft(Error, "", st, get(s.hosts[0], meant[i]))
-		d.Place, d.Label = at.Place, "does not match"
+		d := s.newDraft(Error, "", st, get(meant))
+		d.Place, d.Label, d.widens = at.Place, "does not match", true
 		// An exemption that misses makes its rule no weaker.
-		if !c.IsNegated || r.Does.Has(route.Serving) {
+		if !c.Of.IsNegated || r.Does.Has(route.Serving) {
 			d.route = r
 		}
 		if describe(mistake{c, d, st}) {
@@ -55,6 +51,14 @@ func (s *site) mistakesOf(r *route.Route, st step, describe func(mistake) bool) 
 		}
 	}
 	return drafts
+}
+
+// matchesRewritten reports whether a rewrite makes a path for a pattern that lacks its slash, as `rewrite index.php` does.
+func (s *site) matchesRewritten(c *survey.Clue, st step) bool {
+	find := search{site: s, own: st.Routes}
+	return s.firstRewrite < st.index && isMisshapen(c.Text) && slices.ContainsFunc(find.meantFor(st, false), func(j journey) bool {
+		return slices.ContainsFunc(j.conditions, func(other condition) bool { return other.clue == c })
+	})
 }
 
 func findNeverMatches(m mistake) bool {
@@ -96,7 +100,7 @@ func findNotAGlob(m mistake) bool {
 	return true
 }
 
-func offerRegexp(d *draft, st step, c survey.Clue) {
+func offerRegexp(d *draft, st step, c *survey.Clue) {
 	d.Advice = "use a `path_regexp` matcher"
 	if expr := regexpForAll(c); expr != "" {
 		d.Advice += ", as in `path_regexp " + expr + "`"
@@ -108,17 +112,17 @@ func offerRegexp(d *draft, st step, c survey.Clue) {
 func findShallowGlob(r *rule) *draft {
 	for _, p := range r.stopped {
 		c := p.clue
-		if !isGlob(c) || c.IsNegated || !strings.HasPrefix(path.Base(c.Text), "*") || strings.HasSuffix(p.path(), "/") {
-			continue
-		}
 		directory, file := path.Split(p.path())
-		deeper := p.withPath(directory + "2024/" + file)
-		if r.site.matches(c.Pattern, deeper) {
+		if !isGlob(c) || !strings.HasPrefix(path.Base(c.Text), "*") || isForOneLevel(c.Text) || file == "" {
 			continue
 		}
-		if j, isPast := r.getsPast(deeper); isPast && j.keepsFile() {
-			d := r.newDraft(Error, ShallowGlob, deeper)
-			d.Place = r.at.LineOf(c.Text).Place
+		deeper := p.withPath(directory + "2024/" + file)
+		if r.site.matches(c, deeper) {
+			continue
+		}
+		if j := r.site.follow(deeper); j.keepsFile() && !r.isMeantFor(deeper) && r.isGotPast(j) {
+			d := r.newDraft(Error, ShallowGlob, j)
+			d.Place, d.widens = r.at.LineOf(c.Text).Place, true
 			d.Message = fmt.Sprintf("`%s` misses subdirectories, since its * stops at a slash", c.Text)
 			offerRegexp(d, r.step, c)
 			return d

@@ -1,6 +1,8 @@
 package check
 
 import (
+	"cmp"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -19,9 +21,16 @@ type journey struct {
 	met     []*route.Step
 	// logins are the steps that it has passed with valid credentials, and rewrites those that changed its path.
 	logins, rewrites []*route.Step
-	// end is the step that answers, if any, and path is what that gets.
+	// end is the step that answers, if any. path is what that gets, and view how that is made.
 	end  *route.Step
 	path string
+	view view
+	// guess names a rewrite that may do something else to other paths than view says.
+	guess string
+
+	// In a search, conditions are what has made it go this way. doubt says why they may not be all.
+	conditions []condition
+	doubt      string
 
 	// state is the request as the steps have left it.
 	state *http.Request
@@ -36,33 +45,38 @@ type detour struct {
 // A traveler makes one journey.
 type traveler struct {
 	journey
-	detour
+	question
 	site *site
 	walk route.Walk
-	// lowerPath is the path as it is now, for ruling routes out.
-	lowerPath string
-	// candidates are the routes of list, a long one, that lowerPath may match and that lie ahead.
+	// prefix is nil outside a search. In one, it is how all the paths start that the search is about.
+	prefix *string
+	// candidates are the routes of list, a long one, that the path may match and that lie ahead.
 	list       *route.List
 	candidates []int
 	// walked are the named routes that were entered since the request last changed.
 	walked []*route.Route
+	// lastRegexp is the latest to match.
+	lastRegexp string
 }
 
 func (s *site) follow(q request) journey {
-	return s.followWith(q, detour{})
+	return s.travel(q, question{}, nil)
 }
 
 func (s *site) followWith(q request, d detour) journey {
-	t := &traveler{journey: journey{request: q, state: s.server.Prepare(s.forServer(q))}, detour: d, site: s}
+	return s.travel(q, question{detour: d}, nil)
+}
+
+func (s *site) travel(q request, asked question, prefix *string) journey {
+	t := &traveler{journey: journey{request: q, state: s.server.Prepare(s.forServer(q))}, question: asked, site: s, prefix: prefix}
 	if t.state == nil {
 		return t.journey
 	}
 	t.path = target.Path(t.state.URL)
-	t.lowerPath = strings.ToLower(t.state.URL.Path)
 	t.walk = route.Walk{Enters: t.enters, Passes: t.passes}
 	t.walk.Along(s.routes)
 	if next := s.forMissingFiles[t.end]; next != nil && !q.disk().has(reading.Decode(t.path)) {
-		t.end, t.path = next, q.path()
+		t.end, t.path, t.view = next, q.path(), view{}
 	}
 	return t.journey
 }
@@ -73,8 +87,8 @@ func (s *site) findMissingFileRoute(files step) {
 		return
 	}
 	s.mayHandOnFiles = true
-	for _, o := range s.openingsThrough(files, everyPath, map[request]bool{}) {
-		if result := s.serve(o.request); result.End != nil && result.End.Kind == route.Proxies && result.Target == o.request.target {
+	for _, j := range s.requestsFor(files) {
+		if result := s.serve(j.request); result.End != nil && result.End.Kind == route.Proxies && result.Target == j.request.target {
 			s.forMissingFiles[files.Step] = result.End
 			s.serving[result.End] = true
 			s.first[result.End] = files
@@ -84,39 +98,58 @@ func (s *site) findMissingFileRoute(files step) {
 }
 
 func (t *traveler) enters(r *route.Route) bool {
-	if !t.mayMatch(r) {
+	minds := t.minds(r)
+	if !t.mayMatch(r) && !minds || t.skips != nil && t.skips(r) || t.isRepeat(r) {
 		return false
 	}
-	if t.skips != nil && t.skips(r) {
-		return false
-	}
-	// A second walk through a named route would go as the first did, and their number can double at each level.
-	if !r.IsTopLevel() && r.List.Callers[0].Invokes != "" {
-		if slices.Contains(t.walked, r) {
-			return false
-		}
-		t.walked = append(t.walked, r)
-	}
-	matches, err := r.Matchers.AnyMatchWithError(t.state)
-	if err != nil {
-		t.walk.Stop()
+	before, doubt := len(t.conditions), t.doubt
+	matches := t.askAny(r, t.site.about[r].sets) || len(r.Sets) == 0
+	picksSite := r.IsTopLevel() && r.AsksOnlyForHost()
+	if turns := minds || matches && !r.IsCosmetic(); !turns || picksSite {
+		t.conditions, t.doubt = t.conditions[:before], doubt
 	}
 	if matches && survey.IsConditional(r) {
 		t.entered = append(t.entered, r)
 	}
+	if !matches && t.isDirect && slices.Contains(t.goal.Routes, r) {
+		t.walk.Stop()
+	}
 	return matches
 }
 
-func (t *traveler) mayMatch(r *route.Route) bool {
-	if r.Index == 0 && r.List == t.list { // a list in a named route, walked again
-		t.list = nil
+// minds reports whether a search must know why a request skips a route. One that could only have turned it away opens no other way.
+func (t *traveler) minds(r *route.Route) bool {
+	if t.prefix == nil {
+		return false
 	}
-	if r.List != t.list {
+	if t.isDirect {
+		return !t.skips(r)
+	}
+	about := t.site.about[r]
+	shutsOutOthers := r.Source.Group != "" && r.Does.Has(route.Onward)
+	leadsElsewhere := r.Does.Has(route.Serving) || about.changesRequest || shutsOutOthers
+	hasOneSet := len(about.sets) == 1 && len(about.sets[0]) > 0
+	isRuledOut := hasOneSet && condition{matcher: about.sets[0][0], view: t.view}.isRuledOutBy(*t.prefix)
+	return leadsElsewhere && !isRuledOut
+}
+
+// isRepeat is for a second walk through a named route. That would go as the first did, and their number can double at each level.
+func (t *traveler) isRepeat(r *route.Route) bool {
+	if r.IsTopLevel() || r.List.Callers[0].Invokes == "" {
+		return false
+	}
+	isRepeat := slices.Contains(t.walked, r)
+	t.walked = appendNew(t.walked, r)
+	return isRepeat
+}
+
+func (t *traveler) mayMatch(r *route.Route) bool {
+	if r.List != t.list || r.Index == 0 {
 		index := t.site.server.IndexOf(r.List)
-		if index == nil || r.Words == nil {
-			return r.MayMatch(t.lowerPath)
+		if index == nil {
+			return true
 		}
-		t.list, t.candidates = r.List, index.Candidates(t.lowerPath)
+		t.list, t.candidates = r.List, index.Candidates(strings.ToLower(t.state.URL.Path))
 	}
 	for len(t.candidates) > 0 && t.candidates[0] < r.Index {
 		t.candidates = t.candidates[1:]
@@ -124,36 +157,80 @@ func (t *traveler) mayMatch(r *route.Route) bool {
 	return len(t.candidates) > 0 && t.candidates[0] == r.Index
 }
 
+func (t *traveler) askAny(r *route.Route, sets survey.Sets) bool {
+	return slices.ContainsFunc(sets, func(set []*survey.Matcher) bool {
+		return !slices.ContainsFunc(set, func(m *survey.Matcher) bool { return !t.ask(r, m) })
+	})
+}
+
+// ask puts the request to one of Caddy's matchers, and notes the answer.
+func (t *traveler) ask(r *route.Route, m *survey.Matcher) bool {
+	c := condition{matcher: m, route: r}
+	switch m.Subject {
+	case survey.Negation:
+		return !t.askAny(r, m.Not)
+	case survey.Path:
+		c.clue, c.view = m.ClueFor(t.state), t.view
+		c.matches = c.clue != nil
+		if c.matches && c.clue.Syntax == route.Regexp && c.clue.Matcher != nil {
+			t.lastRegexp = c.clue.Text
+		}
+		t.doubt = cmp.Or(t.doubt, t.guess)
+	default:
+		t.askHints(r, m.Hints)
+		var err error
+		if c.matches, err = m.Real.MatchWithError(t.state); err != nil {
+			t.walk.Stop()
+		}
+	}
+	if t.prefix != nil {
+		t.conditions = append(t.conditions, c)
+	}
+	if m.IsOpaque {
+		t.doubt = "the paths that pass a matcher on its way, `" + m.Name() + "`, cannot be worked out"
+	}
+	return c.matches
+}
+
+func (t *traveler) askHints(r *route.Route, hints []*survey.Matcher) {
+	for i := 0; i < len(hints) && t.prefix != nil; i++ {
+		t.ask(r, hints[i])
+	}
+}
+
 func (t *traveler) passes(st *route.Step) bool {
 	t.met = append(t.met, st)
 	switch {
+	case t.goal != nil && t.meets(*t.goal):
+		return false
 	case t.ignores != nil && t.ignores(st):
 		return true
 	case st.Kind == route.Authenticates:
 		t.logins = appendNew(t.logins, st)
-	case st.Kind == route.Sets || st.Kind == route.Rewrites:
-		_ = st.Handler.ServeHTTP(httptest.NewRecorder(), t.state, route.GoNoFurther) // these only change the request
-		t.notice(st)
-	case st.Ends() || t.site.serving[st]:
-		if st.Rewrite != nil {
-			st.Rewrite.Rewrite(t.state, target.Replacer(t.state))
-			t.notice(st)
+	case st.Kind == route.Sets:
+		_ = st.Handler.ServeHTTP(httptest.NewRecorder(), t.state, route.GoNoFurther) // it only changes the request
+		if !slices.Contains(t.met[:len(t.met)-1], st) {
+			t.walked = nil
 		}
+	case st.Rewrite != nil:
+		t.rewrite(st)
+	}
+	if st.Ends() || t.site.serving[st] {
 		t.end = st
 	}
 	return !st.Ends()
 }
 
-// notice takes note of what a step has done to the request.
-func (t *traveler) notice(st *route.Step) {
-	if st.Kind == route.Sets && slices.Contains(t.met[:len(t.met)-1], st) {
-		return
+func (t *traveler) rewrite(st *route.Step) {
+	t.askHints(st.Route, t.site.hints[st])
+	before := t.state.URL.Path
+	st.Rewrite.Rewrite(t.state, target.Replacer(t.state))
+	t.walked, t.list = nil, nil
+	if !t.view.follow(st, reading.Decode(t.request.path()), before, t.state.URL.Path, t.lastRegexp) {
+		t.guess = fmt.Sprintf("what the rewrite at %s makes of each path cannot be worked out", t.site.first[st].at.Place)
 	}
-	t.walked = nil
 	if now := target.Path(t.state.URL); now != t.path {
 		t.path = now
-		t.lowerPath = strings.ToLower(t.state.URL.Path)
-		t.list = nil
 		t.rewrites = append(t.rewrites, st)
 	}
 }
@@ -165,17 +242,12 @@ func (j journey) meets(st step) bool {
 
 // isServed reports whether the journey ends at a back end, or at a file that is not hidden.
 func (s *site) isServed(j journey) bool {
-	if !s.serving[j.end] {
-		return false
-	}
-	return j.end.Kind != route.ServesFiles || !survey.Hides(j.end, j.file())
+	return s.serving[j.end] && (j.end.Kind != route.ServesFiles || !survey.Hides(j.end, j.file()))
 }
 
 // keepsFile is false for a request that only lands on an index page, or on any other fixed one.
 func (j journey) keepsFile() bool {
-	sent := scriptOf(j.request.path())
-	before, _ := changedPrefix(sent, scriptOf(j.path))
-	return before != sent
+	return !j.view.isFixed && j.view.tail == ""
 }
 
 // runsOwnScript reports whether PHP runs the script that the request names, and not a front controller.
@@ -183,13 +255,9 @@ func (j journey) runsOwnScript() bool {
 	return j.end != nil && j.end.FastCGI && j.keepsFile()
 }
 
-// changedPrefix returns what is left of two paths without the segments that both end in.
-func changedPrefix(from, to string) (before, after string) {
-	for {
-		i := strings.LastIndexByte(from, '/')
-		if i < 0 || !strings.HasSuffix(to, from[i:]) {
-			return from, to
-		}
-		from, to = from[:i], strings.TrimSuffix(to, from[i:])
-	}
+// restsOnPlugin reports whether a plugin's matcher has had a say in the way that a search has found.
+func (j journey) restsOnPlugin() bool {
+	return slices.ContainsFunc(j.conditions, func(c condition) bool {
+		return c.matcher.Subject == survey.Plugin && slices.Contains(j.entered, c.route)
+	})
 }

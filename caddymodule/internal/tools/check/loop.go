@@ -25,28 +25,14 @@ func findRedirectLoops(s *site) (drafts []*draft) {
 		if st.Step.Kind != route.Redirects && !survey.AddsSlashToDirectories(st.Step) {
 			continue
 		}
-		for _, q := range s.requestsFor(st) {
-			if d := s.checkRedirect(st, q); d != nil {
+		for _, j := range slices.Concat(s.requestsFor(st), s.requestsFor(st, wanting(directories))) {
+			if d := s.checkRedirect(st, j.request); d != nil {
 				drafts = append(drafts, d)
 				break
 			}
 		}
 	}
 	return drafts
-}
-
-// requestsFor returns plain requests that may get to a step.
-func (s *site) requestsFor(st step) (requests []request) {
-	for _, directory := range slices.Insert(s.directoriesOf(st), 0, "") {
-		for _, c := range append(s.cluesTo(st), everyPath) {
-			for _, sample := range plainWord.samples(c.Pattern) {
-				for _, path := range []string{sample, strings.TrimSuffix(sample, "/") + "/"} {
-					requests = appendNew(requests, get(s.hosts[0], directory+path))
-				}
-			}
-		}
-	}
-	return requests
 }
 
 func (s *site) checkRedirect(st step, q request) *draft {
@@ -80,14 +66,14 @@ func (s *site) redirectBy(st step, q request) (next request, redirects bool) {
 		mayPickIndex := slices.ContainsFunc(s.steps, func(other step) bool {
 			return other.Step.Kind == route.Rewrites && other.Step.Route.Reads.Has(route.Disk)
 		})
-		isDirectory := strings.HasSuffix(q.target, "/"+string(plainWord)) && j.keepsFile()
+		isDirectory := strings.HasSuffix(q.target, "/a") && j.keepsFile()
 		return q.withPath(q.target + "/"), isDirectory && !mayPickIndex
 	}
 	location, err := url.Parse(target.Replacer(j.state).ReplaceAll(st.Step.Location, ""))
 	if err != nil || !strings.HasPrefix(location.Path, "/") {
 		return q, false
 	}
-	return q.withPath(location.EscapedPath()), location.Host == "" || location.Host == q.host
+	return q.withPath(location.EscapedPath()), location.Host == "" || location.Host == s.hostOf(q)
 }
 
 // comesBack reports whether trailing_slash makes of next what q is, or what it makes of q.

@@ -19,18 +19,20 @@ var (
 	// listSyntax is a second pattern in the same word, or the quote or comma that was to set one apart.
 	listSyntax = regexp.MustCompile(`[\s,][/*]|[',]$`)
 	// globStar is a * that repeats nothing, in a pattern that mixes the two syntaxes.
-	globStar = regexp.MustCompile(`(^|[^.\])])\*(\.\b|\.\()?`)
+	globStar    = regexp.MustCompile(`(^|[^.\])])\*(\.\b|\.\()?`)
+	placeholder = regexp.MustCompile(`\{[^}]*\}`)
+	stars       = regexp.MustCompile(`\*+`)
 )
 
 // nginxRegexpSign is the word that nginx has before a regexp.
 const nginxRegexpSign = "~"
 
-func isGlob(c survey.Clue) bool {
+func isGlob(c *survey.Clue) bool {
 	return c.Syntax == route.Glob && c.Matcher != nil
 }
 
 // isMistaken reports whether a pattern does not say what its author meant.
-func isMistaken(c survey.Clue) bool {
+func isMistaken(c *survey.Clue) bool {
 	if !isGlob(c) {
 		return false
 	}
@@ -50,27 +52,27 @@ func isMisshapen(glob string) bool {
 	return strings.IndexAny(glob, "/*{?[") != 0 || listSyntax.MatchString(glob)
 }
 
-// meantBy returns plain targets that the author of a pattern wanted it to match.
-func meantBy(c survey.Clue) (targets []string) {
+// targetMeantBy returns one that the author of a pattern wanted it to match, and that meets more conditions. It may be "".
+func targetMeantBy(c *survey.Clue, more ...condition) string {
+	syntax, texts, query := c.Syntax, []string{c.Text}, ""
 	switch {
 	case !isMistaken(c):
-		return plainWord.samples(c.Pattern)
 	case querySyntax.MatchString(c.Text):
-		glob, query, _ := strings.Cut(c.Text, "?")
-		for _, sample := range plainWord.samples(route.Pattern{Text: glob}) {
-			targets = append(targets, sample+"?"+strings.ReplaceAll(query, "*", string(plainWord)))
-		}
+		texts[0], query, _ = strings.Cut(c.Text, "?")
+		query = "?" + strings.ReplaceAll(query, "*", "a")
 	case isRegexp(c.Text):
-		return plainWord.samples(route.Pattern{Syntax: route.Regexp, Text: regexpFor(c.Text)})
+		syntax, texts[0] = route.Regexp, regexpFor(c.Text)
 	case hasFragment(c.Text):
-		page, _, _ := strings.Cut(c.Text, "#")
-		return plainWord.samples(route.Pattern{Text: page})
+		texts[0], _, _ = strings.Cut(c.Text, "#")
 	default:
-		for _, glob := range globsIn(c.Text) {
-			targets = append(targets, plainWord.samples(route.Pattern{Text: glob})...)
+		texts = globsIn(c.Text)
+	}
+	for _, text := range texts {
+		if path, _ := pathFor(append(more, wanting(survey.Hint(syntax, text)))...); path != "" {
+			return path + query
 		}
 	}
-	return targets
+	return ""
 }
 
 // globsIn returns the good globs that a word stands for.
@@ -97,7 +99,11 @@ func regexpFor(glob string) string {
 		if strings.Count(glob, "*") == 1 && strings.HasPrefix(glob, "*") {
 			directory, last = "", glob
 		}
-		expr = withWildcards(directory, "[^/]*") + withWildcards(last, ".*")
+		star := ".*"
+		if isForOneLevel(glob) && strings.HasPrefix(last, "*.") {
+			star = "[^/]*"
+		}
+		expr = withWildcards(directory, "[^/]*") + withWildcards(last, star)
 	}
 	expr = braceList.ReplaceAllStringFunc(expr, strings.NewReplacer("{", "(", ",", "|", "}", ")").Replace)
 	if strings.HasPrefix(expr, "/") {
@@ -116,15 +122,15 @@ func withWildcards(glob, star string) string {
 }
 
 // regexpForAll returns one for all patterns of a matcher, or "". Like them, it ignores letter case.
-func regexpForAll(c survey.Clue) string {
+func regexpForAll(c *survey.Clue) string {
 	var alternatives []string
-	for _, p := range c.Alternatives {
+	for _, p := range c.Of.Clues {
 		if p.Text == nginxRegexpSign {
 			continue
 		}
 		expr := regexpFor(p.Text)
 		// PHP also runs a script for any path below it.
-		if script, isScript := strings.CutSuffix(expr, `\.php$`); isScript && !c.IsNegated {
+		if script, isScript := strings.CutSuffix(expr, `\.php$`); isScript && !c.Of.IsNegated {
 			expr = script + `\.php(/|$)`
 		}
 		alternatives = append(alternatives, expr)

@@ -10,52 +10,23 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
 
-func TestSamples(t *testing.T) {
-	for _, test := range []struct {
-		syntax        route.Syntax
-		pattern, want string
-	}{
-		{route.Glob, "/Admin/*", "/Admin/a /Admin/"},
-		{route.Glob, "/admin*", "/admin /admin/a"},
-		{route.Glob, "/admin/**", "/admin/a /admin/"},
-		{route.Glob, "*/.git/*", "/.git/a /.git/"},
-		{route.Glob, "*.sql", "/a.sql"},
-		{route.Glob, "/v?/[bc]/café", "/va/b/caf%C3%A9"},
-		{route.Glob, "/a;b", ""},
-		{route.Regexp, `^/(admin|staff)/`, "/admin/a /admin/ /staff/a /staff/"},
-		{route.Regexp, `(?i)^/up/.*\.php(/|$)`, "/up/a.php/a /up/a.php/ /up/a.php"},
-		{route.Regexp, `\.(bak|sql)$`, "/a.bak /.bak /a.sql /.sql"},
-		{route.Regexp, `^/v[12]/keys$`, "/v1/keys /v2/keys"},
-		{route.Regexp, `^/users/\d+/[^/]+$`, "/users/1/a"},
-		{route.Regexp, `/\.php$`, ""},
-		{route.URLPattern, "https://a.test/users/:id/keys", "/users/a/keys"},
-	} {
-		if got := strings.Join(plainWord.samples(route.Pattern{Syntax: test.syntax, Text: test.pattern}), " "); got != test.want {
-			t.Errorf("%s: got %q, want %q", test.pattern, got, test.want)
-		}
-	}
-}
-
-func clueOf(globs ...string) survey.Clue {
-	var patterns []route.Pattern
-	for _, glob := range globs {
-		patterns = append(patterns, route.Pattern{Text: glob, Matcher: caddyhttp.MatchPath{glob}})
-	}
-	return survey.Clue{Pattern: patterns[0], Alternatives: patterns}
+func clueOf(globs ...string) *survey.Clue {
+	condition := route.NewCondition(caddyhttp.MatcherSets{{new(caddyhttp.MatchPath(globs))}})
+	return survey.SetsOf(&route.Route{Condition: condition})[0][0].Clues[0]
 }
 
 func TestWhatAMistakenGlobIsMeantFor(t *testing.T) {
 	for glob, want := range map[string]string{
 		"composer.json":    "/composer.json",
-		"./data/*":         "/data/a /data/",
+		"./data/*":         "/data/a",
 		"'/.htaccess":      "/.htaccess",
-		"/a, /b":           "/a /b",
-		"*.{sql,bak}":      "/a.sql /.sql /a.bak /.bak",
-		"/(a|b)/.*":        "/a/a /a/ /b/a /b/",
+		"/a, /b":           "/a",
+		"*.{sql,bak}":      "/a.bak",
+		"/(a|b)/.*":        "/a/a",
 		"/login?action=*":  "/login?action=a",
 		"/web/#/dashboard": "/web/",
 	} {
-		if got := strings.Join(meantBy(clueOf(glob)), " "); got != want || !isMistaken(clueOf(glob)) {
+		if got := targetMeantBy(clueOf(glob)); got != want || !isMistaken(clueOf(glob)) {
 			t.Errorf("%s: got %q, want %q, for a mistake", glob, got, want)
 		}
 	}

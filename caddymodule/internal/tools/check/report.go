@@ -1,6 +1,8 @@
 package check
 
 import (
+	"net/http"
+
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
@@ -21,6 +23,9 @@ const (
 	Note    Level = "note"
 )
 
+// Levels are in falling order.
+var Levels = []Level{Error, Warning, Note}
+
 // A Kind is a sort of finding. docs/check.md describes each.
 type Kind string
 
@@ -29,6 +34,7 @@ const (
 	Leak          Kind = "leak"
 	BackDoor      Kind = "back_door"
 	NeverMatches  Kind = "never_matches"
+	Unescaped     Kind = "unescaped"
 	TooNarrow     Kind = "too_narrow"
 	PluginFirst   Kind = "plugin_first"
 	NotTried      Kind = "untested"
@@ -58,6 +64,8 @@ type Finding struct {
 	Accepted bool `json:"accepted,omitempty"`
 	// Lines are those that the finding is about: its own, its rule's, and those of the rule's matcher.
 	Lines []Place `json:"-"`
+	// IsForAnyPlatform means that a leak was found with no back end named.
+	IsForAnyPlatform bool `json:"-"`
 	// Subject names the rule of a leak, as its Message does.
 	Subject string `json:"-"`
 }
@@ -68,6 +76,11 @@ type Witness struct {
 	// Method is empty for GET, and Host for the site's first.
 	Method string `json:"method,omitempty"`
 	Host   string `json:"host,omitempty"`
+	// Address and Header are set if the witness needs them.
+	Address string      `json:"address,omitempty"`
+	Header  http.Header `json:"header,omitempty"`
+	// Reaches is the upstream or the file that it gets to.
+	Reaches string `json:"reaches,omitempty"`
 	// Platforms are those that fall for the witness of a leak.
 	Platforms []reading.Platform `json:"platforms,omitempty"`
 }
@@ -98,7 +111,7 @@ type Status string
 
 // The statuses.
 const (
-	// Holds means that the rule stopped its plain paths, and that nothing got round it.
+	// Holds means that the rule stops its requests, and that every search for a way past it found none.
 	Holds Status = "holds"
 	// Open means that something did.
 	Open Status = "open"

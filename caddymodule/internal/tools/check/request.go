@@ -1,53 +1,38 @@
 package check
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
 
-// A request comes from a stranger: it has no headers, and an address that no rule trusts.
+// A request is one that is put to a site. With no Host, it is for the site's first.
 type request struct {
-	method, host, target string
-	// file is the path of the file that is taken to exist.
-	file    string
-	plugins pluginAnswer
+	survey.Client
+	target string
+	// The one file that is taken to exist has the path file, with fileSuffix behind it.
+	file, fileSuffix string
 }
 
-// A pluginAnswer names the plugins' matchers that do not match, with spaces between them. All others do.
-type pluginAnswer string
-
-// findPluginAnswers tries each matcher both ways, beside all others and against them.
-func (s *site) findPluginAnswers() []pluginAnswer {
-	var names []string
-	for r := range s.inside {
-		for _, standIn := range s.inquiry.config.RestsOn(r) {
-			if standIn.Kind == load.Matcher {
-				names = appendNew(names, standIn.Name)
-			}
-		}
-	}
-	slices.Sort(names)
-	answers := appendNew([]pluginAnswer{""}, pluginAnswer(strings.Join(names, " ")))
-	for i, name := range names {
-		others := slices.Delete(slices.Clone(names), i, i+1)
-		answers = appendNew(appendNew(answers, pluginAnswer(name)), pluginAnswer(strings.Join(others, " ")))
-	}
-	return answers
-}
-
-func get(host, target string) request {
-	return request{method: http.MethodGet, host: host, target: target, file: pathOf(target)}
+func get(target string) request {
+	return request{target: target, file: pathOf(target)}
 }
 
 func pathOf(target string) string {
 	path, _, _ := strings.Cut(target, "?")
 	return path
+}
+
+func escape(path string) string {
+	return (&url.URL{Path: path}).EscapedPath()
 }
 
 func (q request) path() string {
@@ -66,13 +51,31 @@ func (q request) sentAs(path string) request {
 	return q
 }
 
+// by returns the request with all that is set in c.
+func (q request) by(c survey.Client) request {
+	q.Client = q.With(c)
+	if c.Query != nil {
+		q.target = q.path() + "?" + q.Query.Encode()
+	}
+	return q
+}
+
 func (q request) disk() pretendDisk {
-	return pretendDisk{q.path(), q.file}
+	return pretendDisk{q.path(), q.file + q.fileSuffix}
+}
+
+func (s *site) hostOf(q request) string {
+	return cmp.Or(q.Host, s.hosts[0].Host)
+}
+
+// keyOf is the same for two requests that are.
+func (s *site) keyOf(q request) string {
+	return fmt.Sprintln(cmp.Or(q.Method, http.MethodGet), s.hostOf(q), q.Address, q.Header, q.Unmatched, q.target, q.fileSuffix)
 }
 
 // forServer gives a request a disk only where something may look at it, since that takes time.
 func (s *site) forServer(q request) *offline.Request {
-	req := &offline.Request{Method: q.method, Host: q.host, Target: q.target, Unmatched: strings.Fields(string(q.plugins))}
+	req := &offline.Request{Method: q.Method, Host: s.hostOf(q), Target: q.target, Header: q.Header, RemoteIP: q.Address, Unmatched: q.Unmatched}
 	if s.asksDisk || s.mayHandOnFiles {
 		req.Disk = q.disk()
 	}
@@ -80,13 +83,9 @@ func (s *site) forServer(q request) *offline.Request {
 }
 
 // matches reports whether one pattern, taken alone, matches the request.
-func (s *site) matches(p route.Pattern, q request) bool {
+func (s *site) matches(c *survey.Clue, q request) bool {
 	r := s.server.Prepare(s.forServer(q))
-	if p.Matcher == nil || r == nil {
-		return false
-	}
-	matches, _ := p.Matcher.MatchWithError(r) // a pattern returns no error
-	return matches
+	return r != nil && c.Matches(r)
 }
 
 // A barrier is what stands between a request and what it asks for: a number of logins, or shut.
@@ -96,10 +95,8 @@ const shut barrier = math.MaxInt
 
 func barrierOf(result offline.Result) barrier {
 	end := result.End
-	if end == nil || result.Denial != nil || result.Status >= http.StatusMultipleChoices {
-		return shut
-	}
-	if !end.IsBackEnd() && end.Kind != route.ServesFiles {
+	isServed := end != nil && (end.IsBackEnd() || end.Kind == route.ServesFiles)
+	if !isServed || result.Denial != nil || result.Status >= http.StatusMultipleChoices {
 		return shut
 	}
 	var logins []*route.Step
@@ -109,9 +106,22 @@ func barrierOf(result offline.Result) barrier {
 	return barrier(len(logins))
 }
 
+// barrierOnWay is that of stock Caddy.
+func (s *site) barrierOnWay(j journey) barrier {
+	if !s.isServed(j) || s.isHidden(j) {
+		return shut
+	}
+	return barrier(len(j.logins))
+}
+
 // serve runs the real routes.
 func (s *site) serve(q request) offline.Result {
 	return s.server.ServeSparsely(s.forServer(q))
+}
+
+// serveGuarded runs them with an enforcing normalize_url first in the site.
+func (s *site) serveGuarded(q request) offline.Result {
+	return cmp.Or(s.inquiry.guarded()[addressOf(s.server)], s.server).ServeSparsely(s.forServer(q))
 }
 
 // confirms reports whether the real routes, with any normalize_url, take a request where its journey
@@ -123,6 +133,12 @@ func (s *site) confirms(j journey) bool {
 
 // guardStops reports whether a request that gets through would not, with normalize_url first in the site.
 func (s *site) guardStops(j journey) bool {
-	guarded := s.inquiry.guarded()[addressOf(s.server)]
-	return guarded != nil && barrierOf(guarded.ServeSparsely(s.forServer(j.request))) > barrier(len(j.logins))
+	return barrierOf(s.serveGuarded(j.request)) > barrier(len(j.logins))
+}
+
+func appendNew[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
 }

@@ -1,10 +1,7 @@
 package check
 
 import (
-	"path"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
@@ -14,101 +11,26 @@ import (
 // A rule is a step that turns requests away.
 type rule struct {
 	step
-	site *site
-	// stopped and missed are the plain requests that the rule is meant for, by whether they get to it.
-	stopped, missed []plain
-	// redirected are those of missed that the site redirects. It does not redirect their aliases.
-	redirected []plain
-	// unsampled is a pattern of the rule for which no request could be made, or "".
-	unsampled string
+	site   *site
+	search search
+	// stopped and missed are the requests that the rule is meant for, by whether they get to it.
+	stopped []plain
+	missed  []miss
+	isKnown map[plainKey]bool
 	// exemptions are the openings that its own matchers leave.
-	exemptions func() []opening
+	exemptions    []journey
+	bypasses      func() []bypass
+	stoppedOfKind map[attemptKind]int
 }
 
-func (s *site) findRules() (rules []*rule) {
-	// A rewrite may send what it hides to a denial, which is then a page and not a rule.
-	denied, hiddenAt := map[string]bool{}, map[string]bool{}
-	for _, st := range s.steps {
-		denied[onlyPathDeniedBy(st)] = true
+func (s *site) newRule(st step) *rule {
+	r := &rule{step: st, site: s, search: search{site: s, own: st.Routes}, isKnown: map[plainKey]bool{}, stoppedOfKind: map[attemptKind]int{}}
+	r.bypasses = sync.OnceValue(r.findBypasses)
+	// What looks like a file may be a route of a script's, as /report.csv is. Denials are mostly for files.
+	if r.isLogin() && s.runsScripts {
+		r.search.files = []string{"-is-missing"}
 	}
-	hides := map[*route.Step]bool{}
-	for _, st := range s.steps {
-		to := fixedRewriteOf(st)
-		if to == "" {
-			continue
-		}
-		if denied[to] || s.seemsToHide(st, to) {
-			hides[st.Step] = true
-			hiddenAt[to] = true
-		}
-	}
-	for _, st := range s.steps {
-		isCheck := st.Step.IsCheck() && !hiddenAt[onlyPathDeniedBy(st)]
-		if isCheck || hides[st.Step] || turnsAwayByAnswer(st) || isLoginPlugin(st) {
-			r := &rule{step: st, site: s}
-			r.exemptions = sync.OnceValue(r.findExemptions)
-			r.makePlainRequests()
-			rules = append(rules, r)
-		}
-	}
-	return rules
-}
-
-func onlyPathDeniedBy(st step) string {
-	if patterns := st.Step.Route.Patterns; st.Step.Kind == route.Denies && len(patterns) == 1 {
-		return patterns[0].Text
-	}
-	return ""
-}
-
-// fixedRewriteOf returns, in lower case, the one path to which a step rewrites some paths, or "".
-func fixedRewriteOf(st step) string {
-	if st.Step.Kind != route.Rewrites || st.Step.Route.Name == "" {
-		return ""
-	}
-	to := strings.Trim(st.Step.Rewrite.URI, "'")
-	if !strings.HasPrefix(to, "/") || strings.ContainsAny(to, "{?") {
-		return ""
-	}
-	return strings.ToLower(to)
-}
-
-var (
-	namesDenial = regexp.MustCompile(`^/4(0[0-9]|10)(\.\w+)?$`).MatchString
-	// saysDenied is for the name of a matcher.
-	saysDenied = regexp.MustCompile(`(?i)block|forbid|deny|denied|disallow|restrict`).MatchString
-	saysLogin  = regexp.MustCompile(`authorize|auth$`).MatchString
-	// isKeptFromClients is for a sample of a pattern: any script in a directory, or WordPress's remote access.
-	isKeptFromClients = regexp.MustCompile(`./a\.php(/|$)|/xmlrpc\.php`).MatchString
-)
-
-// seemsToHide reports whether a rewrite is there to keep clients from its paths.
-func (s *site) seemsToHide(st step, to string) bool {
-	if namesDenial(to) || saysDenied(st.at.MatcherName()) {
-		return true
-	}
-	return isIndexPage(to) && slices.ContainsFunc(s.clues[st.Step.Route], func(c survey.Clue) bool {
-		return !c.IsNegated && slices.ContainsFunc(meantBy(c), isKeptFromClients)
-	})
-}
-
-// turnsAwayByAnswer reports whether a redirect, or a `respond` with no error status, is there to keep clients out.
-func turnsAwayByAnswer(st step) bool {
-	if !st.Step.IsRespond || !st.Step.Ends() || st.Step.Kind == route.Denies {
-		return false
-	}
-	saysSo := st.readsURL() && saysDenied(st.at.MatcherName())
-	return saysSo || slices.ContainsFunc(st.Routes, survey.ExemptsClients)
-}
-
-// isLoginPlugin goes by the name, as that of caddy-security's `authorize`. Any other plugin may do anything.
-func isLoginPlugin(st step) bool {
-	return st.Step.Kind == route.Unknown && saysLogin(st.directive())
-}
-
-// earlier returns the steps that Caddy tries before the rule.
-func (r *rule) earlier() []step {
-	return r.site.steps[:r.index]
+	return r
 }
 
 // block returns the innermost of the rule's routes that reads the URL, or nil.
@@ -149,17 +71,27 @@ func (r *rule) otherCheck(j, usual journey) *route.Step {
 	return nil
 }
 
-// getsPast is wayPast for a request that the real routes serve, with no check in the place of the rule.
-func (r *rule) getsPast(q request) (journey, bool) {
-	j, isPast := r.wayPast(q)
-	if !isPast || r.sharesLogin(j) {
-		return j, false
-	}
+// isGotPast reports whether the real routes serve the request of a journey, with neither the rule nor a check in its place.
+func (r *rule) isGotPast(j journey) bool {
 	// A login for the whole site replaces no denial, but it may replace a login.
-	elsewhere := r.site.follow(q.withPath(path.Join("/", string(marker))))
 	isReplaced := r.isLogin() && len(j.logins) > 0
-	if isReplaced || r.otherCheck(j, elsewhere) != nil {
-		return j, false
+	if !r.site.isServed(j) || j.meets(r.step) || isReplaced {
+		return false
 	}
-	return j, r.site.confirms(j)
+	elsewhere := r.site.follow(j.request.withPath("/no-such-page"))
+	return r.otherCheck(j, elsewhere) == nil && r.site.confirms(j)
+}
+
+// isHidden reports whether a rewrite that is a rule has taken the request.
+func (s *site) isHidden(j journey) bool {
+	return len(j.rewrites) > 0 && slices.ContainsFunc(s.rules(), func(r *rule) bool { return r.Step.Kind == route.Rewrites && j.meets(r.step) })
+}
+
+// apart returns the routes to each of two steps that do not lead to both.
+func apart(a, b step) (onlyA, onlyB []*route.Route) {
+	i := 0
+	for i < min(len(a.Routes), len(b.Routes)) && a.Routes[i] == b.Routes[i] {
+		i++
+	}
+	return a.Routes[i:], b.Routes[i:]
 }

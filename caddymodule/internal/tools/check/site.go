@@ -1,6 +1,8 @@
 package check
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -15,13 +17,13 @@ import (
 
 // A site is one of the config's, while it is being checked.
 type site struct {
-	inquiry *inquiry
+	inquiry *Inquiry
 	server  *offline.Site
 	name    string
 	// index is its place among the sites of the config.
 	index int
-	// hosts are the site's first, and then those that its routes tell apart.
-	hosts []string
+	// hosts are clients for some of the site's, with the usual one first.
+	hosts []survey.Client
 	// routes are the top-level ones, and blocks the parts of the config that hold them.
 	routes []*route.Route
 	blocks []*source.Statement
@@ -29,11 +31,17 @@ type site struct {
 	// steps are in the order in which Caddy tries them. first has the first way to each.
 	steps []step
 	first map[*route.Step]step
-	// inside has the steps in each route, at any depth.
-	inside map[*route.Route][]step
+	about map[*route.Route]*routeFacts
+	// size is the number of its steps and patterns.
+	size int
 	// serving are the steps that hand out what rules are there to protect.
 	serving    map[*route.Step]bool
 	directives []step
+	// hints are for the paths that each rewrite changes. firstRewrite is the index of the first.
+	hints        map[*route.Step][]*survey.Matcher
+	firstRewrite int
+	// indexes are hints for its index files.
+	indexes []*survey.Matcher
 	// platforms are those of the back ends. They are empty if nothing is known.
 	platforms []reading.Platform
 	// runsScripts means that the site has FastCGI, and asksDisk that it has a file matcher.
@@ -41,14 +49,24 @@ type site struct {
 	// forMissingFiles has, for a file server, the back end in the error routes that gets what it lacks.
 	forMissingFiles map[*route.Step]*route.Step
 	mayHandOnFiles  bool
-	// pluginAnswers are the ways in which its plugins' matchers are made to answer.
-	pluginAnswers []pluginAnswer
 
-	clues    map[*route.Route][]survey.Clue
 	rules    func() []*rule
-	openings func() []opening
-	// allowsBySuffix reports whether some opening is one for a suffix.
-	allowsBySuffix func() bool
+	openings func() *openings
+	// allowed are the requests that a list of expectations wants served.
+	allowed []request
+	drafts  []*draft
+}
+
+// routeFacts are what is known of a route.
+type routeFacts struct {
+	sets survey.Sets
+	// clues are all its patterns, and steps those inside it, at any depth.
+	clues []*survey.Clue
+	steps []step
+	// changesRequest means that a request may come out of it with another path, other headers or other vars.
+	changesRequest bool
+	// copiedAt is the step that makes a copy of the path which the matchers read and no one can follow, or nil.
+	copiedAt *step
 }
 
 // A step is a handler, with the way to it and its place in the config.
@@ -62,18 +80,21 @@ type step struct {
 // anyHost is for a site that names none. No other site can have it.
 const anyHost = "check.invalid"
 
-func newSite(in *inquiry, server *offline.Site) *site {
+func newSite(in *Inquiry, server *offline.Site) *site {
 	s := &site{
-		inquiry: in, index: len(in.sites), server: server, name: server.String(), hosts: []string{anyHost},
-		first: map[*route.Step]step{}, inside: map[*route.Route][]step{}, serving: map[*route.Step]bool{}, clues: map[*route.Route][]survey.Clue{},
-		forMissingFiles: map[*route.Step]*route.Step{},
+		inquiry: in, index: len(in.sites), server: server, name: server.String(), firstRewrite: math.MaxInt,
+		first: map[*route.Step]step{}, about: map[*route.Route]*routeFacts{}, serving: map[*route.Step]bool{},
+		hints: map[*route.Step][]*survey.Matcher{}, forMissingFiles: map[*route.Step]*route.Step{},
 	}
 	s.rules = sync.OnceValue(s.findRules)
 	s.openings = sync.OnceValue(s.findOpenings)
-	s.allowsBySuffix = sync.OnceValue(func() bool { return slices.ContainsFunc(s.openings(), isBySuffix) })
-	if len(server.Hosts) > 0 {
+	for _, host := range server.Hosts {
+		s.hosts = append(s.hosts, survey.Client{Host: survey.SampleHost(host)})
+	}
+	if s.hosts == nil {
+		s.hosts = []survey.Client{{Host: anyHost}}
+	} else {
 		s.name += portOf(server)
-		s.hosts = []string{offline.SampleHost(server.Hosts[0])}
 	}
 	return s
 }
@@ -95,22 +116,24 @@ func (s *site) addRoute(r *route.Route) {
 }
 
 func (s *site) readSteps() {
-	trails := survey.Trails(s.routes)
 	s.blocks = s.inquiry.config.BlocksOf(s.server)
-	for i, t := range trails {
+	for r, st := range route.Within(s.routes) {
+		if st == nil {
+			s.about[r] = &routeFacts{sets: survey.SetsOf(r)}
+		}
+	}
+	var copiers []step
+	var indexNames []string
+	for i, t := range survey.Trails(s.routes) {
 		st := step{t, s.inquiry.config.StatementOf(t.Step), i}
-		s.steps = append(s.steps, st)
-		if _, isKnown := s.first[t.Step]; !isKnown {
-			s.first[t.Step] = st
+		s.addStep(st, copiers)
+		if survey.CopiesOfPath(t.Step) != nil {
+			copiers = append(copiers, st)
 		}
-		for _, r := range t.Routes {
-			s.readRoute(r, st)
-		}
-		if t.Step.Kind == route.Normalizes {
-			s.directives = append(s.directives, st)
-			s.platforms = append(s.platforms, options.Of(t.Step.Handler).Backend...)
-		}
-		s.runsScripts = s.runsScripts || t.Step.FastCGI
+		indexNames = append(indexNames, survey.IndexNames(t.Step)...)
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(indexNames))) {
+		s.indexes = append(s.indexes, indexHint(name))
 	}
 	for _, st := range s.steps {
 		s.serving[st.Step] = st.Step.Kind == route.Proxies || st.Step.Kind == route.ServesFiles || s.isAnsweringPlugin(st)
@@ -118,32 +141,61 @@ func (s *site) readSteps() {
 	if len(s.platforms) == 0 {
 		s.platforms = s.inquiry.backend
 	}
-	s.pluginAnswers = s.findPluginAnswers()
 	for _, st := range s.steps {
 		s.findMissingFileRoute(st)
 	}
 }
 
-func (s *site) readRoute(r *route.Route, st step) {
-	s.inside[r] = append(s.inside[r], st)
-	if len(s.inside[r]) > 1 {
-		return
+// addStep takes the earlier steps that copy the path.
+func (s *site) addStep(st step, copiers []step) {
+	s.steps = append(s.steps, st)
+	s.size++
+	if _, isKnown := s.first[st.Step]; !isKnown {
+		s.first[st.Step] = st
 	}
-	s.asksDisk = s.asksDisk || r.Reads.Has(route.Disk)
-	if len(r.Hosts) > 0 {
-		s.hosts = appendNew(s.hosts, offline.SampleHost(r.Hosts[0]))
-	}
-	clues := survey.CluesOf(r)
-	for i, c := range clues {
-		if c.Syntax == route.Glob {
-			clues[i].Text = st.at.AsWritten(c.Text)
+	changes := st.Step.Kind == route.Rewrites || st.Step.Kind == route.Sets
+	for _, r := range st.Routes {
+		about := s.about[r]
+		if about.steps == nil {
+			about.readMatchers(st, copiers)
+			s.size += len(about.clues)
 		}
-		// The clues of a matcher share these, in their own order.
-		if j := slices.IndexFunc(c.Alternatives, func(p route.Pattern) bool { return p.Text == c.Text }); j >= 0 {
-			c.Alternatives[j].Text = clues[i].Text
+		about.steps = append(about.steps, st)
+		about.changesRequest = about.changesRequest || changes && r.Does.Has(route.Onward) && !r.Source.Terminal
+		s.asksDisk = s.asksDisk || r.Reads.Has(route.Disk)
+	}
+	if st.Step.Rewrite != nil {
+		s.hints[st.Step] = hintsOf(st.Step)
+	}
+	if st.Step.Kind == route.Rewrites {
+		s.firstRewrite = min(s.firstRewrite, st.index)
+	}
+	if st.Step.Kind == route.Normalizes {
+		s.directives = append(s.directives, st)
+		s.platforms = append(s.platforms, options.Of(st.Step.Handler).Backend...)
+	}
+	s.runsScripts = s.runsScripts || st.Step.FastCGI
+}
+
+// readMatchers takes the first step inside the route.
+func (about *routeFacts) readMatchers(st step, copiers []step) {
+	for m := range about.sets.All() {
+		for _, c := range m.Clues {
+			c.Text = st.at.AsWritten(c.Text)
+		}
+		about.clues = append(about.clues, m.Clues...)
+		for _, copier := range copiers {
+			for _, copied := range survey.CopiesOfPath(copier.Step) {
+				if !m.Reads(copied.Name) {
+					continue
+				}
+				m.Hints = append(m.Hints, copied.Hints...)
+				if copied.Hints == nil {
+					m.IsOpaque, about.copiedAt = true, &copier
+				}
+			}
 		}
 	}
-	s.clues[r] = clues
 }
 
 // isAnsweringPlugin reports whether a step is a plugin behind which its block has nothing to answer a request.
@@ -154,7 +206,7 @@ func (s *site) isAnsweringPlugin(st step) bool {
 	others := s.steps
 	for _, r := range st.Routes {
 		if r.Source.Group != "" {
-			others = s.inside[r]
+			others = s.about[r].steps
 		}
 	}
 	return !slices.ContainsFunc(others, func(other step) bool {
@@ -187,58 +239,49 @@ func (s *site) blockOf(st step) *source.Statement {
 	return s.blocks[0]
 }
 
-// directoriesOf returns those under which a request may get to the step.
-func (s *site) directoriesOf(st step) []string {
-	var clues [][]survey.Clue
+// cluesTo returns those of all routes to the step, but for the ones that do not say what their author meant.
+func (s *site) cluesTo(st step) (clues []*survey.Clue) {
 	for _, r := range st.Routes {
-		clues = append(clues, s.cluesOf(r))
+		clues = append(clues, s.about[r].clues...)
 	}
-	return directoriesOf(clues)
+	return slices.DeleteFunc(clues, isMistaken)
 }
 
-// cluesOf leaves out the patterns that do not say what their author meant, and those for which the disk decides.
-func (s *site) cluesOf(r *route.Route) []survey.Clue {
-	if r.Reads.Has(route.Disk) && r.Name == "" && !r.Does.Has(route.Check) {
-		return nil
+// matchersOf returns those of routes for which isWanted holds.
+func (s *site) matchersOf(routes []*route.Route, isWanted func(*survey.Matcher) bool) (found []*survey.Matcher) {
+	for _, r := range routes {
+		found = slices.AppendSeq(found, s.about[r].sets.All())
 	}
-	return slices.DeleteFunc(slices.Clone(s.clues[r]), isMistaken)
+	return slices.DeleteFunc(found, func(m *survey.Matcher) bool { return !isWanted(m) })
 }
 
-// cluesTo returns those of all routes to the step.
-func (s *site) cluesTo(st step) (clues []survey.Clue) {
-	for _, r := range st.Routes {
-		clues = append(clues, s.cluesOf(r)...)
-	}
-	return clues
+// asksAboutClient reports whether a matcher of the routes asks for more than the URL, the host and the disk.
+func (s *site) asksAboutClient(routes ...*route.Route) bool {
+	return len(s.matchersOf(routes, isAboutClient)) > 0
 }
 
-// hostsOf returns those for which a request may get to the step.
-func (s *site) hostsOf(st step) []string {
-	for _, r := range slices.Backward(st.Routes) {
-		if len(r.Hosts) > 0 && !r.Source.Terminal {
-			return []string{offline.SampleHost(r.Hosts[0])}
-		}
-	}
-	return s.hosts
+func isAboutClient(m *survey.Matcher) bool {
+	return m.Subject >= survey.Method
 }
 
-// matcher shows what the routes to the step ask of the URL.
-func (st step) matcher() string {
+// matcherOf shows what the routes to a step ask of the URL.
+func (s *site) matcherOf(st step) string {
 	var names []string
 	for _, r := range st.Routes {
 		if r.Name == "" && r.Reads.Has(route.Disk) {
 			names = append(names, "file")
 		}
-		if r.Name == "" {
-			continue
+		asWritten := map[string]string{}
+		for _, c := range s.about[r].clues {
+			asWritten[strings.ToLower(c.Text)] = c.Text
 		}
 		words := strings.Split(r.Name, " ")
 		for i, word := range words {
-			if slices.ContainsFunc(r.Patterns, func(p route.Pattern) bool { return p.Syntax == route.Glob && p.Text == word }) {
-				words[i] = st.at.AsWritten(word)
-			}
+			words[i] = cmp.Or(asWritten[word], word)
 		}
-		names = append(names, strings.Join(words, " "))
+		if r.Name != "" {
+			names = append(names, strings.Join(words, " "))
+		}
 	}
 	return strings.Join(names, " and ")
 }
@@ -251,7 +294,7 @@ func (st step) directive() string {
 }
 
 // title names the step in a message, with the one of its patterns that the message is about.
-func (st step) title(clue survey.Clue) string {
+func (st step) title(clue *survey.Clue) string {
 	if clue.Matcher == nil {
 		return "`" + st.directive() + "`"
 	}
@@ -261,8 +304,4 @@ func (st step) title(clue survey.Clue) string {
 // readsURL reports whether the URL decides if a request gets to the step.
 func (st step) readsURL() bool {
 	return slices.ContainsFunc(st.Routes, func(r *route.Route) bool { return r.Reads.Has(route.URL) })
-}
-
-func asksAboutClient(r *route.Route) bool {
-	return survey.ClientMatchers(r) != nil
 }

@@ -9,11 +9,11 @@ import (
 
 // findSuffixAllowed reports an exemption or an allow rule like *.css before a back end.
 func findSuffixAllowed(r *rule) *draft {
-	if !r.site.allowsBySuffix() && !slices.ContainsFunc(r.exemptions(), isBySuffix) {
-		return nil
-	}
 	for _, p := range r.stopped {
-		for _, o := range r.openingsPast(p, func(o *opening) bool { return o.clue.IsSuffix }) {
+		if strings.HasSuffix(p.path(), "/") || p.to.end != nil && !p.to.end.IsBackEnd() {
+			continue
+		}
+		for _, o := range r.openingsPast(p, func(o journey) bool { return slices.ContainsFunc(o.conditions, isBySuffix) }) {
 			if d := r.trySuffix(p, o); d != nil {
 				return d
 			}
@@ -22,32 +22,32 @@ func findSuffixAllowed(r *rule) *draft {
 	return nil
 }
 
-func isBySuffix(o opening) bool {
-	return o.clue.IsSuffix
+// isBySuffix is false for *.php, since to send that to PHP is routing.
+func isBySuffix(c condition) bool {
+	return c.clue != nil && c.clue.IsSuffix && !c.view.isFixed && !strings.Contains(c.clue.Text, "php")
 }
 
-func (r *rule) trySuffix(p plain, o *opening) *draft {
+func (r *rule) trySuffix(p plain, o journey) *draft {
 	suffix := path.Ext(o.request.path())
-	// To send *.php to PHP is routing.
-	if suffix == "" || suffix == ".php" || strings.HasSuffix(p.path(), "/") {
-		return nil
-	}
 	stem, reader := p.path(), "Rails"
 	if strings.HasSuffix(stem, ".php") {
 		stem, reader = stem+"/a", "PHP"
 	}
+	j := r.site.follow(p.sentAs(stem + suffix))
 	// With another suffix it must be stopped, or it is not the suffix that lets it in.
-	if !r.site.follow(p.sentAs(stem + ".other")).meets(r.step) {
+	if suffix == "" || !r.site.isServed(j) || !j.end.IsBackEnd() || !r.site.follow(p.sentAs(stem+".other")).meets(r.step) {
 		return nil
 	}
-	j, isPast := r.getsPast(p.sentAs(stem + suffix))
-	if !isPast || !j.end.IsBackEnd() || !j.keepsFile() || !r.site.endsWhere(j, p) {
+	// try_files may send it to another script, or to none.
+	runsSameScript := reader == "PHP" && p.to.keepsFile() && scriptOf(j.path) == p.to.path
+	if !j.keepsFile() || j.end.FastCGI && !runsSameScript || !r.site.endsWhere(j, p) || !r.isGotPast(j) {
 		return nil
 	}
-	d := r.newDraft(Warning, SuffixAllowed, j.request)
-	d.Place = o.step.at.LineOf(o.clue.Text).Place
+	by := o.conditions[slices.IndexFunc(o.conditions, isBySuffix)]
+	d := r.newDraft(Warning, SuffixAllowed, j)
+	d.Place = r.site.about[by.route].steps[0].at.LineOf(by.clue.Text).Place
 	d.Lines = appendNew(d.Lines, d.Place)
-	d.Message = fmt.Sprintf("`%s` lets any path with that suffix past `%s`, also one that %s reads as %s", o.clue.Text, r.directive(), reader, p.target)
+	d.Message = fmt.Sprintf("`%s` lets any path with that suffix past `%s`, also one that %s reads as %s", by.clue.Text, r.directive(), reader, p.target)
 	d.Advice = "allow the directory that holds these files instead, as in `/assets/*`"
 	return d
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/options"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
 
 // findUnseen notes where path rules may live that neither this check nor the guard can see.
@@ -18,18 +17,14 @@ func findUnseen(s *site) []*draft {
 		return drafts
 	}
 	lastBackEnd := -1
-	var copiers []step
 	for _, st := range s.steps {
 		if s.serving[st.Step] && st.Step.IsBackEnd() {
 			lastBackEnd = st.index
 		}
-		if survey.CopiesOfPath(st.Step) != nil {
-			copiers = append(copiers, st)
-		}
 	}
 	for _, st := range s.steps[:max(lastBackEnd, 0)] {
-		if message := s.hidingPlaceIn(st, copiers); message != "" {
-			d := s.newDraft(Note, Unseen, st, get(s.hosts[0], ""))
+		if message := s.hidingPlaceIn(st); message != "" {
+			d := s.newDraft(Note, Unseen, st, request{})
 			d.Message = message
 			d.Advice = "name the paths that it protects, if any, in normalize_url, as in `guard /admin/*`"
 			drafts = append(drafts, d)
@@ -38,8 +33,7 @@ func findUnseen(s *site) []*draft {
 	return drafts
 }
 
-// hidingPlaceIn takes the steps that copy the path into a var or a header.
-func (s *site) hidingPlaceIn(st step, copiers []step) (message string) {
+func (s *site) hidingPlaceIn(st step) (message string) {
 	switch {
 	case st.Step.AsksService():
 		return fmt.Sprintf("the service behind `%s` may have path rules, which cannot be seen from here", st.directive())
@@ -52,10 +46,8 @@ func (s *site) hidingPlaceIn(st step, copiers []step) (message string) {
 		if r.Reads.Has(route.Disk) {
 			return fmt.Sprintf("`%s` depends on a `file` matcher, where the disk decides", st.directive())
 		}
-		for _, copier := range copiers {
-			if slices.ContainsFunc(survey.CopiesOfPath(copier.Step), func(name string) bool { return survey.ReadsField(r, name) }) {
-				return fmt.Sprintf("`%s` depends on a copy of the path, made at %s, whose other spellings cannot be seen", st.directive(), copier.at.Place)
-			}
+		if copier := s.about[r].copiedAt; copier != nil {
+			return fmt.Sprintf("`%s` depends on a copy of the path, made at %s, whose other spellings cannot be seen", st.directive(), copier.at.Place)
 		}
 	}
 	return ""
@@ -64,18 +56,38 @@ func (s *site) hidingPlaceIn(st step, copiers []step) (message string) {
 // findDenialBehindIndex notes a denial that try_files gets ahead of. Whether that is a hole
 // depends on the script, which sees the path as sent: the denial may be meant for files alone.
 func findDenialBehindIndex(r *rule) *draft {
-	for _, p := range r.missed {
+	for _, m := range r.missed {
 		// No application has routes with names like .git.
-		if strings.Contains(p.path(), ".") {
-			continue
-		}
-		j, isPast := r.getsPast(p.request)
-		if isPast && endsAtScript(j) && !j.keepsFile() && r.isRewrittenAway(j, p) && r.mayBeForFiles(j) {
-			d := r.newDraft(Note, Unseen, p.request)
-			d.Message = fmt.Sprintf("%s covers only files, since other paths are rewritten to %s first", r.title(p.clue), j.path)
+		isRoute := r.site.isServed(m.journey) && endsAtScript(m.journey) && !m.keepsFile() && !strings.Contains(m.request.path(), ".")
+		if isRoute && r.isRewrittenAway(m) && r.mayBeForFiles(m.journey) && r.isGotPast(m.journey) {
+			d := r.newDraft(Note, Unseen, m.journey)
+			d.Message = fmt.Sprintf("%s covers only files, since other paths are rewritten to %s first", r.title(m.clue), m.path)
 			d.Advice = "if that script serves them, put the rule before the rewrite in a `route` block"
 			return d
 		}
 	}
 	return nil
+}
+
+func isCheckingPlugin(st *route.Step) bool {
+	return st.JudgesURL() && st.Kind != route.Authenticates
+}
+
+// findPluginFirst reports a plugin that judges the URL as it was sent, while all behind the directive see the canonical one.
+func findPluginFirst(s *site) (drafts []*draft) {
+	if len(s.directives) == 0 {
+		return nil
+	}
+	directive := s.directives[0]
+	for _, st := range s.steps[:directive.index] {
+		if !isCheckingPlugin(st.Step) || areRivals(st, directive) || slices.ContainsFunc(drafts, func(d *draft) bool { return d.Place == st.at.Place }) {
+			continue
+		}
+		d := s.newDraft(Warning, PluginFirst, st, request{})
+		d.Message = fmt.Sprintf("the plugin `%s` runs before normalize_url, so it judges the URL as it was sent", st.directive())
+		d.Advice = fmt.Sprintf("let the normalize_url at %s run before it", directive.at.Place)
+		d.offer(s.inquiry.config.Source.AddOption(fmt.Sprintf("order %s after normalize_url", st.directive())), s.blockOf(st).AddDirective(nil))
+		drafts = append(drafts, d)
+	}
+	return drafts
 }

@@ -2,25 +2,36 @@ package check
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
 
-func findUntested(r *rule) *draft {
-	doubt := r.doubt()
-	if doubt == "" {
-		return nil
+// findUntested notes each rule that could not be tried, and each import whose rules could not be read.
+func findUntested(s *site) (drafts []*draft) {
+	for _, r := range s.rules() {
+		if doubt := r.doubt(); doubt != "" {
+			d := r.newDraft(Note, NotTried, journey{})
+			d.Message = fmt.Sprintf("`%s` could not be tried: %s", r.directive(), doubt)
+			if slices.ContainsFunc(r.Routes, s.restsOnVariable) {
+				d.Advice = "set the variable, or pass --envfile"
+			}
+			drafts = append(drafts, d)
+		}
 	}
-	d := r.newDraft(Note, NotTried, get(r.site.hosts[0], ""))
-	d.Message = fmt.Sprintf("`%s` could not be tried: %s", r.directive(), doubt)
-	if standIn := r.standIn(); standIn != nil && standIn.Kind == load.Variable {
-		d.Advice = "set the variable, or pass --envfile"
+	for _, block := range s.blocks {
+		for _, gap := range block.Unseen {
+			drafts = append(drafts, &draft{Finding: Finding{
+				Level: Note, Kind: NotTried, Site: s.name, Place: gap.Place,
+				Message: fmt.Sprintf("`%s` is missing, so any rule or route in it could not be tried", gap.Name),
+				Advice:  "run the check where it is there",
+			}})
+		}
 	}
-	return d
+	return drafts
 }
 
 // doubt says why the rule cannot be said to hold though nothing got past it, or is "".
@@ -34,38 +45,54 @@ func (r *rule) doubt() string {
 		return "the disk decides, through a `file` matcher"
 	case r.IsOneOfMany:
 		return "there are too many ways into its named route"
-	case len(r.stopped) > 0 && r.unsampled != "":
-		return "no request could be made for " + r.unsampled
+	case r.search.doubt != "":
+		return r.search.doubt
 	case len(r.stopped) > 0:
-		return ""
+		return r.doubtAboutOthers()
 	case len(r.missed) > 0:
 		return r.whatTakes(r.missed[0])
 	}
 	var asked []string
-	for _, rt := range r.Routes {
-		asked = append(asked, survey.ClientMatchers(rt)...)
+	for _, m := range r.site.matchersOf(r.Routes, isAboutClient) {
+		asked = appendNew(asked, m.Name())
 	}
 	if asked == nil {
 		return "no request could be made that its matchers take"
 	}
-	slices.Sort(asked)
-	return "no request of a stranger was found that passes its `" + strings.Join(slices.Compact(asked), "` and `") + "`"
+	return "no request was found that passes its `" + strings.Join(asked, "` and `") + "`"
+}
+
+// doubtAboutOthers is about the routes that may get the rule's requests first, or may lead to its back end too.
+func (r *rule) doubtAboutOthers() string {
+	for _, m := range r.missed {
+		if m.restsOnPlugin() && r.site.isServed(m.journey) {
+			return r.whatTakes(m) + ", if a plugin's matcher says so"
+		}
+	}
+	doubts := r.site.openings().doubts
+	for _, st := range slices.SortedFunc(maps.Keys(doubts), func(a, b *route.Step) int { return r.site.first[a].index - r.site.first[b].index }) {
+		isShared := func(p plain) bool {
+			return p.to.end != nil && p.to.keepsFile() && p.to.end.Kind == st.Kind && (st.Kind == route.ServesFiles || st.SharesUpstream(p.to.end))
+		}
+		if slices.ContainsFunc(r.stopped, isShared) {
+			return doubts[st]
+		}
+	}
+	return ""
 }
 
 func (r *rule) dependsOnDisk() bool {
 	return slices.ContainsFunc(r.Routes, func(rt *route.Route) bool { return rt.Reads.Has(route.Disk) })
 }
 
-func (r *rule) whatTakes(p plain) string {
-	j := r.site.follow(p.request)
-	taker, isTaken := r.takerOf(j)
-	switch {
+func (r *rule) whatTakes(m miss) string {
+	switch taker, isTaken := r.takerOf(m.journey); {
 	case isTaken:
-		return fmt.Sprintf("%s goes to `%s` at %s first", p.target, taker.directive(), taker.at.Place)
-	case len(j.rewrites) > 0:
-		return fmt.Sprintf("%s is rewritten to %s first", p.target, j.path)
+		return fmt.Sprintf("%s goes to `%s` at %s first", m.request.target, taker.directive(), taker.at.Place)
+	case len(m.rewrites) > 0:
+		return fmt.Sprintf("%s is rewritten to %s first", m.request.target, m.path)
 	}
-	return p.target + " does not get that far"
+	return m.request.target + " does not get that far"
 }
 
 // standIn returns the first on which the way to the rule rests, or nil.

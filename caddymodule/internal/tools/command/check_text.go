@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -20,6 +21,9 @@ func checkText(report *check.Report) string {
 	}
 	for _, e := range entriesOf(report.Findings) {
 		out.WriteString(e.text(hasManySites) + "\n")
+	}
+	if slices.ContainsFunc(report.Findings, func(f check.Finding) bool { return f.IsForAnyPlatform && !f.Accepted }) {
+		out.WriteString("A leak is for any platform. Name yours with --backend to see only what it falls for.\n\n")
 	}
 	out.WriteString(rulesText(report.Sites))
 	return out.String() + "\n" + findingsSummary(report) + "\n"
@@ -46,7 +50,7 @@ func rulesSummary(report *check.Report) string {
 
 func findingsSummary(report *check.Report) string {
 	var counts []string
-	for _, level := range []check.Level{check.Error, check.Warning, check.Note} {
+	for _, level := range check.Levels {
 		counts = append(counts, english.Plural(report.Count(level), string(level), ""))
 	}
 	accepted := 0
@@ -106,8 +110,12 @@ func siteList(sites []string) string {
 // An entry is one finding, or the leaks that have one fix in the same sites.
 type entry []shared[check.Finding]
 
+// entriesOf returns the gravest first, and starts each with its gravest.
 func entriesOf(findings []check.Finding) (entries []entry) {
 	findings = slices.DeleteFunc(slices.Clone(findings), func(f check.Finding) bool { return f.Accepted })
+	slices.SortStableFunc(findings, func(a, b check.Finding) int {
+		return slices.Index(check.Levels, a.Level) - slices.Index(check.Levels, b.Level)
+	})
 	distinct := share(findings, wordingOf, func(f check.Finding) string { return f.Site })
 	for _, group := range groupBy(distinct, entryKeyOf) {
 		entries = append(entries, group)
@@ -116,7 +124,7 @@ func entriesOf(findings []check.Finding) (entries []entry) {
 }
 
 func wordingOf(f check.Finding) string {
-	return fmt.Sprintln(f.Place, f.Level, f.Message, f.Method, f.Target, f.Advice, f.Fix)
+	return fmt.Sprintln(f.Place, f.Level, f.Message, witnessText(f), f.Advice, f.Fix)
 }
 
 func entryKeyOf(s shared[check.Finding]) string {
@@ -131,12 +139,6 @@ func (e entry) text(namesSites bool) string {
 	if len(e) > 1 {
 		first.Message = fmt.Sprintf("other spellings of a URL get past %d rules", len(e))
 	}
-	// The heading is that of the gravest.
-	for _, level := range []check.Level{check.Warning, check.Error} {
-		if i := slices.IndexFunc(e, func(s shared[check.Finding]) bool { return s.item.Level == level }); i >= 0 {
-			first.Place, first.Level = e[i].item.Place, level
-		}
-	}
 	text := fmt.Sprintf("%s: %s: %s [%s]\n", first.Place, first.Level, first.Message, first.Kind)
 	if namesSites && first.Site != "" {
 		text += fmt.Sprintf("  %s: %s\n", english.PluralWord(len(sites), "site", ""), siteList(sites))
@@ -144,7 +146,7 @@ func (e entry) text(namesSites bool) string {
 	if len(e) > 1 {
 		text += e.leakTable(first.Level)
 	} else if first.Target != "" {
-		text += fmt.Sprintf("  %s: %s\n", cmp.Or(first.Label, "gets through"), strings.TrimSpace(witnessText(first)+" "+platformsText(first)))
+		text += fmt.Sprintf("  %s: %s\n", cmp.Or(first.Label, "gets through"), strings.TrimSpace(witnessText(first)+" "+reachText(e[0])+" "+platformsText(first)))
 	}
 	if len(sites) > 1 {
 		first.Advice = strings.Replace(first.Advice, "add to the site", "add to each site", 1)
@@ -160,13 +162,31 @@ func (e entry) leakTable(level check.Level) string {
 		if f.Level != level {
 			remark += fmt.Sprintf(", a %s", f.Level)
 		}
-		rows = append(rows, []string{fmt.Sprint(f.Place), f.Subject, witnessText(f), remark})
+		rows = append(rows, []string{fmt.Sprint(f.Place), f.Subject, witnessText(f), reachText(s), remark})
 	}
 	return columns(rows)
 }
 
 func witnessText(f check.Finding) string {
-	return strings.TrimSpace(f.Method + " " + f.Host + f.Target)
+	text := strings.TrimSpace(f.Method + " " + f.Host + f.Target)
+	if f.Address != "" {
+		text += " from " + f.Address
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.Header)) {
+		text += fmt.Sprintf(" with `%s: %s`", name, f.Header[name][0])
+	}
+	return printable(text)
+}
+
+// reachText names what the first site's witness gets to. Other sites that share the finding may have back ends of their own.
+func reachText(s shared[check.Finding]) string {
+	switch {
+	case s.item.Reaches == "":
+		return ""
+	case len(s.sites) > 1:
+		return "to " + s.item.Reaches + " for " + s.sites[0]
+	}
+	return "to " + s.item.Reaches
 }
 
 func platformsText(f check.Finding) string {
@@ -252,7 +272,7 @@ func makePrintable(report *check.Report) {
 	}
 	for i := range report.Findings {
 		f := &report.Findings[i]
-		clean(&f.Site, &f.File, &f.Matcher, &f.Message, &f.Subject, &f.Target, &f.Host, &f.Advice)
+		clean(&f.Site, &f.File, &f.Matcher, &f.Message, &f.Subject, &f.Target, &f.Host, &f.Reaches, &f.Advice)
 		f.Fix = printableLines(f.Fix)
 	}
 	for i := range report.Sites {

@@ -15,19 +15,25 @@ import (
 // An answer is what a stranger gets for a target.
 type answer struct {
 	offline.Result
-	sent string
+	request offline.Request
 }
 
 // maxAnswers bounds the combinations of answers from plugins' matchers: all those of six.
 const maxAnswers = 64
 
 // serve returns an answer for each way in which the matchers of plugins may decide.
-func (tr trial) serve(target string) (answers []answer) {
+func serve(site *offline.Site, request offline.Request) (answers []answer) {
 	pending := [][]string{nil}
 	for len(pending) > 0 && len(answers) < maxAnswers {
 		unmatched := pending[0]
 		pending = pending[1:]
-		a := tr.serveWith(target, unmatched)
+		request.Unmatched = unmatched
+		a := send(site, request)
+		// A client follows the directive's own redirect.
+		if sum := outcome.Sum(request.Target, a.Verdicts); sum.Action == outcome.Redirected {
+			a.request.Target = sum.Canonical
+			a = send(site, a.request)
+		}
 		answers = append(answers, a)
 		// Each combination is reached once: only a matcher that was asked after the last false one is turned.
 		start := 0
@@ -41,20 +47,9 @@ func (tr trial) serve(target string) (answers []answer) {
 	return answers
 }
 
-// serveWith follows the directive's own redirect, as a client does.
-func (tr trial) serveWith(target string, unmatched []string) answer {
-	request := tr.request
-	request.Unmatched = unmatched
-	send := func(target string) answer {
-		request.Target = target
-		request.Disk = check.DiskFor(target)
-		return answer{tr.site.ServeDirectly(&request), target}
-	}
-	a := send(target)
-	if sum := outcome.Sum(target, a.Verdicts); sum.Action == outcome.Redirected {
-		return send(sum.Canonical)
-	}
-	return a
+func send(site *offline.Site, request offline.Request) answer {
+	request.Disk = check.DiskFor(request.Target)
+	return answer{site.ServeDirectly(&request), request}
 }
 
 func (a answer) isTurnedAway() bool {
@@ -62,16 +57,19 @@ func (a answer) isTurnedAway() bool {
 }
 
 func (a answer) refusal() *outcome.Verdict {
-	sum := outcome.Sum(a.sent, a.Verdicts)
+	sum := outcome.Sum(a.request.Target, a.Verdicts)
 	if sum.Action != outcome.Refused {
 		return nil
 	}
 	return sum.Cause
 }
 
-// isAlias reports whether the guard has put the target to the checks of another.
-func (a answer) isAlias() bool {
-	return slices.ContainsFunc(a.Verdicts, func(v outcome.Verdict) bool { return v.Action == outcome.Widened })
+// restsOnService reports whether nothing but auth services stands in the stranger's way.
+func (a answer) restsOnService() bool {
+	hasOtherLogin := slices.ContainsFunc(a.Logins, func(login *route.Step) bool { return !login.AsksService() })
+	withoutLogins := a
+	withoutLogins.Logins = nil
+	return a.Logins != nil && !hasOtherLogin && withoutLogins.isHandedOut()
 }
 
 func (a answer) isRedirect() bool {

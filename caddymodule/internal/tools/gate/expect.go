@@ -6,40 +6,19 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/check"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 )
 
 // A tester holds a config to expectations.
 type tester struct {
-	config  *offline.Config
-	chosen  choice
-	backend []reading.Platform
+	*check.Inquiry
+	config *offline.Config
+	chosen choice
 }
 
-func (t tester) test(list []Expectation) (failures []check.Finding, err error) {
-	backEnds := map[string]*backEnd{}
-	for _, e := range list {
-		trials, err := t.trialsOf(e)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", e.Place, err)
-		}
-		for _, tr := range trials {
-			key := tr.request.Scheme + "://" + tr.request.Host
-			if backEnds[key] == nil {
-				backEnds[key] = backEndOf(tr.site, tr.request.Host, t.backend)
-			}
-			if f := tr.run(backEnds[key]); f != nil {
-				failures = append(failures, *f)
-			}
-		}
-	}
-	return failures, nil
-}
-
-// trialsOf returns one for the host that a line names, or else one for each chosen site.
-func (t tester) trialsOf(e Expectation) (trials []trial, err error) {
+// test puts a line to the host that it names, or else to each chosen site.
+func (t tester) test(e Expectation) (findings []check.Finding, err error) {
 	hosts := []string{e.Host}
 	if e.Host == "" && !t.chosen.isAll() {
 		hosts = t.chosen.hosts
@@ -52,53 +31,63 @@ func (t tester) trialsOf(e Expectation) (trials []trial, err error) {
 			return nil, errors.New("the config has several sites, so write the whole URL, or pass --site")
 		case err != nil:
 			return nil, fmt.Errorf("the config has no site for the host %.100q", host)
-		case e.Host == "" || t.chosen.has(site):
-			trials = append(trials, trial{e, site, request})
+		case e.Host != "" && !t.chosen.has(site):
+		case e.Want == Allow:
+			findings = append(findings, t.allow(e, site, request)...)
+		default:
+			findings = append(findings, t.deny(e, site, request)...)
 		}
 	}
-	return trials, nil
+	return findings, nil
 }
 
-// A trial is an expectation, put to one site.
-type trial struct {
-	Expectation
-	site    *offline.Site
-	request offline.Request
+func (t tester) allow(e Expectation, site *offline.Site, request offline.Request) []check.Finding {
+	t.KeepServed(site, request)
+	answers := serve(site, request)
+	if slices.ContainsFunc(answers, answer.isServed) {
+		return nil
+	}
+	f := e.failure(site, answers[0].fate(), "narrow the rule, or correct the list")
+	f.Label = "is not served"
+	if answers[0].restsOnService() {
+		f.Message += ", whose service decides for itself and is not asked here"
+		f.Advice = "exempt it in the config, or take it off the list if the service lets it in"
+	}
+	return []check.Finding{f}
 }
 
-// run returns nil if the expectation is met.
-func (tr trial) run(b *backEnd) *check.Finding {
-	plain := tr.serve(tr.Target)
-	if tr.Want == Allow {
-		if slices.ContainsFunc(plain, answer.isServed) {
-			return nil
+func (t tester) deny(e Expectation, site *offline.Site, request offline.Request) []check.Finding {
+	answers := serve(site, request)
+	if i := slices.IndexFunc(answers, answer.isHandedOut); i >= 0 {
+		return []check.Finding{e.failure(site, answers[i].fate(), "add a rule for it, or correct the list")}
+	}
+	for _, a := range answers {
+		if round := t.WayRound(site, a.request); round != nil {
+			f := e.failure(site, "is stopped as written, but another URL for it gets through", round.Advice)
+			f.Witness = round.Witness
+			f.Host = e.Host
+			return []check.Finding{f}
 		}
-		return tr.failure(tr.Target, "is not served", plain[0].fate(), "narrow the rule, or correct the list")
 	}
-	if i := slices.IndexFunc(plain, answer.isHandedOut); i >= 0 {
-		return tr.failure(tr.Target, "gets through", plain[i].fate(), "add a rule for it, or correct the list")
+	i := slices.IndexFunc(answers, answer.restsOnService)
+	if i < 0 {
+		return nil
 	}
-	for _, s := range b.spellingsOf(tr.Target) {
-		for i, spelled := range tr.serve(s.Target) {
-			if b.fallsFor(s, spelled, plain[min(i, len(plain)-1)]) {
-				how := fmt.Sprintf("is stopped as written, but another spelling %s (%s)", spelled.fate(), s.Names)
-				return tr.failure(s.Target, "gets through", how, b.advice())
-			}
-		}
-	}
-	return nil
+	f := e.failure(site, "rests on "+describe(answers[i].Logins[0])+", whose service decides for itself and is not asked here", "try it on the running site")
+	f.Level, f.Kind, f.Witness = check.Note, check.NotTried, check.Witness{}
+	return []check.Finding{f}
 }
 
-func (tr trial) failure(witness, label, how, advice string) *check.Finding {
-	request := tr.Host + tr.Target
-	f := &check.Finding{
-		Level: check.Error, Kind: Unexpected, Site: tr.site.String(), Place: tr.Place,
-		Witness: check.Witness{Target: witness, Host: tr.Host}, Label: label, Advice: advice,
+func (e Expectation) failure(site *offline.Site, how, advice string) check.Finding {
+	request := e.Host + e.Target
+	f := check.Finding{
+		Level: check.Error, Kind: Unexpected, Site: site.String(), Place: e.Place,
+		Witness: check.Witness{Target: e.Target, Host: e.Host}, Advice: advice,
 	}
-	if tr.Method != http.MethodGet {
-		f.Method = tr.Method
-		request = tr.Method + " " + request
+	if e.Method != http.MethodGet {
+		f.Method = e.Method
+		request = e.Method + " " + request
 	}
-	f.Message = fmt.Sprintf("`%s %s` %s", tr.Want, request, how)
+	f.Message = fmt.Sprintf("`%s %s` %s", e.Want, request, how)
 	return f
 }

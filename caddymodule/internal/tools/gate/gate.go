@@ -32,11 +32,16 @@ func Run(config *offline.Config, options Options) (*check.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	failures, err := tester{config, chosen, options.Backend}.test(options.Expectations)
-	if err != nil {
-		return nil, err
+	t := tester{check.New(config, options.Backend), config, chosen}
+	var failures []check.Finding
+	for _, e := range options.Expectations {
+		found, err := t.test(e)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", e.Place, err)
+		}
+		failures = append(failures, found...)
 	}
-	report, err := check.Config(config, check.Options{Backend: options.Backend, Only: chosen.has})
+	report, err := t.Report(chosen.has)
 	if err != nil {
 		return nil, err
 	}
@@ -45,12 +50,9 @@ func Run(config *offline.Config, options Options) (*check.Report, error) {
 	return report, nil
 }
 
-// levels are in falling order.
-var levels = []check.Level{check.Error, check.Warning, check.Note}
-
 // ParseLevel reads the name of a level.
 func ParseLevel(name string) (check.Level, error) {
-	if !slices.Contains(levels, check.Level(name)) {
+	if !slices.Contains(check.Levels, check.Level(name)) {
 		return "", fmt.Errorf("unknown level %q; valid levels are error, warning, note", name)
 	}
 	return check.Level(name), nil
@@ -58,6 +60,6 @@ func ParseLevel(name string) (check.Level, error) {
 
 // Fails reports whether a finding that is not accepted has the level, or a graver one.
 func Fails(report *check.Report, level check.Level) bool {
-	failing := levels[:slices.Index(levels, level)+1]
+	failing := check.Levels[:slices.Index(check.Levels, level)+1]
 	return slices.ContainsFunc(failing, func(l check.Level) bool { return report.Count(l) > 0 })
 }

@@ -55,7 +55,8 @@ func TestExpectations(t *testing.T) {
 		{"respond /admin* 403 | php_fastcgi app:9000", "deny /admin", "", "1 /index.php/admin"},
 		{"normalize_url { backend go } | " + admin, "deny /admin | allow /admin.json", "--backend ruby", ""},
 		{"normalize_url { literal trailing_slash } | " + admin, "deny /admin | allow /admin/", "", ""},
-		{"respond /a.txt 403 | file_server", "deny /a.txt | allow /b.txt", "", "1 /a.txt/"},
+		{"respond /a.txt 403 | file_server { disable_canonical_uris }", "deny /a.txt | allow /b.txt", "", "1 /a.txt/"},
+		{"respond /a.txt 403 | file_server", "deny /a.txt", "", ""}, // the file server redirects /a.txt/ to the rule
 		{"respond /a.txt* 403 | file_server", "deny /a.txt", "", ""},
 		{"handle /admin { basic_auth { u HASH } | reverse_proxy other:80 } | handle { reverse_proxy app:80 }", "deny /admin", "", ""},
 		{"handle /admin { respond 403 } | handle { reverse_proxy app:80 }", "deny /admin", "", "1 /admin/"},

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
 
 // A choice is the sites that --site names. The zero value is all of them.
@@ -39,7 +40,7 @@ func choose(config *offline.Config, names []string) (choice, error) {
 		for _, site := range sites {
 			c.sites[site] = true
 		}
-		host := offline.SampleHost(address.Host)
+		host := survey.SampleHost(address.Host)
 		if address.Hostname() == "" {
 			host = "localhost" + host
 		}

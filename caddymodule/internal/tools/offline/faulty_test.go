@@ -29,7 +29,7 @@ func loadAndCheck(t *testing.T, text string) error {
 	if err != nil {
 		return err
 	}
-	_, err = check.Config(config, check.Options{})
+	_, err = check.New(config, nil).Report(func(*offline.Site) bool { return true })
 	return err
 }
 

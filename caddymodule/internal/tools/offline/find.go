@@ -7,9 +7,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
-
-	"github.com/caddyserver/caddy/v2"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
@@ -61,13 +58,8 @@ func (c *Config) findObvious() {
 	c.obvious = sites[0]
 	c.obviousHost = "localhost"
 	if c.obvious.Hosts != nil {
-		c.obviousHost = SampleHost(c.obvious.Hosts[0])
+		c.obviousHost = survey.SampleHost(c.obvious.Hosts[0])
 	}
-}
-
-// SampleHost returns a host that matches a pattern, which may hold wildcards and placeholders.
-func SampleHost(pattern string) string {
-	return strings.ReplaceAll(caddy.NewReplacer().ReplaceAll(pattern, ""), "*", "www")
 }
 
 // Best prefers, among the sites that a request for host can reach, one on its port,

@@ -46,8 +46,8 @@ func (s *Site) SieveFor(host string) Sieve {
 
 // Size is about how many bytes the sieve holds of its own.
 func (s *Sieve) Size() int {
-	const perItem = 16
-	return perItem * (cap(s.triggers.Words) + len(s.triggers.Directives))
+	const perPattern = 1 << 10
+	return perPattern * (1 + len(s.triggers.Patterns))
 }
 
 // Passes is true only if Serve would give no verdict, login or denial to any request for target.

@@ -1,153 +1,96 @@
-// Package survey answers the questions about a route table that only the commands ask.
 package survey
 
 import (
-	"maps"
-	"net/url"
+	"net/http"
 	"regexp"
-	"slices"
 	"strings"
+	"sync"
 
 	"github.com/caddyserver/caddy/v2"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp/fileserver"
-	maphandler "github.com/caddyserver/caddy/v2/modules/caddyhttp/map"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/pattern"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
 
-// A Clue is a pattern from which to make paths that a condition is about.
+// FileName is a regexp for the paths that are taken to name a file.
+const FileName = `\.[^/]*$`
+
+// A Clue is one pattern of a Path matcher. That of a hint has no Matcher of Caddy's.
 type Clue struct {
 	route.Pattern
-	// IsNegated means that it stands under `not`.
-	IsNegated bool
-	// Alternatives are all patterns of its matcher. They are nil, as Matcher is, for
-	// text from an expression or vars_regexp, which only looks like a pattern.
-	Alternatives []route.Pattern
+	Of        *Matcher
+	Automaton *pattern.Automaton
+	// Prefix is how every path that matches starts, in lower case.
+	Prefix string
 }
 
-var quotedPattern = regexp.MustCompile(`(startsWith\()?['"]((?:[/*^]|\(\?i\))[^'"]*)['"]`)
-
-// CluesOf returns the patterns of the route.
-func CluesOf(r *route.Route) (clues []Clue) {
-	eachMatcher(r.Matchers, false, func(one caddyhttp.MatcherSet, isNegated bool) {
-		for _, guess := range guessPatterns(one) {
-			clues = append(clues, Clue{Pattern: guess, IsNegated: isNegated})
-		}
-		switch one[0].(type) {
-		case *caddyhttp.MatchPath, *caddyhttp.MatchPathRE, *caddyhttp.MatchURLPattern:
-			patterns := route.PatternsOf(one)
-			for _, p := range patterns {
-				clues = append(clues, Clue{p, isNegated, patterns})
-			}
-		}
-	})
-	return clues
+// Hint returns a Path matcher that no route has.
+func Hint(syntax route.Syntax, text string) *Matcher {
+	m := new(Matcher)
+	m.setClues([]route.Pattern{{Syntax: syntax, Text: text}})
+	return m
 }
 
-func guessPatterns(one caddyhttp.MatcherSet) (guesses []route.Pattern) {
-	switch m := one[0].(type) {
-	case *caddyhttp.MatchExpression:
-		for _, quoted := range quotedPattern.FindAllStringSubmatch(m.Expr, -1) {
-			guesses = append(guesses, patternLike(quoted[2], strings.HasPrefix(quoted[1], "startsWith")))
-		}
-	case *caddyhttp.MatchVarsRE:
-		for _, key := range slices.Sorted(maps.Keys(*m)) {
-			if holdsPath(key) {
-				guesses = append(guesses, route.Pattern{Syntax: route.Regexp, Text: (*m)[key].Pattern})
-			}
+var environment = caddy.NewReplacer()
+
+func (m *Matcher) setClues(patterns []route.Pattern) {
+	var items [][]route.Pattern
+	for _, p := range patterns {
+		m.Clues = append(m.Clues, &Clue{p, m, automatonOf(p), prefixOf(p)})
+		items = append(items, []route.Pattern{p})
+	}
+	m.index = newIndex(items)
+}
+
+// automata has that of each pattern, by its syntax and its text. Thousands of sites may share one.
+var automata sync.Map
+
+func automatonOf(p route.Pattern) *pattern.Automaton {
+	text, compile := p.Text, pattern.Regexp
+	if p.Syntax == route.Glob {
+		text, compile = environment.ReplaceKnown(text, ""), pattern.Glob
+	}
+	known, _ := automata.LoadOrStore(string(rune(p.Syntax))+text, compile(text))
+	return known.(*pattern.Automaton)
+}
+
+var (
+	globPrefix   = regexp.MustCompile(`^(/[\w.-]+)*/?`)
+	regexpPrefix = regexp.MustCompile(`^\^([\w/-]*)(?:$|[^*?{|][^|]*$)`)
+)
+
+func prefixOf(p route.Pattern) string {
+	if p.Syntax == route.Glob {
+		return strings.ToLower(globPrefix.FindString(p.Text))
+	}
+	if found := regexpPrefix.FindStringSubmatch(p.Text); found != nil && p.Syntax == route.Regexp {
+		return strings.ToLower(found[1])
+	}
+	return ""
+}
+
+// ClueFor returns the first pattern of a Path matcher that a request matches, or nil.
+func (m *Matcher) ClueFor(r *http.Request) *Clue {
+	clues := m.Clues
+	if m.index != nil {
+		clues = nil
+		for _, i := range m.index.Candidates(strings.ToLower(r.URL.Path)) {
+			clues = append(clues, m.Clues[i])
 		}
 	}
-	return guesses
-}
-
-func patternLike(text string, isPrefix bool) route.Pattern {
-	switch {
-	case strings.IndexAny(text, "^(") == 0:
-		return route.Pattern{Syntax: route.Regexp, Text: text}
-	case isPrefix:
-		return route.Pattern{Syntax: route.Glob, Text: text + "*"}
-	}
-	return route.Pattern{Syntax: route.Glob, Text: text}
-}
-
-// CluesOfMap returns the inputs of a step that is a map of the path.
-func CluesOfMap(s *route.Step) (clues []Clue) {
-	m, isMap := s.Handler.(*maphandler.Handler)
-	if !isMap || !holdsPath(m.Source) {
-		return nil
-	}
-	for _, mapping := range m.Mappings {
-		p := route.Pattern{Syntax: route.Glob, Text: mapping.Input}
-		if mapping.InputRegexp != "" {
-			p = route.Pattern{Syntax: route.Regexp, Text: mapping.InputRegexp}
-		}
-		clues = append(clues, Clue{Pattern: p})
-	}
-	return clues
-}
-
-// SampleQuery returns a query that the route's query matchers ask for, or "".
-func SampleQuery(r *route.Route) string {
-	sample := url.Values{}
-	eachMatcher(r.Matchers, false, func(one caddyhttp.MatcherSet, isNegated bool) {
-		if m, ok := one[0].(*caddyhttp.MatchQuery); ok && !isNegated {
-			for name, values := range *m {
-				if len(values) > 0 {
-					sample.Set(name, strings.ReplaceAll(values[0], "*", "a"))
-				}
-			}
-		}
-	})
-	return sample.Encode()
-}
-
-// ExemptsClients reports whether the route has `not remote_ip` or `not client_ip`.
-func ExemptsClients(r *route.Route) (exempts bool) {
-	eachMatcher(r.Matchers, false, func(one caddyhttp.MatcherSet, isNegated bool) {
-		switch one[0].(type) {
-		case *caddyhttp.MatchRemoteIP, *caddyhttp.MatchClientIP:
-			exempts = exempts || isNegated
-		}
-	})
-	return exempts
-}
-
-// AsksForMethod reports whether a `method` matcher that is not under `not` lists the method.
-func AsksForMethod(r *route.Route, method string) (asks bool) {
-	eachMatcher(r.Matchers, false, func(one caddyhttp.MatcherSet, isNegated bool) {
-		m, ok := one[0].(*caddyhttp.MatchMethod)
-		if ok && !isNegated && slices.Contains(*m, method) {
-			asks = true
-		}
-	})
-	return asks
-}
-
-// ClientMatchers returns the names of the matchers that ask for more than the URL, the host and the disk.
-func ClientMatchers(r *route.Route) (names []string) {
-	eachMatcher(r.Matchers, false, func(one caddyhttp.MatcherSet, _ bool) {
-		switch one[0].(type) {
-		case *caddyhttp.MatchPath, *caddyhttp.MatchPathRE, *caddyhttp.MatchURLPattern, *caddyhttp.MatchQuery,
-			*caddyhttp.MatchHost, caddyhttp.MatchHost, *fileserver.MatchFile:
-		default:
-			names = append(names, caddy.GetModuleName(one[0]))
-		}
-	})
-	return names
-}
-
-// eachMatcher visits sets of one, in the order of their names: Caddy keeps a set in no fixed order.
-func eachMatcher(sets caddyhttp.MatcherSets, isNegated bool, visit func(one caddyhttp.MatcherSet, isNegated bool)) {
-	for _, set := range sets {
-		for _, one := range slices.SortedFunc(slices.Chunk(set, 1), func(a, b caddyhttp.MatcherSet) int {
-			return strings.Compare(caddy.GetModuleName(a[0]), caddy.GetModuleName(b[0]))
-		}) {
-			if not, ok := one[0].(*caddyhttp.MatchNot); ok {
-				eachMatcher(not.MatcherSets, !isNegated, visit)
-			} else {
-				visit(one, isNegated)
-			}
+	for _, c := range clues {
+		if c.Matches(r) {
+			return c
 		}
 	}
+	return nil
+}
+
+// Matches reports whether the pattern, taken alone, matches a request.
+func (c *Clue) Matches(r *http.Request) bool {
+	if c.Matcher == nil {
+		return c.Automaton.Match(r.URL.Path) == pattern.Yes
+	}
+	matches, _ := c.Matcher.MatchWithError(r) // a pattern returns no error
+	return matches
 }

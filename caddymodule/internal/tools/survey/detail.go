@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -11,7 +12,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp/headers"
+	maphandler "github.com/caddyserver/caddy/v2/modules/caddyhttp/map"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/reverseproxy"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/rewrite"
 
@@ -95,55 +96,46 @@ func uriOf(s *route.Step) string {
 	return s.Rewrite.URI
 }
 
+// IsStatic reports whether the step is respond, redir, error or abort, which answer from the config alone.
+func IsStatic(s *route.Step) bool {
+	responds := s.Kind == route.Answers && s.IsRespond
+	return responds || s.Kind == route.Denies || s.Kind == route.Redirects
+}
+
 var holdsPath = regexp.MustCompile(`\{http\.request\.(orig_)?uri(\}|\.path)`).MatchString
 
-// CopiesOfPath returns the vars and request headers into which the step copies the path.
-func CopiesOfPath(s *route.Step) (names []string) {
+// A Copy is a var, a request header or a map's placeholder that a step makes from the path.
+type Copy struct {
+	Name string
+	// Hints are the inputs of a map, which tell its value. They are nil if nothing does.
+	Hints []*Matcher
+}
+
+// CopiesOfPath returns those that a step makes.
+func CopiesOfPath(s *route.Step) (copies []Copy) {
+	add := func(name string, value any, hints ...*Matcher) {
+		if holdsPath(fmt.Sprint(value)) {
+			copies = append(copies, Copy{strings.Trim(name, "{}"), hints})
+		}
+	}
 	switch h := s.Handler.(type) {
 	case *caddyhttp.VarsMiddleware:
 		for name, value := range *h {
-			if holdsPath(fmt.Sprint(value)) {
-				names = append(names, name)
-			}
+			add(name, value)
 		}
-	case *headers.Handler:
-		if h.Request == nil {
-			break
+	case *maphandler.Handler:
+		var inputs []*Matcher
+		for _, mapping := range h.Mappings {
+			inputs = append(inputs, Hint(route.Regexp, cmp.Or(mapping.InputRegexp, "^"+regexp.QuoteMeta(mapping.Input)+"$")))
 		}
-		for name, values := range h.Request.Set {
-			if holdsPath(strings.Join(values, "")) {
-				names = append(names, name)
-			}
+		for _, name := range h.Destinations {
+			add(name, h.Source, inputs...)
 		}
 	}
-	return names
-}
-
-// ReadsField reports whether a matcher asks for the var or the request header of that name.
-func ReadsField(c *route.Route, name string) (reads bool) {
-	check := func(key string) {
-		key = strings.TrimPrefix(strings.TrimPrefix(key, "{http.vars."), "{http.request.header.")
-		reads = reads || strings.EqualFold(strings.TrimSuffix(key, "}"), name)
-	}
-	eachMatcher(c.Matchers, false, func(one caddyhttp.MatcherSet, _ bool) {
-		switch m := one[0].(type) {
-		case *caddyhttp.VarsMatcher:
-			eachKey(*m, check)
-		case *caddyhttp.MatchVarsRE:
-			eachKey(*m, check)
-		case *caddyhttp.MatchHeader:
-			eachKey(*m, check)
-		case *caddyhttp.MatchHeaderRE:
-			eachKey(*m, check)
-		case *caddyhttp.MatchExpression:
-			reads = reads || strings.Contains(m.Expr, "."+name+"}")
+	if s.Kind == route.Sets && s.RequestHeaders != nil {
+		for name, values := range s.RequestHeaders.Set {
+			add(name, values)
 		}
-	})
-	return reads
-}
-
-func eachKey[V []string | *caddyhttp.MatchRegexp](fields map[string]V, visit func(string)) {
-	for key := range fields {
-		visit(key)
 	}
+	return copies
 }

@@ -1,46 +1,62 @@
 package survey
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
 
-// An Index finds the few routes of a long list that may match a path, without asking the others.
+// An Index finds the few items of a long list, routes or patterns, that may match a path, without asking the others.
 type Index struct {
-	// byWord has the routes that need the word, or another of theirs, and lengths those of the words.
+	// byWord has the items that need the word, or another of theirs, and lengths those of the words.
 	byWord  map[string][]int
 	lengths []int
-	// always are the routes that need no word.
+	// always are the items that need no word.
 	always []int
 }
 
 // minIndexed is the length from which an Index is quicker than asking.
 const minIndexed = 16
 
-// NewIndex returns nil for a short list.
+// NewIndex returns one for the routes of a list, or nil for a short list.
 func NewIndex(l *route.List) *Index {
-	if len(l.Routes) < minIndexed {
+	var items [][]route.Pattern
+	for _, r := range l.Routes {
+		items = append(items, neededBy(r))
+	}
+	return newIndex(items)
+}
+
+// neededBy returns patterns of which a path must match one to enter the route, or nil.
+func neededBy(r *route.Route) []route.Pattern {
+	if len(r.Sets) != 1 || len(r.Sets[0].Patterns) == 0 || r.Sets[0].Patterns[0][0].Syntax == route.URLPattern {
+		return nil
+	}
+	return r.Sets[0].Patterns[0]
+}
+
+func newIndex(items [][]route.Pattern) *Index {
+	if len(items) < minIndexed {
 		return nil
 	}
 	uses := map[string]int{}
-	for _, r := range l.Routes {
-		for _, p := range r.Patterns {
-			for _, word := range wordsOf(p) {
-				uses[word]++
-			}
+	for _, p := range slices.Concat(items...) {
+		for _, word := range wordsOf(p) {
+			uses[word]++
 		}
 	}
 	x := &Index{byWord: map[string][]int{}}
-	for i, r := range l.Routes {
-		words := rarestWords(r, uses)
-		if words == nil {
+	for i, patterns := range items {
+		if patterns == nil || slices.ContainsFunc(patterns, func(p route.Pattern) bool { return len(wordsOf(p)) == 0 }) {
 			x.always = append(x.always, i)
+			continue
 		}
-		for _, word := range words {
-			x.byWord[word] = append(x.byWord[word], i)
-			x.lengths = append(x.lengths, len(word))
+		for _, p := range patterns {
+			rarest := slices.MinFunc(wordsOf(p), func(a, b string) int { return uses[a] - uses[b] })
+			x.byWord[rarest] = append(x.byWord[rarest], i)
+			x.lengths = append(x.lengths, len(rarest))
 		}
 	}
 	slices.Sort(x.lengths)
@@ -48,30 +64,17 @@ func NewIndex(l *route.List) *Index {
 	return x
 }
 
-// wordsOf returns those that are all in each path that a plain glob matches.
+var word = regexp.MustCompile(`[\w.-]+`)
+
+// wordsOf returns some that are in each path that a pattern matches.
 func wordsOf(p route.Pattern) []string {
 	if p.Syntax != route.Glob || strings.ContainsAny(p.Text, `{%[\`) {
-		return nil
+		return word.FindAllString(prefixOf(p), -1)
 	}
-	return strings.FieldsFunc(p.Text, func(r rune) bool { return r > '~' || strings.ContainsRune("/*?", r) })
+	return word.FindAllString(p.Text, -1)
 }
 
-// rarestWords improves on Words, which are the longest: /internal/a1/* and /internal/a2/* differ in a short one.
-func rarestWords(r *route.Route, uses map[string]int) (rarest []string) {
-	if r.Words == nil || len(r.Sets) != 1 || len(r.Sets[0].Patterns) != 1 {
-		return r.Words
-	}
-	for _, p := range r.Sets[0].Patterns[0] {
-		words := wordsOf(p)
-		if len(words) == 0 {
-			return r.Words
-		}
-		rarest = append(rarest, slices.MinFunc(words, func(a, b string) int { return uses[a] - uses[b] }))
-	}
-	return rarest
-}
-
-// Candidates returns, in order, the indexes of the routes that may match a path which is cut from a decoded, lowercased text.
+// Candidates returns, in order, the indexes of the items that may match a path which is cut from a decoded, lowercased text.
 func (x *Index) Candidates(text string) []int {
 	found := slices.Clone(x.always)
 	for _, length := range x.lengths {

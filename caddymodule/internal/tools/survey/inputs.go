@@ -1,14 +1,11 @@
 package survey
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2/caddyconfig"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp/fileserver"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
@@ -24,86 +21,40 @@ type Inputs struct {
 }
 
 // InputsOf returns the inputs of routes and of all inside them.
-func InputsOf(routes []*route.Route) Inputs {
-	f := inputFinder{entered: map[*route.List]bool{}}
-	f.routes(routes)
-	slices.Sort(f.Headers)
-	f.Headers = slices.Compact(f.Headers)
-	return f.Inputs
-}
-
-type inputFinder struct {
-	Inputs
-	entered      map[*route.List]bool
-	hasRewritten bool
-}
-
-func (f *inputFinder) list(l *route.List) {
-	if !f.entered[l] {
-		f.entered[l] = true
-		f.routes(l.Routes)
-	}
-}
-
-func (f *inputFinder) routes(routes []*route.Route) {
-	for _, r := range routes {
-		eachMatcher(r.Matchers, false, func(one caddyhttp.MatcherSet, _ bool) { f.matcher(one) })
-		for _, s := range r.Steps {
-			f.step(s)
+func InputsOf(routes []*route.Route) (in Inputs) {
+	hasRewritten := false
+	for r, s := range route.Within(routes) {
+		switch {
+		case s == nil:
+			in.addMatchers(r)
+			continue
+		case s.Kind == route.Normalizes:
+			in.Directives = append(in.Directives, s)
+		case s.Rewrite != nil:
+			in.addText(caddyconfig.JSON(s.Rewrite, nil))
+		case s.Kind == route.Sets, s.Kind == route.ServesFiles, IsStatic(s):
+			in.addText(caddyconfig.JSON(s.RealHandler(), nil))
 		}
+		// Behind a rewrite, a directive may change any target. A named route is not entered twice.
+		mayNormalize := s.Kind == route.Normalizes || s.Invokes != "" && r.Does.Has(route.Directive)
+		in.AreOpen = in.AreOpen || hasRewritten && mayNormalize
+		hasRewritten = hasRewritten || s.Kind == route.Rewrites
 	}
+	slices.Sort(in.Headers)
+	in.Headers = slices.Compact(in.Headers)
+	return in
 }
 
-func (f *inputFinder) matcher(one caddyhttp.MatcherSet) {
-	switch m := one[0].(type) {
-	case *caddyhttp.MatchHeader:
-		f.Headers = slices.AppendSeq(f.Headers, maps.Keys(*m))
-	case *caddyhttp.MatchHeaderRE:
-		f.Headers = slices.AppendSeq(f.Headers, maps.Keys(*m))
-	case *caddyhttp.MatchRemoteIP, *caddyhttp.MatchClientIP:
-		f.Address = true
-	case *caddyhttp.MatchProtocol:
-		f.Protocol = true
-		f.Headers = append(f.Headers, "Content-Type") // for `protocol grpc`
-	case *caddyhttp.MatchExpression:
-		f.AreOpen = f.AreOpen || !isPlainExpression(m.Expr)
-	case *caddyhttp.MatchPath, *caddyhttp.MatchPathRE, *caddyhttp.MatchURLPattern, *caddyhttp.MatchQuery, *caddyhttp.MatchHost,
-		*caddyhttp.MatchMethod, *caddyhttp.MatchTLS, *caddyhttp.VarsMatcher, *caddyhttp.MatchVarsRE, *fileserver.MatchFile:
-	default:
-		f.AreOpen = true
+func (in *Inputs) addMatchers(r *route.Route) {
+	for m := range SetsOf(r).All() {
+		if m.Subject == Header || m.Subject == Protocol {
+			in.Headers = append(in.Headers, m.Fields...)
+		}
+		in.Address = in.Address || m.Subject == Peer
+		in.Protocol = in.Protocol || m.Subject == Protocol
+		in.AreOpen = in.AreOpen || m.readsAnything
+		in.addText(caddyconfig.JSON(m.Real[0], nil))
 	}
-	f.text(caddyconfig.JSON(one[0], nil))
-}
-
-func (f *inputFinder) step(s *route.Step) {
-	switch {
-	case s.Kind == route.Normalizes:
-		f.Directives = append(f.Directives, s)
-	case s.Rewrite != nil:
-		f.text(caddyconfig.JSON(s.Rewrite, nil))
-	case s.Kind == route.Sets, s.Kind == route.ServesFiles, IsStatic(s):
-		f.text(caddyconfig.JSON(s.RealHandler(), nil))
-	}
-	// Behind a rewrite, a directive may change any target.
-	if f.hasRewritten && leadsToDirective(s) {
-		f.AreOpen = true
-	}
-	f.hasRewritten = f.hasRewritten || s.Kind == route.Rewrites
-	if s.Inner != nil {
-		f.list(s.Inner)
-	}
-	for _, branch := range s.Branches {
-		f.list(branch)
-	}
-}
-
-// leadsToDirective looks into a named route, which the finder enters only once.
-func leadsToDirective(s *route.Step) bool {
-	hasDirective := func(r *route.Route) bool { return r.Does.Has(route.Directive) }
-	if s.Invokes != "" {
-		return slices.ContainsFunc(s.Inner.Routes, hasDirective)
-	}
-	return s.Kind == route.Normalizes
 }
 
 var (
@@ -112,21 +63,21 @@ var (
 	partOfKey          = regexp.MustCompile(`^http\.request\.((orig_)?(uri|method)|host|port|scheme|local)`)
 )
 
-// text finds the placeholders in the JSON of a module, and the names of the vars that Caddy sets itself.
-func (f *inputFinder) text(config []byte) {
+// addText finds the placeholders in the JSON of a module, and the names of the vars that Caddy sets itself.
+func (in *Inputs) addText(config []byte) {
 	for _, found := range varyingPlaceholder.FindAllSubmatch(config, -1) {
 		name := string(found[1])
 		header, isHeader := strings.CutPrefix(name, "http.request.header.")
 		switch {
 		case partOfKey.MatchString(name):
 		case isHeader:
-			f.Headers = append(f.Headers, header)
+			in.Headers = append(in.Headers, header)
 		case strings.HasPrefix(name, "http.request.cookie."):
-			f.Headers = append(f.Headers, "Cookie")
+			in.Headers = append(in.Headers, "Cookie")
 		case name == "", strings.HasPrefix(name, "http.request.remote"):
-			f.Address = true
+			in.Address = true
 		default:
-			f.AreOpen = true
+			in.AreOpen = true
 		}
 	}
 }

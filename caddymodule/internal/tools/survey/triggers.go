@@ -9,58 +9,67 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/fileserver"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/pattern"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
 
 // Triggers tell, without asking a matcher, for which paths some routes may check a request, fail it,
-// or rewrite it in a way that the guard minds. Those for `respond /admin/* 403` are the word "admin".
+// or rewrite it in a way that the guard minds. Those for `respond /admin/* 403` are /admin/*.
 type Triggers struct {
-	// Words are those of which such a path holds one, unless Always.
-	Words  []string
-	Always bool
+	// Patterns are those of which such a path, or an alias of it, matches one, unless Always.
+	Patterns []*pattern.Automaton
+	Always   bool
 	// ReadsQuery means that a matcher may tell the readings of a query apart.
 	ReadsQuery bool
 	// Directives are those that any request may meet.
 	Directives []*route.Step
 
-	// addedNames holds the names of files that the routes so far may have added to a path.
-	addedNames string
-	// extendsSegment means that one is like {path}.html, which can make any word.
-	extendsSegment bool
+	sieve *pattern.Sieve
+	// files are the names that try_files may put in the place of a path, and tails those that it may add to one.
+	files, tails []string
 }
 
 // TriggersOf returns the triggers of routes and of all inside them.
 func TriggersOf(routes []*route.Route) (t Triggers) {
 	t.addRoutes(routes, nil)
-	slices.Sort(t.Words)
-	t.Words = slices.Compact(t.Words)
+	t.sieve = pattern.NewSieve([][]*pattern.Automaton{t.Patterns})
+	t.Always = t.Always || slices.ContainsFunc(t.files, t.matchesFamilyOf)
 	return t
-}
-
-// WordsOf returns a text that holds every word of an escaped path, and of its aliases.
-func WordsOf(path string) string {
-	words := strings.ToLower(reading.Decode(path))
-	if isFile := strings.Contains(words[strings.LastIndexByte(words, '/')+1:], "."); isFile {
-		return words
-	}
-	return words + "/" + reading.IndexScript
 }
 
 // MayFire is false if the routes are idle for an escaped path that has no other readings, and for its aliases.
 func (t *Triggers) MayFire(path string) bool {
-	if t.Always || len(t.Words) == 0 {
+	if t.Always || t.Patterns == nil {
 		return t.Always
 	}
-	return holdsAny(WordsOf(path), t.Words)
+	path = strings.ToLower(reading.Decode(path))
+	// try_files may also cut the path info from a script.
+	if script, _, hasPathInfo := strings.Cut(path, ".php/"); hasPathInfo && t.matchesFamilyOf(script+".php") {
+		return true
+	}
+	return t.matchesFamilyOf(path) || slices.ContainsFunc(t.tails, func(tail string) bool {
+		return t.matchesFamilyOf(caddyhttp.CleanPath(path+tail, true))
+	})
 }
 
-func holdsAny(text string, words []string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+func (t *Triggers) matchesFamilyOf(lowerPath string) bool {
+	family := appendFamily(make([]string, 0, 8), lowerPath)
+	masks := make([]uint64, len(family))
+	t.sieve.Sift(family, masks)
+	return slices.Max(masks) != 0
 }
 
-// addRoutes takes the words of which a path must hold one to get here, or nil.
-func (t *Triggers) addRoutes(routes []*route.Route, around []string) {
+// appendFamily appends a decoded, clean path, and the aliases that it has on any back end.
+func appendFamily(family []string, path string) []string {
+	for _, alias := range (reading.Alias{Path: path}).WithOthers(reading.Habits{TakesAnyFormat: true}) {
+		family = append(family, alias.Path)
+	}
+	return family
+}
+
+// addRoutes takes the patterns of which a path must match one to get here, or nil.
+func (t *Triggers) addRoutes(routes []*route.Route, around []route.Pattern) {
 	for _, r := range routes {
 		t.ReadsQuery = t.ReadsQuery || r.Reads.Has(route.Query|route.Original)
 		if mayFail(r) {
@@ -70,52 +79,50 @@ func (t *Triggers) addRoutes(routes []*route.Route, around []string) {
 			t.addFiles(names)
 			continue
 		}
+		needed := neededBy(r)
+		if needed == nil {
+			needed = around
+		}
 		for _, s := range r.Steps {
-			t.addStep(s, route.Rarer(around, r.Words))
+			t.addStep(s, needed)
 		}
 	}
 }
 
-func (t *Triggers) addStep(s *route.Step, words []string) {
+func (t *Triggers) addStep(s *route.Step, needed []route.Pattern) {
 	switch {
 	case s.IsCheck(), s.Kind == route.Inspects, s.Route.RedirectsOutsiders(), s.Rewrite != nil:
-		t.add(words)
+		t.add(needed)
 	case s.Kind == route.ServesFiles && s.Route.Entering.Has(route.BackEnd): // it may fail, and leave the request to an error route
-		t.add(words)
+		t.add(needed)
 	case s.Invokes != "": // named routes may invoke each other in a circle
-		t.add(words)
+		t.add(needed)
 	case s.Kind == route.Normalizes:
 		t.Directives = append(t.Directives, s)
 	case s.Kind == route.Nests:
-		t.addRoutes(s.Inner.Routes, words)
+		t.addRoutes(s.Inner.Routes, needed)
 	default:
 		for _, onResponse := range s.Branches {
-			t.addRoutes(onResponse.Routes, words)
+			t.addRoutes(onResponse.Routes, needed)
 		}
 	}
 }
 
-func (t *Triggers) add(words []string) {
-	t.Words = append(t.Words, words...)
-	t.Always = t.Always || words == nil || t.extendsSegment || holdsAny(t.addedNames, words)
+func (t *Triggers) add(needed []route.Pattern) {
+	t.Always = t.Always || needed == nil
+	for _, p := range needed {
+		t.Patterns = append(t.Patterns, automatonOf(p))
+	}
 }
 
 // mayFail reports whether a matcher may return an error, which leads to the error routes.
-func mayFail(r *route.Route) (mayFail bool) {
-	eachMatcher(r.Matchers, false, func(one caddyhttp.MatcherSet, _ bool) {
-		switch m := one[0].(type) {
-		case *caddyhttp.MatchExpression:
-			mayFail = true
-		case *fileserver.MatchFile:
-			mayFail = mayFail || slices.ContainsFunc(m.TryFiles, func(name string) bool { return strings.HasPrefix(name, "=") })
-		}
-	})
-	return mayFail || r.Reads&route.Anything == route.Anything
+func mayFail(r *route.Route) bool {
+	return r.Reads.IsOpaque() || slices.ContainsFunc(slices.Collect(SetsOf(r).All()), func(m *Matcher) bool { return m.MayFail })
 }
 
 // unsafeInFileName is what a rewrite may take for syntax in the name of a file that was found.
 // A name that starts with a dot loses it if the root is ".".
-var unsafeInFileName = []string{"?", "#", "{", "/."}
+var unsafeInFileName = pattern.Regexp(`[?#{]|/\.`)
 
 const pathPlaceholder = "{http.request.uri.path}"
 
@@ -141,12 +148,12 @@ func filesPickedBy(r *route.Route) []string {
 }
 
 func (t *Triggers) addFiles(names []string) {
-	t.Words = append(t.Words, unsafeInFileName...)
+	t.Patterns = append(t.Patterns, unsafeInFileName)
 	for _, name := range names {
-		added, followsPath := strings.CutPrefix(name, pathPlaceholder)
-		t.addedNames += "/" + WordsOf(added)
-		if followsPath && added != "" && added[0] != '/' {
-			t.extendsSegment = true
+		if tail, followsPath := strings.CutPrefix(strings.ToLower(name), pathPlaceholder); !followsPath {
+			t.files = append(t.files, "/"+strings.TrimPrefix(tail, "/"))
+		} else if tail != "" && !slices.Contains(t.tails, tail) {
+			t.tails = append(t.tails, tail)
 		}
 	}
 }

@@ -1,12 +1,10 @@
 package survey
 
 import (
-	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/pattern"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
@@ -42,11 +40,11 @@ type Way struct {
 // target or one of its readings and aliases. Without such a route, the Way is zero.
 func WayTo(routes []*route.Route, target string, isGoal func(*route.Route) bool) Way {
 	path, _, _ := strings.Cut(target, "?")
-	words := WordsOf(path)
-	if reading.MakesWords(words) {
-		words = ""
+	f := wayFinder{isGoal: isGoal, entered: map[*route.List]bool{}}
+	// Few paths have other readings, and those are put to every route.
+	if reading.Signs(path) == 0 && !reading.HasDots(path) {
+		f.family = appendFamily(nil, reading.Decode(path))
 	}
-	f := wayFinder{words: words, isGoal: isGoal, entered: map[*route.List]bool{}}
 	if !f.routes(routes) {
 		return Way{}
 	}
@@ -59,8 +57,8 @@ func WayTo(routes []*route.Route, target string, isGoal func(*route.Route) bool)
 
 type wayFinder struct {
 	Way
-	// words are those of the path. They are empty if it may have any.
-	words   string
+	// family is the path and its aliases. It is nil if the path may be any.
+	family  []string
 	isGoal  func(*route.Route) bool
 	entered map[*route.List]bool
 	// allowed names the earlier routes that serve some URLs.
@@ -72,16 +70,23 @@ type wayFinder struct {
 
 func (f *wayFinder) routes(routes []*route.Route) bool {
 	for _, r := range routes {
-		if f.words == "" || r.MayMatch(f.words) {
-			if f.route(r) {
-				return true
-			}
+		if f.mayMatch(r) && f.route(r) {
+			return true
 		}
 		if r.Name != "" && r.Does.Has(route.Serving) {
 			f.allowed = append(f.allowed, r.Name)
 		}
 	}
 	return false
+}
+
+func (f *wayFinder) mayMatch(r *route.Route) bool {
+	return f.family == nil || neededBy(r) == nil || slices.ContainsFunc(neededBy(r), func(p route.Pattern) bool {
+		return slices.ContainsFunc(f.family, func(path string) bool {
+			_, recased := automatonOf(p).Recase(path)
+			return automatonOf(p).Match(path) != pattern.No || recased != pattern.No
+		})
+	})
 }
 
 func (f *wayFinder) route(r *route.Route) bool {
@@ -107,7 +112,7 @@ func (f *wayFinder) route(r *route.Route) bool {
 func (f *wayFinder) step(s *route.Step) bool {
 	f.mayBeGranted = f.mayBeGranted || s.JudgesURL()
 	if s.Kind == route.Rewrites {
-		f.words = ""
+		f.family = nil
 	}
 	if s.Inner != nil && f.list(s.Inner) {
 		return true
@@ -123,40 +128,22 @@ func (f *wayFinder) list(l *route.List) bool {
 	return f.routes(l.Routes)
 }
 
-func needsOf(c *route.Route) Facts {
-	needs := needsOfSets(c.Matchers)
+func needsOf(r *route.Route) (needs Facts) {
+	for m := range SetsOf(r).All() {
+		switch {
+		case m.Subject == Peer:
+			needs |= Address
+		case m.Subject == Header && slices.ContainsFunc(CredentialHeaders, m.Reads):
+			needs |= Headers | Credentials
+		case m.Subject == Header, m.Subject == Protocol: // only the logs that have headers name the scheme
+			needs |= Headers
+		}
+	}
 	switch {
-	case c.Reads.Has(route.Disk):
+	case r.Reads.Has(route.Disk):
 		return needs | Surroundings
-	case c.Reads.Has(route.Variables):
+	case r.Reads.Has(route.Variables):
 		return Headers | Credentials | Address | Surroundings
 	}
 	return needs
-}
-
-func needsOfSets(sets []caddyhttp.MatcherSet) (needs Facts) {
-	for _, matcher := range slices.Concat(sets...) {
-		switch m := matcher.(type) {
-		case *caddyhttp.MatchNot:
-			needs |= needsOfSets(m.MatcherSets)
-		case *caddyhttp.MatchHeader:
-			needs |= needsOfHeaders(*m)
-		case *caddyhttp.MatchHeaderRE:
-			needs |= needsOfHeaders(*m)
-		case *caddyhttp.MatchProtocol, *caddyhttp.MatchTLS: // only the logs that have headers name the scheme
-			needs |= Headers
-		case *caddyhttp.MatchRemoteIP, *caddyhttp.MatchClientIP:
-			needs |= Address
-		}
-	}
-	return needs
-}
-
-func needsOfHeaders[V any](byName map[string]V) Facts {
-	for name := range byName {
-		if slices.Contains(CredentialHeaders, http.CanonicalHeaderKey(name)) {
-			return Headers | Credentials
-		}
-	}
-	return Headers
 }
