@@ -118,7 +118,7 @@ var checkCases = map[string][]string{
 		`normalize_url | handle /api/metrics* { !error:back_door:/apimetrics respond 404 } | handle_path /api* { PROXY }`,
 		`normalize_url | handle_path /public/* { PROXY } | handle { !error:back_door:/public/a basic_auth { u HASH } | PROXY }`,
 		`normalize_url | handle /v1/* { uri replace /v1/ /api/ | PROXY } | handle /api/keys { !error:back_door:/v1/keys respond 403 } | handle { PROXY }`,
-		`normalize_url | @old path_regexp ^/old/(.*) | handle @old { rewrite * /{re.1} | PROXY } | handle { !error:back_door:/old/keys respond /keys 403 | PROXY }`,
+		`normalize_url | @old path_regexp ^/old/(.*) | handle @old { !warning:unescaped:/old/a%3Fb rewrite * /{re.1} | PROXY } | handle { !error:back_door:/old/keys respond /keys 403 | PROXY }`,
 		`normalize_url | handle /up { rewrite * /admin/up | PROXY } | handle { !error:back_door:/up respond /admin/* 403 | PROXY }`,
 		`normalize_url | !error:back_door:/private/ respond /private/index.html 403 | FILES`,
 		`normalize_url | !error:back_door:/dl/a respond /private/* 403 | handle_path /dl/* { root DIR/private | file_server } | FILES`,

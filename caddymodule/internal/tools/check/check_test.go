@@ -99,7 +99,7 @@ a.test {
 	normalize_url
 	invoke login
 	import deny /admin/*
-	@bots header User-Agent *bot*
+	@bots vars kind bot
 	abort @bots
 	reverse_proxy app:80
 }
@@ -120,13 +120,13 @@ b.test {
 5 rules: 3 holding, 1 open, 1 untested
 1 error, 0 warnings, 1 note
 
-Caddyfile:12: note: 'abort' could not be tried: no request of a stranger was found that passes its 'header' [untested]
-  site: a.test
-
 deny.caddy:2: error: 'respond' for /api/Keys comes too late, since 'handle /api/*' at Caddyfile:21 runs first [dead_rule]
   site: b.test
-  gets through: /api/Keys
+  gets through: /api/Keys to api:80
   fix: move the rule into the block at Caddyfile:21
+
+Caddyfile:12: note: 'abort' could not be tried: no request was found that passes its 'vars' [untested]
+  site: a.test
 
 a.test
   holds     Caddyfile:3   basic_auth  path /staff/*
@@ -160,8 +160,8 @@ func TestCheckSaysAThingOnceForASnippet(t *testing.T) {
 
 Caddyfile:2: error: other spellings of a URL get past 2 rules [leak]
   sites: s0.test; s1.test; s2.test; and 3 more
-  Caddyfile:2  'respond' for /admin/*  /admin     (node)
-  Caddyfile:3  'respond' for /metrics  /metrics/  (node)
+  Caddyfile:2  'respond' for /admin/*  /admin     to app0:80 for s0.test  (node)
+  Caddyfile:3  'respond' for /metrics  /metrics/  to app0:80 for s0.test  (node)
   fix: add to each site:
     normalize_url {
     	backend node
@@ -169,10 +169,10 @@ Caddyfile:2: error: other spellings of a URL get past 2 rules [leak]
 
 Caddyfile:31: error: other spellings of a URL get past 4 rules [leak]
   site: own.test
-  Caddyfile:2   'respond' for /admin/*   /index.php/admin/a   (php), a warning
-  Caddyfile:3   'respond' for /metrics   /index.php/metrics   (php), a warning
-  Caddyfile:31  'respond' for /cron.php  /cron.php/a          (php)
-  Caddyfile:32  'respond' for /vendor/*  /index.php/vendor/a  (php), a warning
+  Caddyfile:31  'respond' for /cron.php  /cron.php/a          to cron.php   (php)
+  Caddyfile:2   'respond' for /admin/*   /index.php/admin/a   to index.php  (php), a warning
+  Caddyfile:3   'respond' for /metrics   /index.php/metrics   to index.php  (php), a warning
+  Caddyfile:32  'respond' for /vendor/*  /index.php/vendor/a  to index.php  (php), a warning
   fix: add to the site:
     normalize_url {
     	backend node php
@@ -286,7 +286,7 @@ func TestCheckWritesEveryJSONField(t *testing.T) {
 	cli.RunTests(t, []cli.Test{
 		{Args: "check --json -c ../../../../examples/recipes/literal-plus.Caddyfile", Stdout: `{"findings":[],"rules":[]}` + "\n"},
 		{Args: "check --json -c ../../../../examples/leaky.Caddyfile", Failure: "found errors", Stdout: `{"findings":[{"level":"error","kind":"leak",` + file +
-			`"matcher":"path /admin/*","message":"` + "`respond`" + ` for /admin/* misses a URL that Express reads as /admin/","witness":"/admin",` +
+			`"matcher":"path /admin/*","message":"` + "`respond`" + ` for /admin/* misses a URL that Express reads as /admin/","witness":"/admin","reaches":"127.0.0.1:9000",` +
 			`"platforms":["go","dotnet","node","ruby","java"],` +
 			`"advice":"add to the site","fix":"normalize_url"}],"rules":[{` + file + `"directive":"respond","matcher":"path /admin/*","status":"open"}]}` + "\n"},
 	})

@@ -19,7 +19,11 @@ import (
 )
 
 func requestOf(f check.Finding) string {
-	return cmp.Or(f.Method, http.MethodGet) + " " + f.Target + "\nHost: " + cmp.Or(f.Host, "a.test")
+	request := cmp.Or(f.Method, http.MethodGet) + " " + f.Target + "\nHost: " + cmp.Or(f.Host, "a.test")
+	for name, values := range f.Header {
+		request += "\n" + name + ": " + values[0]
+	}
+	return request
 }
 
 func TestEveryWitnessOfCheckIsRealAndEveryFixWorks(t *testing.T) {
@@ -109,6 +113,12 @@ func showsFinding(t *testing.T, c *testbed.Caddy, f check.Finding) bool {
 		request += "\n" + testbed.Login
 	}
 	response := c.Send(t, request)
+	switch {
+	case f.Kind == check.Unescaped && f.Level == check.Warning: // the name is refused, or arrives cut short
+		return !strings.Contains(response.Body+response.Header.Get("Location"), "%3Fb")
+	case f.Kind == check.Unescaped && strings.Contains(f.Reaches, "other.example"):
+		return response.Header.Get("Location") == f.Reaches
+	}
 	if f.Kind != check.RedirectLoop {
 		isServed := response.Body != "" || response.Header.Get("Via") != ""
 		return response.Status == http.StatusOK && isServed
