@@ -105,5 +105,5 @@ func (s *Site) errorRoutes() []*route.Route {
 	if s.Hosts == nil {
 		return s.server.errorDirectory.Routes("")
 	}
-	return s.server.errorDirectory.Routes(SampleHost(s.Hosts[0]))
+	return s.server.errorDirectory.Routes(survey.SampleHost(s.Hosts[0]))
 }
