@@ -3,6 +3,7 @@ package caddymodule_test
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
@@ -26,6 +27,8 @@ func TestSitesThroughCaddy(t *testing.T) {
 			isRight = slices.Contains([]int{400, 401, 403, 404}, got.Status)
 		case row.Want == "same":
 			isRight = got.String() == target
+		case strings.HasPrefix(row.Want, "302 to "):
+			isRight = got.String() == strings.Replace(row.Want, "to ", "", 1)
 		case err == nil:
 			isRight = got.Status == status
 		default:

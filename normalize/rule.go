@@ -12,7 +12,7 @@ import (
 type Rule uint8
 
 // The rules. [Rule.Finding] says when each applies. Only the Caddy handler,
-// which knows the routes, uses RuleAmbiguousRoute and RuleAlias.
+// which knows the routes, uses RuleAmbiguousRoute, RuleAlias and RuleReparsed.
 const (
 	RuleUnreserved Rule = iota
 	RuleHexCase
@@ -45,6 +45,7 @@ const (
 	RuleAlias
 	RuleOpaqueTarget
 	RuleTooManyParams
+	RuleReparsed
 	ruleCount
 )
 
@@ -83,6 +84,7 @@ var ruleText = [ruleCount]struct{ name, finding string }{
 	RuleAlias:            {"alias", "a back end may serve this path from the same place as one that a rule protects"},
 	RuleOpaqueTarget:     {"opaque_target", "the target has no path that starts with a slash"},
 	RuleTooManyParams:    {"too_many_params", "the query holds over 10,000 pairs"},
+	RuleReparsed:         {"reparsed", "a rewrite or a redirect would take text from the path for URL syntax"},
 }
 
 // String returns the name that errors, logs, metrics and docs use, or a

@@ -64,8 +64,8 @@ func (q *record) watch(r *http.Request, d *Directive, a *Decision) error {
 			return err
 		}
 	}
-	if a.Before.Current != a.Before.Original && d.ahead().Has(route.BackEnd) {
-		if err := q.refuse(r, w, judgeEarlierRewrite(a)); err != nil {
+	if a.Before.Current != a.Before.Original && d.ahead().Has(route.BackEnd|route.Files) {
+		if err := q.refuse(r, w, judgeEarlierRewrite(a, d.ahead())); err != nil {
 			return err
 		}
 	}

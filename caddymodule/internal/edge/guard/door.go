@@ -24,16 +24,22 @@ type door struct {
 // approach is for a request that goes on from a place. If it comes to a back end before
 // it comes to another slot, this is the last chance to stop it.
 func (q *record) approach(r *http.Request, from route.Place) error {
-	if len(q.watches) == 0 {
-		return nil
-	}
+	mayReparse := q.reparsed == nil && isAtRisk(r, q.pastes)
 	hasTwins := slices.ContainsFunc(q.watches, func(w watch) bool { return len(w.twins) > 0 })
-	if !hasTwins && !q.mayHideRewrite && !q.isTunnel {
+	isWatched := len(q.watches) > 0 && (hasTwins || q.mayHideRewrite || q.isTunnel || q.reparsed != nil)
+	if !isWatched && !mayReparse {
 		return nil
 	}
 	steps := q.stepsToNextSlot(from)
+	if mayReparse {
+		q.reparsed = q.findReparsed(r, steps)
+	}
 	for i := range q.watches {
-		if err := q.passSteps(r, &q.watches[i], steps); err != nil {
+		w := &q.watches[i]
+		if err := q.refuse(r, w, q.refusalOfReparsed(w)); err != nil {
+			return err
+		}
+		if err := q.passSteps(r, w, steps); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/paste"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
 )
@@ -38,6 +39,9 @@ type record struct {
 	// spent is what asking about readings has cost. See budget.
 	spent  int
 	logins logins
+	// pastes is the greatest risk of a route of the way, and reparsed the first step at which it has come true.
+	pastes   paste.Risk
+	reparsed *outcome.Conflict
 	// withheld are the headers that were kept from the last proxy, as they were.
 	withheld http.Header
 
@@ -142,6 +146,7 @@ func (q *record) moveTo(next route.Place) {
 func (q *record) enter(rt *route.Route) {
 	q.way.Routes = append(q.way.Routes, rt)
 	q.mayHideRewrite = q.mayHideRewrite || rt.HidesRewrite()
+	q.pastes = max(q.pastes, rt.Pastes)
 	q.hasLoggedIn = q.hasLoggedIn || rt.LogsIn()
 }
 

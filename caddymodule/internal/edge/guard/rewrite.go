@@ -21,10 +21,8 @@ func (q *record) noticeRewrite(r *http.Request, rt *route.Route) error {
 			continue
 		}
 		w.view = w.view.of(r.URL)
-		if rt.Ahead().Has(route.BackEnd) {
-			if err := q.refuse(r, w, w.findDotSegment(&w.view)); err != nil {
-				return err
-			}
+		if err := q.refuse(r, w, w.findDotSegment(&w.view, rt.Ahead())); err != nil {
+			return err
 		}
 		from := route.Before(rt)
 		if service := rt.ServiceJustAsked(); service != nil { // it has seen the new URL, with no slot between
@@ -41,8 +39,12 @@ func (q *record) noticeRewrite(r *http.Request, rt *route.Route) error {
 // does, by applying them to a copy. It returns the request that comes out.
 func (q *record) foreseeRewrites(r *http.Request, w *watch, steps []*route.Step) (forwarded *http.Request, refusal *outcome.Verdict) {
 	rewrites := slices.ContainsFunc(steps, func(s *route.Step) bool { return s.Rewrite != nil && !s.AsksService() })
-	if !rewrites || !slices.ContainsFunc(steps, (*route.Step).IsBackEnd) {
+	if !rewrites {
 		return r, nil
+	}
+	var ahead route.Reach
+	for _, s := range steps {
+		ahead |= s.Reach()
 	}
 	c := q.snapshot(r).copy()
 	for _, s := range steps {
@@ -50,7 +52,7 @@ func (q *record) foreseeRewrites(r *http.Request, w *watch, steps []*route.Step)
 			continue
 		}
 		v := w.view.of(c.request.URL)
-		refusal = cmp.Or(w.findDotSegment(&v), q.compareAtPatterns(r, w, &v))
+		refusal = cmp.Or(w.findDotSegment(&v, ahead), q.compareAtPatterns(r, w, &v))
 		if refusal != nil {
 			break
 		}
@@ -59,7 +61,12 @@ func (q *record) foreseeRewrites(r *http.Request, w *watch, steps []*route.Step)
 }
 
 // findDotSegment refuses a path in which a rewrite has made one, as `rewrite /static/{re.1}` does of /pub../admin.
-func (w *watch) findDotSegment(v *view) *outcome.Verdict {
+func (w *watch) findDotSegment(v *view, ahead route.Reach) *outcome.Verdict {
+	// Files are only misled by a plain one.
+	mayClimb := ahead.Has(route.Files) && reading.Climbs(v.path)
+	if !ahead.Has(route.BackEnd) && !mayClimb {
+		return nil
+	}
 	path := v.own().escapedPath()
 	if reading.Climbs(reading.ForMatchers(path, 0).Path) {
 		return madeDotSegment(path)
@@ -79,14 +86,14 @@ func madeDotSegment(path string) *outcome.Verdict {
 }
 
 // judgeEarlierRewrite is for a rewrite that ran before the directive.
-func judgeEarlierRewrite(a *Decision) *outcome.Verdict {
+func judgeEarlierRewrite(a *Decision, ahead route.Reach) *outcome.Verdict {
 	sent := decodedPath(a.Before.Original)
 	rewritten := decodedPath(a.Before.Current)
 	// Resolving it would climb out of wherever the rewrite has put the path.
 	if rewritten != sent && reading.Climbs(rewritten) {
 		return madeDotSegment(a.Before.Current)
 	}
-	if !reading.Climbs(sent) {
+	if !reading.Climbs(sent) || !ahead.Has(route.BackEnd) {
 		return nil
 	}
 	// The rules behind it see the dots resolved as Caddy does, and FastCGI gets them resolved as we do.

@@ -7,6 +7,7 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/paste"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
@@ -46,6 +47,9 @@ const (
 func (d *Directive) IsIdleFor(r *http.Request) bool {
 	d.server.ensureInstalled()
 	if d.ahead().Has(route.Watched) || d.patterns != nil || d.server.unslotted != nil {
+		return false
+	}
+	if d.ahead().Has(route.OddPaste) && isAtRisk(r, paste.IfOdd) {
 		return false
 	}
 	return d.server.recordOf(r) == nil

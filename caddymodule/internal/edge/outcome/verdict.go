@@ -2,6 +2,7 @@ package outcome
 
 import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
@@ -51,6 +52,8 @@ type Conflict struct {
 	// Matcher is as in a Caddyfile: "path /admin/*". It is empty if a rewrite
 	// made a dot segment, and Other is then what the rewrite made.
 	Matcher string
+	// Step is the rewrite or the redirect that would reparse the path. Matcher then shows it, and Other is what it would make.
+	Step *route.Step
 	// Names are the readings and aliases that lead to the other answer.
 	Names reading.Names
 	// AsWritten means that the reading keeps what Names stand for as data.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // An Alias is a decoded path from whose route some router serves another.
@@ -158,30 +159,60 @@ func withoutPathInfo(a Alias, _ Habits) []string {
 	return []string{a.Path[:end-len("/")]}
 }
 
-// pageOfData returns the page whose data SvelteKit, Nuxt or Next.js serve at a path.
+// dataSuffixes are what SvelteKit, Qwik and React Router add to the path of a page, with what they take from it.
+var dataSuffixes = []struct{ suffix, ofPage string }{
+	{"/__data.json", ""}, {".html__data.json", ".html"}, {"/q-data.json", ""},
+	{"/_root.data", "/"}, {"/_.data", "/"}, {".data", ""},
+}
+
+// pageOfData returns the page whose data a framework serves at a path.
 func pageOfData(a Alias, _ Habits) []string {
-	for _, file := range []string{"/__data.json", "/_payload.json"} {
-		if page, found := cutSuffixFold(a.Path, file); found {
-			return []string{cmp.Or(page, "/")}
+	if page, found := pageOfNuxt(a.Path); found {
+		return []string{cmp.Or(page, "/")}
+	}
+	for _, data := range dataSuffixes {
+		if page, found := cutSuffixFold(a.Path, data.suffix); found {
+			return []string{cmp.Or(page+data.ofPage, "/")}
 		}
 	}
-	const directory = "_next/data/"
-	path, isJSON := cutSuffixFold(a.Path, ".json")
+	if base, page, found := cutDataDirectory(a.Path, "page-data/", "/page-data.json"); found { // Gatsby
+		return []string{base + withoutIndex(page)}
+	}
+	base, inBuild, _ := cutDataDirectory(a.Path, "_next/data/", ".json")
+	if _, page, found := strings.Cut(inBuild, "/"); found {
+		return []string{base + withoutIndex(page)}
+	}
+	return nil
+}
+
+// pageOfNuxt takes any character for the dot of /_payload.json, as Nuxt's regexp does.
+func pageOfNuxt(path string) (page string, found bool) {
+	rest, isJSON := cutSuffixFold(path, "json")
 	if !isJSON {
-		return nil
+		return "", false
+	}
+	_, size := utf8.DecodeLastRuneInString(rest)
+	return cutSuffixFold(rest[:len(rest)-size], "/_payload")
+}
+
+// cutDataDirectory returns what stands before a directory, and what between that and a suffix.
+func cutDataDirectory(path, directory, suffix string) (base, inside string, found bool) {
+	path, hasSuffix := cutSuffixFold(path, suffix)
+	if !hasSuffix {
+		return "", "", false
 	}
 	start := firstSegment(path, func(rest string) bool { return hasPrefixFold(rest, directory) })
 	if start < 0 {
-		return nil
+		return "", "", false
 	}
-	_, page, hasPage := strings.Cut(path[start+len(directory):], "/") // behind the name of the build
-	if !hasPage {
-		return nil
-	}
+	return path[:start], path[start+len(directory):], true
+}
+
+func withoutIndex(page string) string {
 	if page == "index" { // the root page
-		page = ""
+		return ""
 	}
-	return []string{path[:start] + page}
+	return page
 }
 
 func withSlashToggled(a Alias, _ Habits) []string {

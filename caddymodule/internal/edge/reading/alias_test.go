@@ -54,7 +54,9 @@ func TestEachAliasAlone(t *testing.T) {
 		reading.PageData: {
 			"/_next/data/B1/a/b.json": "/a/b", "/base/_next/data/B1/a.json": "/base/a",
 			"/_next/data/B1/index.json": "/", "/_next/data/B1.json": "", "/_next/data/B1/a.js": "",
-			"/a/__data.json": "/a", "/_payload.json": "/", "/a/my_payload.json": "",
+			"/a/__data.json": "/a", "/_payload.json": "/", "/a/my_payload.json": "", "/a/_payloadéjson": "/a", "/a.html__data.json": "/a.html",
+			"/a.data": "/a", "/a/.data": "/a/", "/a/_.data": "/a/", "/_root.data": "/", "/a/q-data.json": "/a",
+			"/base/page-data/a/b/page-data.json": "/base/a/b", "/page-data/index/page-data.json": "/", "/page-data/app-data.json": "",
 		},
 		reading.DirectoryIndex: {"/": "", "/a.css": "", "/d": "/d/index.php", "/d/": "/d/index.php"},
 	} {

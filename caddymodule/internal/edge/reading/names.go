@@ -20,7 +20,7 @@ import (
 // Names is a set of readings and aliases. The zero value is empty.
 type Names uint32
 
-// The readings, then the aliases, then the two readings that no back end can be said to lack.
+// The readings, then the aliases, then those that are no habit of a back end.
 const (
 	EncodedSlash Names = 1 << iota
 	Backslash
@@ -39,6 +39,9 @@ const (
 	DirectoryIndex
 	LetterCase
 
+	// Reparsed is Caddy's own reading of text that it has pasted into a URL.
+	Reparsed
+
 	// DotSegment is a . segment that a preserved target keeps.
 	DotSegment
 	// Canonical is the canonical form of a target that a matcher saw in another.
@@ -54,7 +57,7 @@ const Aliased = FrontController | PathInfo | PageData | TrailingSlash | FormatSu
 var texts = []string{
 	"encoded_slash", "backslash", "path_params", "double_slash", "query_semicolon", "double_encoding", "line_feed", "query_names",
 	"front_controller", "path_info", "page_data", "trailing_slash", "format_suffix", "directory_index", "letter_case",
-	"dot_segment", "canonical",
+	"reparsed", "dot_segment", "canonical",
 }
 
 // Parse returns the one of the Optional names that text spells.

@@ -47,8 +47,6 @@ type Condition struct {
 	Sets     []Set
 	// Reads is what the sets depend on. The URL counts only for those that do not ask the disk.
 	Reads Inputs
-	// Captures means that asking may set placeholders.
-	Captures bool
 	// Hosts are the only hosts for which the condition can hold, or nil.
 	Hosts []string
 	// Patterns are all that match the path, those under `not` too.
@@ -66,6 +64,7 @@ type Condition struct {
 	MayMatchIndex bool
 
 	query          queryUse
+	captures       []capture
 	bySuffix       bool
 	exemptsClients bool
 	isSteerable    bool
@@ -121,7 +120,7 @@ func (c *Condition) addSet(matchers caddyhttp.MatcherSet, described description)
 	}
 	c.Sets = append(c.Sets, set)
 	c.Reads |= set.Reads
-	c.Captures = c.Captures || described.captures
+	c.captures = append(c.captures, described.captures...)
 	c.bySuffix = c.bySuffix && slices.ContainsFunc(set.Patterns, areSuffixes)
 	c.exemptsClients = c.exemptsClients || described.exemptsClients
 	c.isSteerable = c.isSteerable || described.isSteerable
@@ -181,4 +180,9 @@ func (c *Condition) HasPatterns() bool {
 // ClientMaySteer reports whether a client can change the answer for one path, by a header, the method or the query.
 func (c *Condition) ClientMaySteer() bool {
 	return c.isSteerable
+}
+
+// Captures reports whether asking may set placeholders.
+func (c *Condition) Captures() bool {
+	return c.captures != nil || c.Reads.Has(Disk) || c.Reads.IsOpaque()
 }

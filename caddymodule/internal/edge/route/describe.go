@@ -68,7 +68,7 @@ func describe(handler caddyhttp.MiddlewareHandler) Step {
 	case *headers.Handler:
 		return describeHeaders(h)
 	case *maphandler.Handler:
-		return Step{Kind: Sets, MapsTo: h.Destinations}
+		return describeMap(h)
 	case *caddyhttp.VarsMiddleware:
 		return Step{Kind: kindOfVars(*h)}
 	case *caddyhttp.StaticResponse:

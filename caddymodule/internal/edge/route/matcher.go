@@ -9,13 +9,15 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/fileserver"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/paste"
 )
 
 // A description is what the table knows of one matcher, or of several that must all match.
 type description struct {
 	name     string
 	reads    Inputs
-	captures bool
+	captures []capture
 	// pathMatchers are all, and required the patterns of those that must match.
 	pathMatchers []PathMatcher
 	required     [][]Pattern
@@ -41,7 +43,7 @@ func describeSet(matchers caddyhttp.MatcherSet) (all description) {
 
 func (d *description) add(other description) {
 	d.reads |= other.reads
-	d.captures = d.captures || other.captures
+	d.captures = append(d.captures, other.captures...)
 	d.pathMatchers = append(d.pathMatchers, other.pathMatchers...)
 	d.required = append(d.required, other.required...)
 	d.query.add(other.query)
@@ -66,9 +68,9 @@ func describeMatcher(one caddyhttp.MatcherSet) description {
 	case *caddyhttp.MatchPath:
 		return withArgs(name, Path, *m...).withPatterns(globs(*m)...)
 	case *caddyhttp.MatchPathRE:
-		return reads(name+" "+m.Pattern, Path).capturing().withPatterns(regexpPattern(m))
+		return reads(name+" "+m.Pattern, Path).capturing(capture{m.Name, "{" + paste.Path + "}"}).withPatterns(regexpPattern(m))
 	case *caddyhttp.MatchURLPattern:
-		return reads(name+" "+m.Pattern, Path|Query|Request).capturing().withPatterns(urlPattern(m))
+		return reads(name+" "+m.Pattern, Path|Query|Request).withPatterns(urlPattern(m))
 	case *caddyhttp.MatchQuery:
 		return describeQuery(name, *m)
 	case *caddyhttp.MatchHost:
@@ -80,7 +82,7 @@ func describeMatcher(one caddyhttp.MatcherSet) description {
 	case *caddyhttp.MatchVarsRE:
 		return describeVarsRegexp(name, *m)
 	case *caddyhttp.MatchHeaderRE:
-		return reads(name, Request).capturing()
+		return reads(name, Request).capturing(capturesOfHeaders(*m)...)
 	case *caddyhttp.MatchRemoteIP, *caddyhttp.MatchClientIP:
 		return description{name: name, reads: Request, asksAddress: true}
 	case caddyhttp.MatchHost:
@@ -88,14 +90,14 @@ func describeMatcher(one caddyhttp.MatcherSet) description {
 	case *caddyhttp.MatchMethod, *caddyhttp.MatchProtocol, caddyhttp.MatchProtocol, *caddyhttp.MatchTLS:
 		return reads(name, Request)
 	case *fileserver.MatchFile:
-		return reads(name, Disk|Variables).capturing()
+		return reads(name, Disk|Variables)
 	case *caddyhttp.MatchExpression:
 		if callsFile.MatchString(m.Expr) {
-			return withArgs(name, Anything|Disk, m.Expr).capturing()
+			return withArgs(name, Anything|Disk, m.Expr).capturing(capturesOfExpression(m.Expr)...)
 		}
-		return withArgs(name, Anything, m.Expr).capturing()
+		return withArgs(name, Anything, m.Expr).capturing(capturesOfExpression(m.Expr)...)
 	}
-	return reads(name, Anything).capturing()
+	return reads(name, Anything)
 }
 
 func reads(name string, inputs Inputs) description {
@@ -124,8 +126,8 @@ func (d description) forSite() description {
 	return d
 }
 
-func (d description) capturing() description {
-	d.captures = true
+func (d description) capturing(captures ...capture) description {
+	d.captures = captures
 	return d
 }
 
@@ -147,7 +149,7 @@ func describeQuery(name string, m caddyhttp.MatchQuery) description {
 // Its regexps may hold braces, which are no placeholders.
 func describeVarsRegexp(name string, m caddyhttp.MatchVarsRE) description {
 	keys := slices.Sorted(maps.Keys(m))
-	d := withArgs(name, Variables, keys...).capturing()
+	d := withArgs(name, Variables, keys...).capturing(capturesOfVars(m)...)
 	for _, key := range keys {
 		d.name += " " + m[key].Pattern
 	}

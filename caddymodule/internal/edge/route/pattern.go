@@ -128,7 +128,6 @@ func ForPattern(glob string) *Route {
 
 	r := &Route{Condition: NewCondition(caddyhttp.MatcherSets{{ignoringCase}})}
 	r.Name = "path " + glob
-	r.Captures = true
 	p := r.Patterns[0]
 	p.Matcher = caddyhttp.MatcherSet{ignoringCase, mindingCase}
 	p.capitals = capitalsIn(literals)

@@ -1,5 +1,7 @@
 package route
 
+import "github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/paste"
+
 // A Reach is a set of things that a request may meet.
 type Reach uint32
 
@@ -24,6 +26,9 @@ const (
 
 	// Watched is all that the guard must see: a matcher of the URL, a rewrite, an auth service or a plugin.
 	Watched
+
+	// OddPaste is a step that must be judged if the path is odd. One that always must is Watched.
+	OddPaste
 
 	// limit bounds the size of the body, or time.
 	limit
@@ -90,8 +95,11 @@ func (s *Step) sumUp() {
 	if s.HandsOn {
 		s.does |= Onward
 	}
-	if s.Rewrite != nil {
+	if s.Rewrite != nil || s.Pastes == paste.Always {
 		s.does |= Watched
+	}
+	if s.Pastes == paste.IfOdd {
+		s.does |= OddPaste
 	}
 	if s.RequestHeaders != nil && s.Kind != Authenticates {
 		s.does |= requestHeaders

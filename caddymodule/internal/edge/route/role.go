@@ -4,7 +4,7 @@ import "slices"
 
 // doesOnly reports whether the route does nothing but allowed, and shuts out no other.
 func (r *Route) doesOnly(allowed Reach) bool {
-	return !r.shutsOut && r.Does&^(allowed|Watched|Onward) == 0
+	return !r.shutsOut && r.Does&^(allowed|Watched|OddPaste|Onward) == 0
 }
 
 // IsCosmetic reports whether the route only sets response headers, compresses or affects logs.
@@ -88,12 +88,15 @@ func (r *Route) RunsPlugin() bool {
 	return r.Does.Has(Plugin) && slices.ContainsFunc(r.Steps, func(s *Step) bool { return s.Kind == Unknown })
 }
 
-// HidesRewrite reports whether a back end of the route may get the result of a rewrite before Caddy asks another matcher.
+// HidesRewrite reports whether a back end or the files of the route may get the result of a rewrite before Caddy asks another matcher.
 func (r *Route) HidesRewrite() bool {
 	if !r.Does.Has(Rewrite | proxyRewrite) {
 		return false
 	}
-	return slices.ContainsFunc(r.Steps, (*Step).IsBackEnd)
+	// Stripping a prefix resolves the dots that it uncovers, and hidden ones mean nothing to files.
+	mayMakeDots := func(s *Step) bool { return s.Rewrite != nil && s.Rewrite.StripPathPrefix == "" || s.Inner != nil }
+	isFileServer := func(s *Step) bool { return s.Kind == ServesFiles }
+	return slices.ContainsFunc(r.Steps, (*Step).IsBackEnd) || slices.ContainsFunc(r.Steps, isFileServer) && slices.ContainsFunc(r.Steps, mayMakeDots)
 }
 
 // IsInTable is false for a route of [ForPattern].

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -9,6 +10,8 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/caddyauth"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/headers"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/rewrite"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/paste"
 )
 
 // A Kind is what a handler means for a request.
@@ -77,6 +80,7 @@ type Step struct {
 	onlyCaches bool
 	// takesErrorStatus is true of a respond that has no status of its own.
 	takesErrorStatus bool
+	mapRegexps       func() []*regexp.Regexp
 	// judgesClient means that an Inspects step goes by who asks, and not by the URL.
 	judgesClient bool
 
@@ -93,6 +97,8 @@ type Step struct {
 	Index    int
 	Inner    *List   // of a Nests step
 	Branches []*List // error and response routes
+	// Pastes says when the step's rewrite or Location may take text from the path for syntax.
+	Pastes paste.Risk
 	// Success is the branch by which an auth service lets a request on.
 	Success *List
 	does    Reach
@@ -131,6 +137,11 @@ func (s *Step) Serves() bool {
 	return reachOfKind[s.Kind].Has(Serving)
 }
 
+// Reach is what a request may meet in the step.
+func (s *Step) Reach() Reach {
+	return s.does
+}
+
 // IsCheck reports whether the step is a denial or a login.
 func (s *Step) IsCheck() bool {
 	return s.Kind == Denies || s.Kind == Authenticates
@@ -139,6 +150,14 @@ func (s *Step) IsCheck() bool {
 // Ends reports whether the step is where a request gets its response.
 func (s *Step) Ends() bool {
 	return !reachOfKind[s.Kind].Has(Onward) && s.Kind != Nests && !s.HandsOn
+}
+
+// PastesInto shows a step that Pastes as a Caddyfile would. It leaves out the query, which may hold a key.
+func (s *Step) PastesInto() string {
+	if s.Rewrite != nil {
+		return "rewrite " + paste.PathOfRewrite(s.Rewrite.URI)
+	}
+	return "redir " + paste.PathOfRewrite(s.Location)
 }
 
 // Rest returns the steps that follow s in its route.

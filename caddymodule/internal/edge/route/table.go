@@ -29,6 +29,8 @@ import (
 	"strings"
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/paste"
 )
 
 // A Table holds the routes of one server.
@@ -68,6 +70,8 @@ type Route struct {
 	Source *caddyhttp.Route
 	Condition
 	Steps []*Step
+	// Pastes is the greatest of theirs.
+	Pastes paste.Risk
 
 	// Does is what the route's own steps may do. Entering adds what may follow them,
 	// and Skipping is what may follow if the route does not match. Both include error routes.
@@ -178,6 +182,8 @@ func (c *compiler) add(l *List, source *caddyhttp.Route) {
 		if s.takesErrorStatus && c.isInErrors {
 			s.Kind = Denies
 		}
+		s.Pastes = s.riskOfPasting()
+		r.Pastes = max(r.Pastes, s.Pastes)
 		c.nest(s)
 		s.sumUp()
 		r.Steps = append(r.Steps, s)

@@ -55,6 +55,11 @@ func Set(u *url.URL, target string) {
 	}
 }
 
+// EscapePath returns a decoded path as net/url spells it.
+func EscapePath(decoded string) string {
+	return (&url.URL{Path: decoded}).EscapedPath()
+}
+
 // Same reports whether a and b spell the same path and query.
 func Same(a, b *url.URL) bool {
 	return a.Path == b.Path && a.RawPath == b.RawPath && a.RawQuery == b.RawQuery && a.ForceQuery == b.ForceQuery

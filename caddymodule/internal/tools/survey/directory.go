@@ -33,7 +33,7 @@ func NewDirectory(l *route.List) *Directory {
 	})
 	for _, r := range l.Routes {
 		// Asking a route that reads the URL, or that captures, can have an effect even if it does not match.
-		if d.hostMayChange || r.Hosts == nil || r.Reads.Has(route.URL) || r.Captures || slices.ContainsFunc(r.Hosts, isHardToList) {
+		if d.hostMayChange || r.Hosts == nil || r.Reads.Has(route.URL) || r.Captures() || slices.ContainsFunc(r.Hosts, isHardToList) {
 			d.unlisted = append(d.unlisted, r)
 			continue
 		}
