@@ -36,6 +36,7 @@ func TestLeavesSite(t *testing.T) {
 		"/«/b.test»": true, `/«\b.test»`: true, "/«\t/b.test»": true, "« //b.test»": true, "«https:b.test»": true, "«javascript:a»": true,
 		"/«»/«b.test»": true, "«http»://a.test": true, "https://a.test«@b.test»": true, "https://a.test«.b.test/»": true,
 		"https://a.test:«1@b.test»": true, "https://«b.test#».a.test/": true, `https://«b.test\».a.test/`: true, "https://a.test«»«x»": true,
+		"https://a.test«:81»": true, "https://a.test«\r/»": true, "/«\n/b.test»": true,
 
 		"/«a//b»": false, "«/a:b»": false, "/«https://b.test»": false, "https://a.test«/@b.test»": false, "https://a.test«»": false,
 		"https://a.test:«8443»/": false, "https://«ann».a.test/": false, "https://app-«ann».a.test«/x»": false, "https://«b.test/x»": false,

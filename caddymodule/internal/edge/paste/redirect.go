@@ -2,6 +2,7 @@ package paste
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -10,14 +11,18 @@ import (
 var authority = regexp.MustCompile(`^[\x01- ]*(?:[a-zA-Z][a-zA-Z0-9+.-]*:[/\\]*|[/\\]{2,})([^/\\?#]*)`)
 
 var (
-	withoutIgnored    = strings.NewReplacer("\t", "", "\n", "", "\r", "")
+	// A browser skips these, but Go's server turns line breaks into spaces over HTTP/1.1.
+	asSent            = []*strings.Replacer{strings.NewReplacer("\t", "", "\n", "", "\r", ""), strings.NewReplacer("\t", "", "\n", " ", "\r", " ")}
 	withoutDelimiters = strings.NewReplacer("/", "-", `\`, "-", "?", "-", "#", "-")
-	userOrPort        = regexp.MustCompile(`^.*@|:\d*$`)
 )
 
-// LeavesSite reports whether text from the path gives the Location t a scheme or a host that the config does not spell.
+// LeavesSite reports whether text from the path gives the Location t a scheme, a host or a port that the config does not spell.
 func (t Text) LeavesSite() bool {
-	actual := authority.FindStringSubmatch(withoutIgnored.Replace(t.String()))
+	return slices.ContainsFunc(asSent, func(sent *strings.Replacer) bool { return Text(sent.Replace(string(t))).hasOtherAuthority() })
+}
+
+func (t Text) hasOtherAuthority() bool {
+	actual := authority.FindStringSubmatch(t.String())
 	if actual == nil {
 		return false
 	}
@@ -34,14 +39,16 @@ func (t Text) LeavesSite() bool {
 	for _, piece := range fromPath {
 		spelled = strings.Replace(spelled, mark, withoutDelimiters.Replace(piece), 1)
 	}
-	return userOrPort.ReplaceAllString(actual[1], "") != userOrPort.ReplaceAllString(spelled, "")
+	if strings.HasSuffix(spelled, ":") { // and as the port behind the config's own colon
+		return strings.TrimRight(actual[1], "0123456789") != spelled
+	}
+	return actual[1] != spelled
 }
 
 // outline returns t with one mark for each piece from the path, and those pieces.
 func (t Text) outline() (outline string, fromPath []string) {
 	var text strings.Builder
 	for piece, origin := range t.pieces {
-		piece = withoutIgnored.Replace(piece)
 		if origin == Meant {
 			text.WriteString(piece)
 		} else {

@@ -48,7 +48,7 @@ func newView(a, gate *Automaton, add, tail string) *view {
 		isTame: a.syntax == asGlob || t.read(t.start, "/\x00") == dead,
 		gate:   gateTable,
 		entry:  t.read(t.start, strings.TrimSuffix(add, "/")),
-		tail: tail,
+		tail:   tail,
 	}
 }
 

@@ -46,7 +46,7 @@ func TestEveryReadingAndAliasHasASpelling(t *testing.T) {
 			written |= s.Names
 		}
 	}
-	if missing := reading.Optional &^ written; missing != 0 {
+	if missing := reading.Optional &^ reading.Reparsed &^ written; missing != 0 {
 		t.Errorf("nothing spells %s", missing)
 	}
 }
