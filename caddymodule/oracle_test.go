@@ -22,19 +22,45 @@ var (
 	otherHabits   = []backEndHabit{habit(`%5C`, "/"), habit(`;[^/]*`, ""), habit(`%25([0-9A-F]{2})`, "%$1"), habit(`%61`, "a"), habit(`%0A`, "")}
 	readingHabits = slices.Concat(caddysHabits, otherHabits)
 
-	// Any path pattern that is not about the slash covers these.
-	plainAliasHabits = []backEndHabit{
-		habit(`^(.*?)(/index\.php)+(/.*)$`, "$1$3"),
-		habit(`^(.*)/_next/data/[^/]+(/.*)\.json$`, "$1$2"),
-		habit(`^(/.*)/__data\.json$`, "$1"),
-		habit(`^(/.*)/$`, "$1"),
-		habit(`^(.*[^/])$`, "$1/"),
-		strings.ToLower,
-	}
 	withoutFormat = habit(`(/[^/.]+)\.[^/.]*$`, "$1")
-	// These are covered by some patterns only, or before some back ends.
-	otherAliasHabits = []backEndHabit{withoutFormat, habit(`^(.*?\.php)/.*$`, "$1"), habit(`^(.*?)/index\.php(/.*)$`, "$1$2"), habit(`^/__data\.json$`, "/")}
+	withIndex     = habit(`^(/.+/)$`, "${1}index.php")
 )
+
+// An aliasHabit is one that makes aliases.
+type aliasHabit struct {
+	backEndHabit
+	// platforms are those that have it. If there are none, all do.
+	platforms string
+	// isPlain means that any path pattern which is not about the slash covers it, before any back end.
+	isPlain bool
+}
+
+var aliasHabits = []aliasHabit{
+	{habit(`^(/.*)/$`, "$1"), "", true},
+	{habit(`^(.*[^/])$`, "$1/"), "", true},
+	{strings.ToLower, "", true},
+	{habit(`^(.*?)(/index\.php)+(/.*)$`, "$1$3"), "php", true},
+	{habit(`^(.*?)/index\.php(/.*)$`, "$1$2"), "php", false},
+	{habit(`^(.*?\.php)/.*$`, "$1"), "php", false},
+	{habit(`^(.*)/_next/data/[^/]+(/.*)\.json$`, "$1$2"), "node", true},
+	{habit(`^(/.*)/__data\.json$`, "$1"), "node", true},
+	{habit(`^/__data\.json$`, "/"), "node", false},
+	{withoutFormat, "node python ruby", false},
+}
+
+// habitsOf returns the aliasHabits of a value of `backend`, or of none.
+func habitsOf(platform string) (plain, all []backEndHabit) {
+	for _, h := range aliasHabits {
+		if h.platforms != "" && !strings.Contains(h.platforms, platform) {
+			continue
+		}
+		all = append(all, h.backEndHabit)
+		if h.isPlain {
+			plain = append(plain, h.backEndHabit)
+		}
+	}
+	return plain, all
+}
 
 // allOf returns path, and then all that habits make of it in any order.
 func allOf(path string, habits []backEndHabit) []string {
@@ -77,6 +103,14 @@ func slowReadings(target string, isRewritten bool) []string {
 }
 
 // slowAliases returns those of a path as it is written, and as Caddy's matchers take it.
-func slowAliases(path string) []string {
-	return allOf(path, slices.Concat(caddysHabits, plainAliasHabits, otherAliasHabits))[1:]
+func slowAliases(path, platform string) []string {
+	_, habits := habitsOf(platform)
+	paths := allOf(path, slices.Concat(caddysHabits, habits))
+	// This one comes last, or /a/ would lead to /a/index.php, /a/index, /a/index/ and so on.
+	if platform == "" || platform == "php" {
+		for _, known := range paths {
+			paths = append(paths, oneStepOf(known, withIndex)...)
+		}
+	}
+	return paths[1:]
 }

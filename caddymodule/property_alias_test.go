@@ -13,9 +13,10 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
 )
 
-// stoppedHasAStoppedAlias wants a reason for each delivery that the guard prevents without a refusal.
+// stoppedHasAStoppedAlias wants a reason for each delivery or answer that the guard prevents without a refusal.
 func (tr *trial) stoppedHasAStoppedAlias() string {
-	if len(tr.guarded.Deliveries) == len(tr.unguarded.Deliveries) || tr.wasRefused() {
+	isUnchanged := len(tr.guarded.Deliveries) == len(tr.unguarded.Deliveries) && isSameAnswer(tr.guarded, tr.unguarded)
+	if isUnchanged || tr.wasRefused() {
 		return ""
 	}
 	if len(tr.guarded.Deliveries) > 0 {
@@ -23,13 +24,18 @@ func (tr *trial) stoppedHasAStoppedAlias() string {
 	}
 	// An alias is of the path that a rule sees. The rule may stand behind a rewrite, or in a block that only the
 	// request enters. And an alias may enter a block in which a rule is for an alias of its own.
-	detours := tr.detoursToStop(testbed.Detours{}, 0, 1)
+	trip := tr.tripTo(tr.canonical())
+	detours := tr.fewestDetoursToStop(trip)
 	if detours == nil {
-		detours = tr.detoursToStop(testbed.Detours{}, 0, 2)
+		// The guard cannot know that a plugin always answers, so a rule behind one counts.
+		trip.PassesAnswerers = true
+		detours = tr.fewestDetoursToStop(trip)
 	}
 	switch {
 	case detours == nil:
 		return "it was stopped, but stock Caddy gives that answer to none of its aliases"
+	case trip.PassesAnswerers:
+		tr.met["stopped by a rule behind a plugin that answers"]++
 	case len(detours) == 1 && detours[0] != "":
 		tr.met["stopped as stock Caddy stops the alias"]++
 	default:
@@ -39,23 +45,32 @@ func (tr *trial) stoppedHasAStoppedAlias() string {
 	return ""
 }
 
-// detoursToStop adds count detours to taken, from a mark on and each to an alias, such that
+func (tr *trial) fewestDetoursToStop(trip testbed.Trip) testbed.Detours {
+	trip.Detours = testbed.Detours{}
+	if detours := tr.detoursToStop(trip, 0, 1); detours != nil {
+		return detours
+	}
+	return tr.detoursToStop(trip, 0, 2)
+}
+
+// detoursToStop adds count detours to those of trip, from a mark on and each to an alias, such that
 // stock Caddy gives the guard's answer. It returns nil if there are no such.
-func (tr *trial) detoursToStop(taken testbed.Detours, from, count int) testbed.Detours {
-	j := tr.ask(tr.canonical(), taken)
+func (tr *trial) detoursToStop(trip testbed.Trip, from, count int) testbed.Detours {
+	j := tr.follow(trip)
 	if count == 0 {
 		status := j.StopAfter(from - 1)
 		// Error routes may make another status of a check's.
-		mayHaveChanged := status != 0 && tr.hasErrorRoutes()
+		mayHaveChanged := status != 0 && (tr.hasErrorRoutes() || tr.wasStoppedLate())
 		if status == tr.guarded.Status || mayHaveChanged {
-			return taken
+			return trip.Detours
 		}
 		return nil
 	}
 	for i := from; i < len(j.Marks); i++ {
-		for _, path := range pathsAskedAt(j.Marks[i]) {
-			more := maps.Clone(taken)
-			more[i] = path
+		for _, path := range tr.pathsAskedAt(j.Marks[i]) {
+			more := trip
+			more.Detours = maps.Clone(trip.Detours)
+			more.Detours[i] = path
 			if found := tr.detoursToStop(more, i+1, count-1); found != nil {
 				return found
 			}
@@ -65,11 +80,11 @@ func (tr *trial) detoursToStop(taken testbed.Detours, from, count int) testbed.D
 }
 
 // pathsAskedAt returns the aliases of the request's path at a mark and, before an auth service, its readings too.
-func pathsAskedAt(mark testbed.Mark) []string {
+func (tr *trial) pathsAskedAt(mark testbed.Mark) []string {
 	if mark.Probe == nil {
 		return nil
 	}
-	paths := slowAliases(mark.Path)
+	paths := slowAliases(mark.Path, tr.options.Platform)
 	if mark.Probe.Next == "forward_auth" {
 		paths = append(paths, allOf(mark.Path, readingHabits)[1:]...)
 	}
@@ -78,21 +93,64 @@ func pathsAskedAt(mark testbed.Mark) []string {
 
 // aliasesHold is the converse, for the aliases that no exception of docs/guard.md excuses.
 func (tr *trial) aliasesHold() string {
-	hasOneUpstream := !strings.Contains(tr.site, "other:80")
-	if !hasOneUpstream || !tr.isOrdinary() || len(tr.unguarded.Deliveries) == 0 || directiveIn(tr.stock) < 0 {
+	if !tr.isOrdinary() || len(tr.unguarded.Deliveries) == 0 || directiveIn(tr.stock) < 0 {
 		return ""
 	}
 	path, query, hasQuery := strings.Cut(tr.canonical(), "?")
-	for _, alias := range oneStepOf(path, append(slices.Clip(plainAliasHabits), withoutFormat)...) {
+	_, habits := habitsOf(tr.options.Platform)
+	for _, alias := range oneStepOf(path, habits...) {
 		if hasQuery {
 			alias += "?" + query
 		}
-		p := partingOf(tr.stock, tr.ask(alias, nil))
-		if p == nil || !p.isByPattern() || tr.hasExactPattern(p.ownPath()) {
+		p := partingOf(tr.stock, tr.ask(alias))
+		if p == nil || !p.isByPattern() || !tr.coversAliasAt(p) || tr.hasExactPattern(p.ownPath()) {
 			continue
 		}
-		if problem := tr.holdsFrom(p); problem != "" {
+		if problem := tr.holdsFrom(p, "path rule"); problem != "" {
 			return problem + ": stock Caddy gives " + alias + " " + show(p.alias)
+		}
+	}
+	return ""
+}
+
+// coversAliasAt looks at the two paths where they part, since a rewrite on the way may have made of them what is no alias.
+func (tr *trial) coversAliasAt(p *parting) bool {
+	aliasPath := p.alias.Marks[p.at].Path
+	plain, all := habitsOf(tr.options.Platform)
+	if slices.Contains(oneStepOf(p.ownPath(), plain...), aliasPath) {
+		return true
+	}
+	door := p.own.DeliveriesBefore(p.at)
+	isFormat := withoutFormat(p.ownPath()) == aliasPath && slices.Contains(oneStepOf(p.ownPath(), all...), aliasPath)
+	if !isFormat || door == len(p.own.Deliveries) {
+		return false
+	}
+	isRouter := strings.HasSuffix(p.own.Deliveries[door].Upstream, ":80")
+	isRule := slices.Contains(p.route.Matchers, "not path") || hasCheck(p.route)
+	return isRule && (isRouter || tr.options.Platform == "ruby")
+}
+
+// guardPatternsHold is aliasesHold for the aliases that `guard` names. Those meet every check behind the directive.
+func (tr *trial) guardPatternsHold() string {
+	directive := directiveIn(tr.stock)
+	if tr.options.Pattern == "" || !tr.isOrdinary() || directive < 0 {
+		return ""
+	}
+	matches := regexp.MustCompile("^" + strings.Replace(tr.options.Pattern, "*", ".*", 1) + "$").MatchString
+	own := tr.stock.Marks[directive].Path
+	if matches(own) || tr.hasExactPattern(own) {
+		return ""
+	}
+	plain, _ := habitsOf(tr.options.Platform)
+	for _, alias := range oneStepOf(own, plain...) {
+		if !matches(alias) {
+			continue
+		}
+		trip := tr.Trip
+		trip.Detours = testbed.Detours{directive: alias}
+		p := &parting{own: tr.stock, alias: tr.follow(trip), at: directive}
+		if problem := tr.holdsFrom(p, "guard pattern"); problem != "" {
+			return problem + ": behind the directive, stock Caddy gives " + alias + " " + show(p.alias)
 		}
 	}
 	return ""
@@ -102,16 +160,28 @@ func (tr *trial) hasExactPattern(path string) bool {
 	return regexp.MustCompile(`(?im)path (\S+ )?` + regexp.QuoteMeta(path) + `( |$)`).MatchString(tr.site)
 }
 
-func (tr *trial) holdsFrom(p *parting) string {
+func (tr *trial) holdsFrom(p *parting, namer string) string {
 	door := p.own.DeliveriesBefore(p.at)
 	if door == len(tr.unguarded.Deliveries) || p.own.DeliveriesBefore(directiveIn(p.own)) > door {
 		return ""
 	}
+	upstream := tr.unguarded.Deliveries[door].Upstream
+	if leaves(p.alias, p.at, upstream) || leaves(tr.follow(loggedIn(p.alias.Trip)), p.at, upstream) {
+		tr.met["alias that another application gets"]++
+		return ""
+	}
 	arrives := len(tr.guarded.Deliveries) > door
 	if isDeniedAfter(p.alias, p.at) {
-		tr.met["alias that a path rule stops"]++
+		tr.met["alias that a "+namer+" stops"]++
+		tr.met["alias stopped before "+upstream]++
+		if strings.Contains(tr.site, "other:80") {
+			tr.met["alias stopped on a site with two upstreams"]++
+		}
+		if tr.unguarded.IsLate {
+			tr.met["alias stopped behind a latecomer"]++
+		}
 		if arrives {
-			return "it was forwarded, but a path rule stops its alias"
+			return "it was forwarded, but a " + namer + " stops its alias"
 		}
 	}
 
@@ -165,17 +235,29 @@ func (p *parting) isByPattern() bool {
 	case hasPattern:
 		names = !p.isSkippedBy(p.alias)
 	}
-	if !names || isCosmetic(p.route) {
+	return names && !isCosmetic(p.route)
+}
+
+var cookieLine = regexp.MustCompile("\nCookie: .*")
+
+// loggedIn returns the trip of a client who passes every login, to see where it leads.
+func loggedIn(trip testbed.Trip) testbed.Trip {
+	trip.Request = cookieLine.ReplaceAllString(trip.Request, "") + "\nCookie: user=ann\n" + testbed.Login
+	return trip
+}
+
+// leaves reports whether a request goes elsewhere than to upstream behind a mark, or enters a route that only leads elsewhere.
+func leaves(j *testbed.Journey, mark int, upstream string) bool {
+	if mark >= len(j.Marks) {
 		return false
 	}
-
-	// A rewrite on the way may have made of the two what is no alias.
-	aliasPath := p.alias.Marks[p.at].Path
-	if slices.Contains(oneStepOf(p.ownPath(), plainAliasHabits...), aliasPath) {
-		return true
+	for _, route := range j.RoutesEntered(mark) {
+		if len(route.Servers) > 0 && !slices.Contains(route.Servers, upstream) {
+			return true
+		}
 	}
-	namesFormats := isNegated || hasCheck(p.route)
-	return namesFormats && withoutFormat(p.ownPath()) == aliasPath
+	server := j.ServerAfter(mark)
+	return server != "" && server != upstream
 }
 
 // isSkippedBy is false if the request has come to the route's first handler, or its matchers have failed.
@@ -204,6 +286,9 @@ func isLogin(handler string) bool {
 // isDeniedAfter reports whether a rule turns the request away behind a mark: by its check, or since its matchers fail.
 func isDeniedAfter(j *testbed.Journey, mark int) bool {
 	status := j.StopAfter(mark)
+	if status == http.StatusNotFound || status == http.StatusMethodNotAllowed { // these are file_server's
+		return false
+	}
 	if status != http.StatusInternalServerError {
 		return status >= http.StatusBadRequest
 	}

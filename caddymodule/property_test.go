@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -28,8 +30,9 @@ func generatedRequests(g *testbed.Generator) []string {
 // A trial is one request to one site, with the directive in each of its forms.
 type trial struct {
 	testbed.Trip
-	t    *testing.T
-	site string
+	t       *testing.T
+	site    string
+	options testbed.Options
 	// stock has probes, and a bystander in place of the directive.
 	guarded, unguarded, reported, stock *testbed.Journey
 	// met counts, over all trials, the cases in which a property had something to say.
@@ -45,7 +48,9 @@ var properties = []func(*trial) string{
 	(*trial).ordinaryURLIsNotRefused,
 	(*trial).forwardedHasNoDeniedReading,
 	(*trial).stoppedHasAStoppedAlias,
+	(*trial).servedFileIsNotDenied,
 	(*trial).aliasesHold,
+	(*trial).guardPatternsHold,
 }
 
 // enoughCases are how many of each kind the sites must meet, or the test proves little. The default number meets about twice these.
@@ -63,18 +68,45 @@ var enoughCases = map[string]int{
 	"stopped with 401":                            40,
 	"stopped with 403":                            60,
 	"stopped with 500":                            10,
-	"alias that a path rule stops":                40,
+	"alias that a path rule stops":                80,
+	"alias stopped on a site with two upstreams":  30,
 	"identity that the alias would have replaced": 14,
 }
 
+// enoughVariety are those for the sites with files, FastCGI, plugins and options.
+var enoughVariety = map[string]int{
+	"refused":                                    800,
+	"forwarded to answerer":                      900,
+	"forwarded to php":                           600,
+	"forwarded to other:80":                      250,
+	"file served":                                100,
+	"file served by another spelling":            12,
+	"reading of a forwarded request":             5000,
+	"stopped as stock Caddy stops the alias":     150,
+	"alias that a path rule stops":               80,
+	"alias that a guard pattern stops":           20,
+	"alias stopped before answerer":              12,
+	"alias stopped before php":                   6,
+	"alias stopped behind a latecomer":           12,
+	"alias stopped on a site with two upstreams": 10,
+}
+
 func TestTheGuardAgainstStockCaddyOnGeneratedSites(t *testing.T) {
+	const onProxies = testbed.Conditions | testbed.Answers
+	t.Run("proxies", func(t *testing.T) { checkProperties(t, onProxies, enoughCases) })
+	t.Run("variety", func(t *testing.T) { checkProperties(t, onProxies|testbed.Variety, enoughVariety) })
+}
+
+func checkProperties(t *testing.T, extras testbed.Extras, enoughCases map[string]int) {
 	c := testbed.New(t)
+	c.WriteGeneratedFiles()
+	php := testbed.NewPHP(t)
 	met := map[string]int{}
 	for seed := range *testbed.SiteCount {
-		for _, tr := range trialsOf(t, c, seed, met) {
+		for _, tr := range trialsOf(t, c, testbed.NewGenerator(seed).With(extras), php, met) {
 			if problem := tr.firstProblem(); problem != "" {
-				t.Errorf("seed %d: %s\n%s\n%q from %s\nguard on:  %s\nguard off: %s",
-					seed, problem, tr.site, tr.Request, tr.Client, show(tr.guarded), show(tr.unguarded))
+				t.Errorf("seed %d, options %q: %s\n%s\n%q from %s\nguard on:  %s\nguard off: %s",
+					seed, tr.options, problem, tr.site, tr.Request, tr.Client, show(tr.guarded), show(tr.unguarded))
 				break
 			}
 		}
@@ -90,16 +122,16 @@ func TestTheGuardAgainstStockCaddyOnGeneratedSites(t *testing.T) {
 }
 
 // trialsOf leaves stock Caddy running.
-func trialsOf(t *testing.T, c *testbed.Caddy, seed uint64, met map[string]int) []*trial {
-	g := testbed.NewGenerator(seed).With(testbed.Conditions | testbed.Answers)
-	site := g.Site()
+func trialsOf(t *testing.T, c *testbed.Caddy, g *testbed.Generator, php string, met map[string]int) []*trial {
+	site := strings.ReplaceAll(g.Site(), testbed.FastCGI, php)
+	options := g.Options()
 	trials := make([]*trial, testbed.RequestsPerSite)
 	for i := range trials {
-		trials[i] = &trial{Trip: g.Trip(), t: t, site: site, met: met}
+		trials[i] = &trial{Trip: g.Trip(), t: t, site: site, options: options, met: met}
 	}
 	siteWith := func(directive string) string { return strings.ReplaceAll(site, testbed.Placeholder, directive) }
 
-	c.Load(siteWith("normalize_url"))
+	c.Load(siteWith(testbed.Directive(options.String())))
 	for _, tr := range trials {
 		tr.guarded = tr.follow(tr.Trip)
 	}
@@ -107,7 +139,7 @@ func trialsOf(t *testing.T, c *testbed.Caddy, seed uint64, met map[string]int) [
 	for _, tr := range trials {
 		tr.unguarded = tr.follow(tr.Trip)
 	}
-	c.Load(siteWith(testbed.Directive("mode report")))
+	c.Load(siteWith(testbed.Directive("mode report, " + options.String())))
 	for _, tr := range trials {
 		tr.reported = tr.follow(tr.Trip)
 	}
@@ -123,10 +155,15 @@ func (tr *trial) follow(trip testbed.Trip) *testbed.Journey {
 	return testbed.Follow(tr.t, testbed.Running(tr.t), trip)
 }
 
-// ask sends the same client to stock Caddy with another target.
-func (tr *trial) ask(other string, detours testbed.Detours) *testbed.Journey {
+// tripTo is that of the same client to another target.
+func (tr *trial) tripTo(other string) testbed.Trip {
 	_, target := testbed.TargetOf(tr.Request)
-	return tr.follow(testbed.Trip{Request: strings.Replace(tr.Request, target, other, 1), Client: tr.Client, Detours: detours})
+	return testbed.Trip{Request: strings.Replace(tr.Request, target, other, 1), Client: tr.Client}
+}
+
+// ask sends the same client to stock Caddy with another target.
+func (tr *trial) ask(other string) *testbed.Journey {
+	return tr.follow(tr.tripTo(other))
 }
 
 func (tr *trial) firstProblem() string {
@@ -165,22 +202,37 @@ func (tr *trial) isOrdinary() bool {
 
 // directiveIn returns the index of the first mark at which stock Caddy's request met the directive, or -1.
 func directiveIn(j *testbed.Journey) int {
-	return slices.IndexFunc(j.Marks, func(m testbed.Mark) bool { return m.Probe != nil && m.Probe.Next == testbed.Bystander })
+	return slices.IndexFunc(j.Marks, func(m testbed.Mark) bool { return m.IsBefore(testbed.Bystander) })
 }
 
 func (tr *trial) hasErrorRoutes() bool {
 	return strings.Contains(tr.site, "handle_errors")
 }
 
+// wasStoppedLate is for the routes behind a Latecomer. No directive is left to answer
+// there, so a refusal and the failed check of an alias are both a bare error with 400.
+func (tr *trial) wasStoppedLate() bool {
+	return tr.guarded.IsLate && tr.guarded.Status == http.StatusBadRequest
+}
+
+// meetsHiddenDoor reports whether the request comes to a door that makes no delivery. That is a plugin
+// which hands it on, or the files, for the reading that they have and an auth service is asked about.
+func (tr *trial) meetsHiddenDoor() bool {
+	asksAboutReadings := tr.unguarded.Questions > 0 && !tr.isOrdinary()
+	return slices.ContainsFunc(slices.Concat(tr.stock.Marks, tr.ask(tr.canonical()).Marks), func(m testbed.Mark) bool {
+		return m.IsBefore(testbed.Relay) || m.IsBefore(testbed.Latecomer) || m.IsBefore("file_server") && asksAboutReadings
+	})
+}
+
 // wasRefused is also true of an odd target that has lost its way in the error routes. Caddy then sends the first error, with no rule.
 func (tr *trial) wasRefused() bool {
-	if tr.guarded.Rule() != "" {
+	if tr.guarded.Rule() != "" || tr.wasStoppedLate() && !tr.isOrdinary() {
 		return true
 	}
 	if !tr.hasErrorRoutes() || tr.isOrdinary() || tr.guarded.Body != "" {
 		return false
 	}
-	marks := slices.Concat(tr.stock.Marks, tr.ask(tr.canonical(), nil).Marks)
+	marks := slices.Concat(tr.stock.Marks, tr.ask(tr.canonical()).Marks)
 	return slices.ContainsFunc(marks, func(m testbed.Mark) bool { return m.Failure == tr.guarded.Status })
 }
 
@@ -211,6 +263,7 @@ func (tr *trial) backEndsGetTheSameOrNothing() string {
 	}
 	for i, got := range tr.guarded.Deliveries {
 		tr.met["forwarded"]++
+		tr.met["forwarded to "+got.Upstream]++
 		if i > 0 {
 			tr.met["forwarded again by an error route"]++
 		}
@@ -240,7 +293,7 @@ func (tr *trial) withoutDropped(want, got http.Header) http.Header {
 }
 
 func (tr *trial) noDoorKeepsTheAnswer() string {
-	if len(tr.unguarded.Deliveries) > 0 || tr.wasRefused() || directiveIn(tr.stock) < 0 {
+	if len(tr.unguarded.Deliveries) > 0 || tr.wasRefused() || directiveIn(tr.stock) < 0 || tr.meetsHiddenDoor() {
 		return ""
 	}
 	tr.met["no door"]++
@@ -268,7 +321,7 @@ func (tr *trial) forwardedHasNoDeniedReading() string {
 		return ""
 	}
 	// An error route may forward even a request that a rule has denied.
-	if tr.ask(tr.canonical(), nil).StopAfter(0) != 0 {
+	if tr.ask(tr.canonical()).StopAfter(0) != 0 {
 		return ""
 	}
 	isRewritten := strings.Contains(tr.site, "rewrite ") || strings.Contains(tr.site, "handle_path ")
@@ -276,9 +329,36 @@ func (tr *trial) forwardedHasNoDeniedReading() string {
 		if reading != tr.canonical() {
 			tr.met["reading of a forwarded request"]++
 		}
-		if got := tr.ask(reading, nil); isDeniedAfter(got, 0) {
+		if got := tr.ask(reading); isDeniedAfter(got, 0) && !isRewrittenByDisk(got) {
 			return "it was forwarded, but stock Caddy gives its reading " + reading + " " + show(got)
 		}
+	}
+	return ""
+}
+
+// isRewrittenByDisk reports whether a request has entered a route with a `file` matcher, which the guard leaves alone.
+func isRewrittenByDisk(j *testbed.Journey) bool {
+	return slices.ContainsFunc(j.RoutesEntered(0), func(route *testbed.Probe) bool { return slices.Contains(route.Matchers, "file") })
+}
+
+// servedFileIsNotDenied is forwardedHasNoDeniedReading for files, which have the one reading.
+func (tr *trial) servedFileIsNotDenied() string {
+	isGuardedAtOnce := directiveIn(tr.stock) >= 0 && len(tr.stock.Deliveries) == 0
+	name, isFile := strings.CutPrefix(tr.guarded.Body, "file ")
+	if !isFile || !isGuardedAtOnce {
+		return ""
+	}
+	tr.met["file served"]++
+	target, err := url.ParseRequestURI(tr.canonical())
+	testbed.Must(tr.t, err)
+	// If the two differ, a rewrite has given the file a second name, with rules of its own.
+	if path.Clean(target.Path) != name || target.EscapedPath() == name || tr.ask(tr.canonical()).StopAfter(0) != 0 {
+		return ""
+	}
+	tr.met["file served by another spelling"]++
+	target.Path, target.RawPath = name, ""
+	if got := tr.ask(target.RequestURI()); isDeniedAfter(got, 0) {
+		return "it got a file, but stock Caddy gives " + name + " " + show(got)
 	}
 	return ""
 }

@@ -20,6 +20,8 @@ const (
 	Conditions Extras = 1 << iota
 	// Answers are what only a running site can know: those of an auth service, and back ends that fail.
 	Answers
+	// Variety is files, try_files, FastCGI, plugins, and [Options]. It needs [Caddy.WriteGeneratedFiles] and [FastCGI].
+	Variety
 )
 
 // A Generator makes random sites and requests over one small vocabulary, so that they often meet.
@@ -31,6 +33,8 @@ type Generator struct {
 	directives int
 	// second is the site's other upstream, which may be the first again.
 	second string
+	// mayComeLate means that the site may still get a Latecomer.
+	mayComeLate bool
 }
 
 // NewGenerator returns a Generator whose output depends on seed alone.
@@ -65,6 +69,7 @@ func (g *Generator) pattern() string {
 func (g *Generator) Site() string {
 	g.directives = g.IntN(3)
 	g.namedRoutes = 0
+	g.mayComeLate = false
 	g.second = "other"
 	if g.adds(Answers, 2) {
 		g.second = "up"
@@ -75,8 +80,12 @@ func (g *Generator) Site() string {
 		fmt.Fprintf(&named, "&(n%d) {\nroute {\n%s}\n}\n", i, g.block(1))
 		g.namedRoutes++
 	}
+	g.mayComeLate = true
 	site := g.block(2)
-	if g.IntN(2) == 0 || g.adds(Answers, 2) {
+	if g.extras&Variety != 0 {
+		site += "root DIR/www\n" + g.likelyRule()
+	}
+	if g.IntN(2) == 0 || g.adds(Answers, 2) || g.adds(Variety, 2) {
 		site += Placeholder + "\n"
 	}
 	site += g.ending()
@@ -99,6 +108,8 @@ func (g *Generator) ending() string {
 
 func (g *Generator) proxy(upstream string) string {
 	switch {
+	case g.adds(Variety, 2):
+		return g.server()
 	case g.adds(Answers, 6):
 		return Crash(upstream)
 	case g.adds(Answers, 8):
@@ -125,6 +136,9 @@ func (g *Generator) directive(depth int) string {
 	}
 	if depth > 0 && g.IntN(3) == 0 {
 		return g.nest(depth)
+	}
+	if g.adds(Variety, 5) {
+		return g.withMatcher(g.passer())
 	}
 	if g.adds(Answers, 4) {
 		return g.withMatcher(g.pick(ForwardAuth, forMatcher(ForwardAuth), forMatcher(ForwardAuth), "request_header @ -Remote-User"))
@@ -200,9 +214,12 @@ func (g *Generator) failingSet() string {
 // Request returns one as Send takes it, with a plain, an aliased or an oddly spelled target.
 func (g *Generator) Request() string {
 	var target string
-	if g.adds(Conditions|Answers, 2) {
+	switch {
+	case g.adds(Variety, 6):
+		target = g.fileTarget()
+	case g.adds(Conditions|Answers, 2):
 		target = g.ordinaryTarget()
-	} else {
+	default:
 		target = g.anyTarget()
 	}
 	request := g.pick("", "", "POST ") + target + "\nHost: a.test" + g.pick("", "", "\nRole: staff") + g.pick("", "\n"+Login)

@@ -62,8 +62,11 @@ func (p *plugin) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhtt
 	return p.serve(w, r, next)
 }
 
-func answer(w http.ResponseWriter, r *http.Request, _ caddyhttp.Handler) error {
+func answer(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 	if j := journeyOf(r); j != nil {
+		if j.Trip.PassesAnswerers {
+			return next.ServeHTTP(w, r)
+		}
 		delivered := r.Clone(r.Context())
 		delivered.URL.Host = Answerer
 		j.deliver(delivered)
@@ -91,7 +94,9 @@ func refresh(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler, sta
 		if start != nil {
 			<-start
 		}
-		_ = next.ServeHTTP(httptest.NewRecorder(), later) // a failed refresh keeps the stale entry
+		entry := httptest.NewRecorder()
+		err := next.ServeHTTP(entry, later)
+		noteRefresh(later, entry, err)
 	}()
 	_, err := io.WriteString(w, "stale")
 	return err

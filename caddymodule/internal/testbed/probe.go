@@ -10,6 +10,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+	"github.com/tidwall/gjson"
 )
 
 func init() {
@@ -27,6 +28,8 @@ type Probe struct {
 	Matchers []string `json:"matchers,omitempty"`
 	// Inside are the names of the handlers in the route, at any depth, but not those of a named route.
 	Inside []string `json:"inside,omitempty"`
+	// Servers are what may answer inside the route, named routes too: upstreams as a Delivery names them, and "files".
+	Servers []string `json:"servers,omitempty"`
 }
 
 // CaddyModule returns the Caddy module information.
@@ -36,7 +39,7 @@ func (Probe) CaddyModule() caddy.ModuleInfo {
 
 func (p *Probe) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) (err error) {
 	j := journeyOf(r)
-	if path, hasDetour := j.detours[len(j.Marks)]; hasDetour {
+	if path, hasDetour := j.Trip.Detours[len(j.Marks)]; hasDetour {
 		r.URL.RawPath = path
 		r.URL.Path, err = url.PathUnescape(path)
 		if err != nil {
@@ -63,7 +66,8 @@ func WithProbes(t testing.TB, caddyfile string) string {
 	Must(t, err)
 	var config object
 	Must(t, json.Unmarshal(adapted, &config))
-	addProbes(config)
+	namedRoutes, _ := gjson.GetBytes(adapted, "apps.http.servers.srv0.named_routes").Value().(object)
+	prober{namedRoutes}.addProbes(config)
 	probed, err := json.Marshal(config)
 	Must(t, err)
 	return string(probed)
@@ -71,20 +75,24 @@ func WithProbes(t testing.TB, caddyfile string) string {
 
 type object = map[string]any
 
+type prober struct {
+	namedRoutes object
+}
+
 // addProbes changes decoded JSON, and returns the names of the handlers in it.
-func addProbes(value any) (handlers []string) {
+func (p prober) addProbes(value any) (handlers []string) {
 	switch value := value.(type) {
 	case []any:
 		for _, element := range value {
-			handlers = append(handlers, addProbes(element)...)
+			handlers = append(handlers, p.addProbes(element)...)
 		}
 	case object:
 		for key, field := range value {
 			var found []string
 			if key == "routes" || key == "handle" {
-				value[key], found = interleave(field.([]any))
+				value[key], found = p.interleave(field.([]any))
 			} else {
-				found = addProbes(field)
+				found = p.addProbes(field)
 			}
 			handlers = append(handlers, found...)
 		}
@@ -93,10 +101,11 @@ func addProbes(value any) (handlers []string) {
 }
 
 // interleave takes routes or handlers.
-func interleave(list []any) (probed []any, handlers []string) {
+func (p prober) interleave(list []any) (probed []any, handlers []string) {
 	for i, element := range list {
 		fields := element.(object)
-		probe := Probe{Next: handlerName(fields), IsFirst: i == 0, Matchers: matcherNames(fields["match"]), Inside: addProbes(fields)}
+		probe := Probe{Next: handlerName(fields), IsFirst: i == 0, Matchers: matcherNames(fields["match"]), Servers: p.serversIn(fields)}
+		probe.Inside = p.addProbes(fields)
 		handlers = append(handlers, probe.Inside...)
 		handler := struct {
 			Probe
@@ -110,6 +119,35 @@ func interleave(list []any) (probed []any, handlers []string) {
 		}
 	}
 	return probed, handlers
+}
+
+func (p prober) serversIn(value any) (servers []string) {
+	switch value := value.(type) {
+	case []any:
+		for _, element := range value {
+			servers = append(servers, p.serversIn(element)...)
+		}
+	case object:
+		switch handlerName(value) {
+		case "reverse_proxy":
+			return []string{upstreamOf(value)}
+		case "file_server":
+			return []string{"files"}
+		case Answerer:
+			return []string{Answerer}
+		case "invoke":
+			return p.serversIn(p.namedRoutes[value["name"].(string)])
+		}
+		servers = slices.Concat(p.serversIn(value["routes"]), p.serversIn(value["handle"]))
+	}
+	return servers
+}
+
+func upstreamOf(proxy object) string {
+	if proxy["transport"].(object)["protocol"] == "fastcgi" {
+		return "php"
+	}
+	return proxy["upstreams"].([]any)[0].(object)["dial"].(string)
 }
 
 func handlerName(handler object) string {
