@@ -63,12 +63,16 @@ var backEnds = []backEnd{
 	{"Express", node, proxied("node testdata/node/express.js {port}")},
 	{"Koa", node, proxied("node testdata/node/koa.js {port}")},
 	{"Next.js", node, startNext},
+	{"React Router", node, startReactRouter},
 	{"ServeMux", golang, startServeMux},
 	// nginx has no platform of its own, and go is the one that adds no aliases.
 	{"nginx", golang, proxied("/usr/sbin/nginx -e stderr -c {dir}/nginx.conf")},
 }
 
-var startRails = proxied("/usr/bin/puma --environment production --bind tcp://127.0.0.1:{port} --dir {dir}/rails")
+var (
+	startRails       = proxied("/usr/bin/puma --environment production --bind tcp://127.0.0.1:{port} --dir {dir}/rails")
+	startReactRouter = proxied("node testdata/node/react-router.js {port}")
+)
 
 func proxied(line string) func(*sandbox) string {
 	return func(s *sandbox) string {

@@ -23,12 +23,12 @@ type arrival struct {
 	target string // as the back end got it
 }
 
-// Next.js has the name of the route in its props, which are in a page and in a page's data.
-var routeInProps = regexp.MustCompile(`"pageProps":\{"route":"(\w+)"`)
+// Next.js and React Router have the name of the route in a page's data, which the page holds too.
+var routeInData = regexp.MustCompile(`(?:"pageProps":\{"route":"|"route=)(\w+)"`)
 
 // answerOf returns the name of the route that served a request, or else the status.
 func answerOf(response testbed.Response) string {
-	if match := routeInProps.FindStringSubmatch(response.String()); match != nil {
+	if match := routeInData.FindStringSubmatch(response.String()); match != nil {
 		return match[1]
 	}
 	return response.String()

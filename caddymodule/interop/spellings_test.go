@@ -49,7 +49,7 @@ func spellingsOf(path string) []string {
 		}
 	}
 	bare := strings.TrimSuffix(path, "/")
-	return append(all, "/public/index.php"+path, bare+"/__data.json", bare+"/_payload.json")
+	return append(all, "/public/index.php"+path, bare+"/__data.json", bare+"/_payload.json", bare+"/_.data")
 }
 
 // mixedSeparators leads into and out of the two prefixes with every pair of separators.
@@ -102,7 +102,7 @@ func behindFrontController(path string) []string {
 }
 
 func asPageData(path string) []string {
-	return []string{path, "/_next/data/B1" + path + ".json"}
+	return []string{path, "/_next/data/B1" + path + ".json", path + ".data"}
 }
 
 // withTail adds or drops a trailing slash, and adds a format suffix or path info.
