@@ -120,3 +120,17 @@ func ipOrEmpty(s string) string {
 	}
 	return s
 }
+
+// WouldStop returns an auth service's answer to normalize_url in mode report, if Caddy's log has one.
+func (e *Entry) WouldStop() (wouldStop, isLogged bool) {
+	answer := gjson.Get(e.object, "normalize_url.would_stop")
+	return answer.Bool(), answer.Exists()
+}
+
+// Clone returns the request of an entry, with text that does not keep the lines around it alive.
+func (e *Entry) Clone() *Entry {
+	return &Entry{
+		Method: strings.Clone(e.Method), Target: strings.Clone(e.Target),
+		request: strings.Clone(e.request), peer: strings.Clone(e.peer), proto: strings.Clone(e.proto),
+	}
+}

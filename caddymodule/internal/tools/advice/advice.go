@@ -3,10 +3,13 @@
 package advice
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/audit"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
@@ -19,6 +22,8 @@ type Advice struct {
 	Stop audit.Stop
 	// Remedies are each enough. The one that gives up the least comes first.
 	Remedies []Remedy
+	// Logins are those that it meets without the directive.
+	Logins []*route.Step
 }
 
 // A Remedy is one thing to do. It has a Fix or an Edit if it changes the config.
@@ -29,17 +34,34 @@ type Remedy struct {
 	Edit *source.Edit
 }
 
-// On takes a request that the judge has addressed to its site. A directive in mode report counts as if it enforced.
-func On(judge *audit.Judge, req *offline.Request) (Advice, error) {
-	b, err := newBench(judge, req)
+// On takes a request that Config.Find has addressed to its site. A directive in mode report counts as if it enforced.
+func On(config *offline.Config, req *offline.Request) (Advice, error) {
+	b, err := newBench(config, req)
 	if err != nil {
 		return Advice{}, err
 	}
-	advice := Advice{Stop: b.now.NewStop(b.stock)}
+	advice := Advice{Stop: b.now.NewStop(b.stock), Logins: b.stock.Logins}
 	if b.now.Cause != nil {
 		advice.Remedies = b.remedies(advice.Stop)
 	}
 	return advice, nil
+}
+
+// OnAll returns the least change to the directive that lets all of some requests for one site through, or nil.
+func OnAll(config *offline.Config, requests []*offline.Request) (*Remedy, error) {
+	b, err := newBench(config, requests...)
+	if err != nil || b.now.Cause == nil {
+		return nil, err
+	}
+	c := cmp.Or(b.now.Cause.Conflict, new(outcome.Conflict))
+	remedies := b.byBackend(c)
+	if remedies == nil {
+		remedies = slices.Concat(b.bySettling(c), b.byLiteral())
+	}
+	if remedies == nil {
+		return nil, nil
+	}
+	return &remedies[0], nil
 }
 
 // forClient is for the refusals that no back end has a say in.

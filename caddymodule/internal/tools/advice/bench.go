@@ -13,50 +13,70 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 )
 
-// A bench tries one request on changed copies of a config.
+// A bench tries requests for one site on changed copies of a config.
 type bench struct {
-	judge *audit.Judge
-	req   *offline.Request
-	// enforcing is the request's site. now is its way through that, and stock its way without the directive.
-	enforcing, stockSite *offline.Site
-	now, stock           *audit.Passage
+	// config leaves out the other sites, of which there may be thousands.
+	config *offline.Config
+	// stocks are the requests' passages without the directive.
+	stocks []*audit.Passage
+	// req is the first request. now is its passage with the directive enforcing, and stock that without.
+	req        *offline.Request
+	now, stock *audit.Passage
 	// directives are the options of each that the site has.
 	directives []*options.Options
 }
 
-func newBench(judge *audit.Judge, req *offline.Request) (*bench, error) {
-	b := &bench{judge: judge, req: req}
-	stockSite, err := b.load(offline.Changes{Remove: true})
+func newBench(config *offline.Config, requests ...*offline.Request) (b *bench, err error) {
+	b = &bench{req: requests[0]}
+	b.config, err = config.With(offline.Changes{Adjust: offline.Enforce, Keep: b.mayTakeRequest})
 	if err != nil {
 		return nil, err
 	}
-	b.enforcing, err = b.load(offline.Changes{Adjust: offline.Enforce})
+	stock, err := b.config.With(offline.Changes{Remove: true})
 	if err != nil {
 		return nil, err
 	}
-	b.stockSite = stockSite
-	b.stock = b.send(stockSite, req.Target)
-	b.now = b.send(b.enforcing, req.Target)
-	for _, r := range b.enforcing.RoutesFor(req.Host) {
-		route.AnyStep(r.Steps, func(s *route.Step) bool {
-			if s.Kind == route.Normalizes {
-				b.directives = append(b.directives, options.Of(s.Handler))
+	for _, req := range requests {
+		b.stocks = append(b.stocks, send(stock, req, req.Target))
+	}
+	b.stock = b.stocks[0]
+	b.now = send(b.config, b.req, b.req.Target)
+	for _, r := range b.now.Site.RoutesFor(b.req.Host) {
+		for _, step := range offline.StepsIn(r) {
+			if step.Kind == route.Normalizes {
+				b.directives = append(b.directives, options.Of(step.Handler))
 			}
-			return false
-		})
+		}
 	}
 	return b, nil
 }
 
-// load returns the request's site after some changes. It leaves out the others, of which there may be thousands.
-func (b *bench) load(changes offline.Changes) (*offline.Site, error) {
-	changes.Keep = b.mayTakeRequest
-	config, err := b.judge.Config.With(changes)
+// send takes a request that has been addressed to a site which the config still has.
+func send(config *offline.Config, like *offline.Request, target string) *audit.Passage {
+	req := *like
+	req.Target = target
+	return audit.Follow(config.Best(req.Host, req.Scheme), &req)
+}
+
+// tryOptions adjusts each directive. If not all requests then get through, it returns the passage of the first that does not.
+func (b *bench) tryOptions(adjust func(*options.Options)) (stopped *audit.Passage) {
+	config, err := b.config.With(offline.Changes{Adjust: func(o *options.Options) {
+		offline.Enforce(o)
+		adjust(o)
+	}})
 	if err != nil {
-		return nil, err
+		return b.now
 	}
-	judge := audit.Judge{Config: config, IsDefault: b.judge.IsDefault}
-	return judge.Find(new(*b.req))
+	for _, stock := range b.stocks {
+		if p := send(config, stock.Request, stock.Request.Target); !getsThrough(p, stock) {
+			return p
+		}
+	}
+	return nil
+}
+
+func getsThrough(p, stock *audit.Passage) bool {
+	return !p.IsTurnedAway() && p.NewStop(stock) == ""
 }
 
 func (b *bench) mayTakeRequest(addresses []string) bool {
@@ -71,29 +91,6 @@ func (b *bench) mayTakeRequest(addresses []string) bool {
 // isASCII is false for a host that Caddy matches in its Punycode form.
 func isASCII(host string) bool {
 	return !strings.ContainsFunc(host, func(r rune) bool { return r > '~' })
-}
-
-func (b *bench) send(site *offline.Site, target string) *audit.Passage {
-	req := *b.req
-	req.Target = target
-	last, _ := audit.Follow(&req, site.ServeDirectly)
-	return last
-}
-
-// tryOptions returns the request's way once each directive is adjusted, or nil if the config then does not load.
-func (b *bench) tryOptions(adjust func(*options.Options)) *audit.Passage {
-	site, err := b.load(offline.Changes{Adjust: func(o *options.Options) {
-		offline.Enforce(o)
-		adjust(o)
-	}})
-	if err != nil {
-		return nil
-	}
-	return b.send(site, b.req.Target)
-}
-
-func (b *bench) getsThrough(p *audit.Passage) bool {
-	return p != nil && !p.IsTurnedAway() && p.NewStop(b.stock) == ""
 }
 
 // where names the blocks that a fix goes into. One directive cannot loosen another.

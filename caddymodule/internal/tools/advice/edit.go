@@ -24,8 +24,8 @@ func (b *bench) byRoute(c *outcome.Conflict) []Remedy {
 	if !isExactPattern(path) || strings.Contains(path, "%") || end == nil || end.Kind != route.Proxies {
 		return nil
 	}
-	patch := b.stockSite.Config.StatementOf(end).CopyForPath(path)
-	if site := b.tryPatch(patch); site == nil || !b.opensOnlyRequest(site, c.Matching) {
+	patch := b.stock.Site.Config.StatementOf(end).CopyForPath(path)
+	if edited := b.tryPatch(patch); edited == nil || !b.opensOnlyRequest(edited, c.Matching) {
 		return nil
 	}
 	return []Remedy{{Text: fmt.Sprintf("if %s is a page of its own, give it a route: %s", path, patch.Advice), Edit: &patch.Edits[0]}}
@@ -43,7 +43,7 @@ func (b *bench) bySpelling(c *outcome.Conflict) []Remedy {
 	lines := slices.DeleteFunc(b.statements(), func(s *source.Statement) bool { return !slices.ContainsFunc(s.Words, isPattern) })
 	for _, line := range lines[:min(len(lines), maxPatches)] {
 		patch := line.AddGlob(line.Words[slices.IndexFunc(line.Words, isPattern)], path)
-		if site := b.tryPatch(patch); site != nil && b.leavesAlone(site) {
+		if edited := b.tryPatch(patch); edited != nil && b.leavesAlone(edited) {
 			return []Remedy{{Text: "if this path belongs on that route as it is spelled, " + patch.Advice, Edit: &patch.Edits[0]}}
 		}
 	}
@@ -55,7 +55,7 @@ const maxPatches = 32
 
 // statements returns those of the sites that may take the request, and of the named routes.
 func (b *bench) statements() (all []*source.Statement) {
-	for _, block := range b.enforcing.Config.Source.Blocks {
+	for _, block := range b.config.Source.Blocks {
 		if strings.HasPrefix(block.Name(), "&(") || b.mayTakeRequest(block.Words) {
 			all = append(all, block.All()...)
 		}
@@ -63,13 +63,13 @@ func (b *bench) statements() (all []*source.Statement) {
 	return all
 }
 
-// tryPatch returns the request's site after a patch, or nil if there is none or the config then does not load.
-func (b *bench) tryPatch(patch source.Patch) *offline.Site {
+// tryPatch returns the config after a patch, or nil if there is none or it then does not load.
+func (b *bench) tryPatch(patch source.Patch) *offline.Config {
 	if patch.Edits == nil {
 		return nil
 	}
-	site, _ := b.load(offline.Changes{Adjust: offline.Enforce, Edits: patch.Edits})
-	return site
+	edited, _ := b.config.With(offline.Changes{Adjust: offline.Enforce, Edits: patch.Edits, Keep: b.mayTakeRequest})
+	return edited
 }
 
 // isExactPattern is false for a path that a Caddyfile or a `path` matcher would not take as it is.
@@ -80,19 +80,19 @@ func isExactPattern(path string) bool {
 	return strings.HasPrefix(path, "/") && !strings.ContainsFunc(path, isUnsafe)
 }
 
-// opensOnlyRequest reports whether, in an edited site, the request goes as it does
+// opensOnlyRequest reports whether, in an edited config, the request goes as it does
 // without the directive, and a protected target is stopped as before.
-func (b *bench) opensOnlyRequest(site *offline.Site, protected string) bool {
-	passage := b.send(site, b.req.Target)
-	if !b.getsThrough(passage) || passage.End == nil {
+func (b *bench) opensOnlyRequest(edited *offline.Config, protected string) bool {
+	passage := send(edited, b.req, b.req.Target)
+	if !getsThrough(passage, b.stock) || passage.End == nil {
 		return false
 	}
 	goesAlike := len(passage.Logins) >= len(b.stock.Logins) && slices.Equal(passage.End.Upstreams, b.stock.End.Upstreams)
-	return goesAlike && b.send(b.enforcing, protected).NewStop(b.send(site, protected)) == ""
+	return goesAlike && send(b.config, b.req, protected).NewStop(send(edited, b.req, protected)) == ""
 }
 
-// leavesAlone reports whether, in an edited site, neither the guard nor a denial stops the request. It may meet the route's own login.
-func (b *bench) leavesAlone(site *offline.Site) bool {
-	passage := b.send(site, b.req.Target)
+// leavesAlone reports whether, in an edited config, neither the guard nor a denial stops the request. It may meet the route's own login.
+func (b *bench) leavesAlone(edited *offline.Config) bool {
+	passage := send(edited, b.req, b.req.Target)
 	return passage.Cause == nil && passage.Denial == nil
 }

@@ -30,7 +30,7 @@ func (b *bench) byBackend(c *outcome.Conflict) []Remedy {
 				o.Backend = []reading.Platform{platform}
 			}
 		}
-		if reading.HabitsOf(platform).Lacks.Has(c.Names) && b.getsThrough(b.tryOptions(adjust)) {
+		if reading.HabitsOf(platform).Lacks.Has(c.Names) && b.tryOptions(adjust) == nil {
 			fitting = append(fitting, string(platform))
 		}
 	}
@@ -85,7 +85,7 @@ func (b *bench) fewestLiterals() reading.Names {
 	}
 	var queue []reading.Names
 	grow := func(set reading.Names, stopped *audit.Passage) {
-		for _, name := range each(b.namesBehind(stopped) &^ present &^ set) {
+		for _, name := range each(namesBehind(stopped) &^ present &^ set) {
 			if !slices.Contains(queue, set|name) {
 				queue = append(queue, set|name)
 			}
@@ -94,25 +94,25 @@ func (b *bench) fewestLiterals() reading.Names {
 	grow(0, b.now)
 	for i := 0; i < min(len(queue), maxLiteralTries); i++ {
 		set := queue[i]
-		passage := b.tryOptions(func(o *options.Options) {
+		stopped := b.tryOptions(func(o *options.Options) {
 			for _, name := range set.List() {
 				o.LiteralNames = append(o.LiteralNames, options.LiteralName(name))
 			}
 		})
-		if b.getsThrough(passage) {
+		if stopped == nil {
 			return set
 		}
-		grow(set, passage)
+		grow(set, stopped)
 	}
 	return 0
 }
 
 // namesBehind returns the readings and aliases without which a request might not be stopped as it is.
-func (b *bench) namesBehind(p *audit.Passage) (names reading.Names) {
-	if p == nil || p.Cause == nil {
+func namesBehind(p *audit.Passage) (names reading.Names) {
+	if p.Cause == nil {
 		return 0
 	}
-	hiding := b.req.Target
+	hiding := p.Request.Target
 	if c := p.Cause.Conflict; c != nil {
 		names = c.Names
 		hiding = c.Other
@@ -153,7 +153,7 @@ var settlements = []struct {
 
 func (b *bench) bySettling(c *outcome.Conflict) (remedies []Remedy) {
 	for _, s := range settlements {
-		if c.Names.Has(s.name) && b.getsThrough(b.tryOptions(s.adjust)) {
+		if c.Names.Has(s.name) && b.tryOptions(s.adjust) == nil {
 			remedies = append(remedies, Remedy{Text: s.text + b.where(), Fix: s.fix})
 		}
 	}

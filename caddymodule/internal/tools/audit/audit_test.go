@@ -60,7 +60,7 @@ Lines skipped                 1
   standard input:5: not Caddy JSON, Common Log Format, a target or a URL
 `}, {
 		Args: "audit --json --fail-on-refusal -", Stdin: "/%00",
-		Stdout: `{"requests":1,"unchanged":0,"rewritten":0,"widened":0,"refused":1,"unprotected":0,"newly_stopped":1,"served_stopped":1,` +
+		Stdout: `{"requests":1,"unchanged":0,"rewritten":0,"widened":0,"refused":1,"unprotected":0,"newly_stopped":1,"served_stopped":1,"asked":0,` +
 			`"got_past":0,"maybe_got_past":0,"sites":[],"unprotected_sites":[],` +
 			`"stops":[{"site":"","input":"/%00","now":"refused","reason":"nul","count":1}],"stops_estimated":false,` +
 			`"got_past_samples":[],"maybe_got_past_samples":[],` +

@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/accesslog"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 )
 
 // maxWorkers is about as many as one reader and one tally can keep busy.
@@ -27,11 +28,11 @@ type Auditor struct {
 	tally    *tally
 }
 
-// New returns an Auditor that passes each text which it reports through show.
-func New(judge *Judge, show func(string) string) *Auditor {
-	a := &Auditor{examiner: newExaminer(judge), tally: newTally(show)}
-	if !judge.IsDefault {
-		a.tally.listSites(judge.Config.Sites)
+// New returns an Auditor that passes each text which it reports through show. fallbackHost is as for Config.Find.
+func New(config *offline.Config, fallbackHost string, show func(string) string) *Auditor {
+	a := &Auditor{examiner: newExaminer(config, fallbackHost), tally: newTally(show)}
+	if !config.IsDefault() {
+		a.tally.listSites(config.Sites)
 	}
 	return a
 }

@@ -24,9 +24,10 @@ type line struct {
 	// fate is nil if nothing happens to the request.
 	fate *fate
 
-	// isNewlyStopped is the stop of the fate, unless the log disproves it.
-	isNewlyStopped bool
-	wasServed      bool
+	// stop is that of the fate, unless the log knows better.
+	stop      Stop
+	entrance  *entrance
+	wasServed bool
 	// breaksSignature means that the request is signed, and rewritten.
 	breaksSignature bool
 	// gotPast is the rule that it got past, if any.
@@ -36,7 +37,8 @@ type line struct {
 
 // An examiner fills in lines, for several goroutines at once.
 type examiner struct {
-	judge *Judge
+	config       *offline.Config
+	fallbackHost string
 	// stock returns each site as it would be without the directive. Most logs never need that.
 	stock     func() (map[*offline.Site]*offline.Site, error)
 	entrances cache[entrance]
@@ -52,12 +54,13 @@ const (
 
 var errNoStock = errors.New("the config does not load without normalize_url")
 
-func newExaminer(judge *Judge) *examiner {
+func newExaminer(config *offline.Config, fallbackHost string) *examiner {
 	return &examiner{
-		judge:     judge,
-		stock:     sync.OnceValues(func() (map[*offline.Site]*offline.Site, error) { return stockSites(judge.Config) }),
-		entrances: cache[entrance]{maxBytes: maxEntranceBytes},
-		fates:     cache[fate]{maxBytes: maxFateBytes},
+		config:       config,
+		fallbackHost: fallbackHost,
+		stock:        sync.OnceValues(func() (map[*offline.Site]*offline.Site, error) { return stockSites(config) }),
+		entrances:    cache[entrance]{maxBytes: maxEntranceBytes},
+		fates:        cache[fate]{maxBytes: maxFateBytes},
 	}
 }
 
@@ -90,7 +93,7 @@ func (x *examiner) entranceFor(e *accesslog.Entry) *entrance {
 	}
 	// Without the copies, these would keep their whole batch alive.
 	req := offline.Request{Scheme: strings.Clone(e.Scheme), Host: strings.Clone(e.Host)}
-	site, err := x.judge.Find(&req)
+	site, err := x.config.Find(&req, x.fallbackHost)
 	at := &entrance{scheme: req.Scheme, host: req.Host, site: site, err: err}
 	if err == nil {
 		at.sieve = site.SieveFor(at.host)
@@ -134,7 +137,7 @@ func appendFields(key []byte, fields ...string) []byte {
 func (x *examiner) examine(l *line) error {
 	e := &l.entry
 	at := x.entranceFor(e)
-	l.site = at.site
+	l.site, l.entrance = at.site, at
 	// Nearly all of a log needs no routing, and so no more of its line.
 	if at.err != nil || at.sieve.Passes(e.Target) {
 		return at.err
@@ -171,8 +174,18 @@ func (l *line) compareWithLog() {
 	wasRefused := action == outcome.Refused.String()
 	passedItsChecks := action == outcome.Widened.String() && succeeded
 
-	isDisproved := passedItsChecks && l.fate.stop != Refused
-	l.isNewlyStopped = l.fate.stop != "" && !isDisproved
+	// This comes from a server in mode report, which asks an auth service but no plugin.
+	wouldStop, wasAsked := l.entry.WouldStop()
+
+	l.stop = l.fate.stop
+	switch {
+	case passedItsChecks && l.stop != Refused:
+		l.stop = ""
+	case l.stop == Asked && wouldStop:
+		l.stop = Denied
+	case l.stop == Asked && wasAsked && !l.fate.asksPlugin:
+		l.stop = ""
+	}
 	// A list of URLs has no status, and stands for requests that are served.
 	l.wasServed = status < http.StatusBadRequest && !wasRefused
 	if succeeded && !wasRefused && !passedItsChecks {

@@ -19,6 +19,8 @@ type fate struct {
 	// stop is how the directive newly stops it, and stoppedFor the matcher or the rule behind that.
 	stop       Stop
 	stoppedFor string
+	// asksPlugin means that a plugin is asked more often than without the directive.
+	asksPlugin bool
 	suspects   []suspect
 }
 
@@ -38,87 +40,75 @@ type suspect struct {
 	needsNoGuard bool
 }
 
-// A trial is a request's passage through one site.
-type trial struct {
-	*Passage
-	site *offline.Site
-	req  *offline.Request
-}
-
 func (x *examiner) fateOf(site *offline.Site, req *offline.Request) (*fate, error) {
-	last, first := Follow(req, func(req *offline.Request) offline.Result { return x.judge.Serve(site, req) })
+	now := Follow(site, req)
 	f := new(fate)
 	// Go's server turns some targets down by itself, in any site.
 	if site.Normalizes {
-		f.sum = first
+		f.sum = now.First
 	}
-	if !last.mayBeNewlyStopped() {
+	if now.Cause == nil && !now.MeetsObstacle() {
 		return f, nil
 	}
 
-	now := trial{last, site, req}
 	stock := now
-	if first.Action != outcome.Unchanged {
+	if now.First.Action != outcome.Unchanged {
 		sites, err := x.stock()
 		if err != nil {
 			return nil, err
 		}
-		stock = try(sites[site], req)
+		stock = Follow(sites[site], req)
 	}
 	if now.Action == outcome.Refused {
 		f.suspects = now.suspectsOfReadings(stock)
 	} else {
-		f.suspects = now.suspects(stock.Passage)
+		f.suspects = now.suspects(stock)
 	}
-	f.stop = now.NewStop(stock.Passage)
+	f.stop = now.NewStop(stock)
+	f.asksPlugin = now.Inspections > stock.Inspections
 	if f.stop != "" {
 		f.stoppedFor = now.reason(f.suspects)
 	}
 	return f, nil
 }
 
-func try(site *offline.Site, req *offline.Request) trial {
-	last, _ := Follow(req, site.ServeDirectly)
-	return trial{last, site, req}
-}
-
-func (t trial) reason(suspects []suspect) string {
+func (p *Passage) reason(suspects []suspect) string {
 	switch {
-	case t.Cause != nil && t.Cause.Conflict != nil && t.Cause.Conflict.Matcher != "":
-		return t.Cause.Conflict.Matcher
-	case t.Cause == nil && len(suspects) > 0:
+	case p.Cause != nil && p.Cause.Conflict != nil && p.Cause.Conflict.Matcher != "":
+		return p.Cause.Conflict.Matcher
+	case p.Cause == nil && len(suspects) > 0:
 		return suspects[0].rule
-	case t.Cause == nil:
-		return t.Rules.String()
+	case p.Cause == nil:
+		return p.Rules.String()
 	}
-	return t.Cause.Rules.String()
+	return p.Cause.Rules.String()
 }
 
 // suspects returns the path rules that the request meets. A login for the whole site is none.
-func (t trial) suspects(stock *Passage) (suspects []suspect) {
-	isWidened := t.Action == outcome.Widened
+func (p *Passage) suspects(stock *Passage) (suspects []suspect) {
+	isWidened := p.Action == outcome.Widened
 	add := func(s suspect, isGoal func(*route.Route) bool) {
-		way := survey.WayTo(t.site.RoutesFor(t.req.Host), t.req.Target, isGoal)
-		s.rule = way.Rule
-		s.needs = way.Needs
+		rule := survey.WayTo(p.Site.RoutesFor(p.Request.Host), p.Request.Target, isGoal)
+		s.rule = rule.Rule
+		s.needs = rule.Needs
 		// The check of an alias may have no matcher of its own, as behind `vars` or a rewrite.
-		if !s.needsNoGuard && t.Cause.Rules.Has(normalize.RuleAlias) {
-			s.rule = t.Cause.Conflict.Matcher
+		if !s.needsNoGuard && p.Cause.Rules.Has(normalize.RuleAlias) {
+			s.rule = p.Cause.Conflict.Matcher
 		}
 		if s.rule != "" {
 			suspects = append(suspects, s)
 		}
 	}
-	failsForAlias := isWidened && t.Cause.HasFailed
+	failsForAlias := isWidened && p.Cause.HasFailed
 	// An error route may answer the request's own denial with 2xx, but no back end answers that of an alias.
-	countsDenial := isWidened || t.IsTurnedAway()
+	countsDenial := isWidened || p.IsTurnedAway()
 	switch {
-	case t.Denial != nil && countsDenial:
-		add(suspect{how: Denied, needsNoGuard: !isWidened}, holds(t.Denial))
+	case p.Denial != nil && countsDenial:
+		add(suspect{how: Denied, needsNoGuard: !isWidened}, holds(p.Denial))
 	case failsForAlias: // by a redirect for outsiders
-		add(suspect{how: Denied}, func(r *route.Route) bool { return r.Name == t.Cause.Conflict.Matcher })
+		add(suspect{how: Denied}, func(r *route.Route) bool { return r.Name == p.Cause.Conflict.Matcher })
 	}
-	for _, login := range t.Logins {
+	for _, login := range p.Logins {
 		add(suspect{how: Login, login: login, needsNoGuard: !isWidened || !stock.lacksLogin(login)}, holds(login))
 	}
 	return suspects
@@ -130,22 +120,22 @@ func holds(step *route.Step) func(*route.Route) bool {
 
 // suspectsOfReadings returns the path rules that would stop a refused request, had it been
 // spelled as some back end reads it. A search for `cd ../../` is refused too, but leads to no rule.
-func (t trial) suspectsOfReadings(stock trial) (suspects []suspect) {
-	if !t.Cause.Rules.Has(normalize.RuleAmbiguousRoute) && !t.Cause.Rules.Has(normalize.RuleHiddenDotSegment) {
+func (p *Passage) suspectsOfReadings(stock *Passage) (suspects []suspect) {
+	if !p.Cause.Rules.Has(normalize.RuleAmbiguousRoute) && !p.Cause.Rules.Has(normalize.RuleHiddenDotSegment) {
 		return nil
 	}
-	targets := readingsOf(t.req.Target)
-	if c := t.Cause.Conflict; c != nil && c.Other != "" && c.Other != t.req.Target { // what a rewrite made of it
+	targets := readingsOf(p.Request.Target)
+	if c := p.Cause.Conflict; c != nil && c.Other != "" && c.Other != p.Request.Target { // what a rewrite made of it
 		targets = append(targets, readingsOf(c.Other)...)
 	}
 	for _, target := range targets {
-		respelled := *t.req
+		respelled := *p.Request
 		respelled.Target = target
-		other := try(t.site, &respelled)
+		other := Follow(p.Site, &respelled)
 		if other.Action == outcome.Refused {
-			other = try(stock.site, &respelled)
+			other = Follow(stock.Site, &respelled)
 		}
-		for _, s := range other.suspects(stock.Passage) {
+		for _, s := range other.suspects(stock) {
 			s.how = Refused
 			s.needsNoGuard = false
 			isNew := s.login == nil || stock.lacksLogin(s.login)

@@ -242,6 +242,9 @@ Most frequent hosts that the config lacks
   c.test                      1
 
 Other loggers' lines          1
+
+If all that a site would newly stop is your own traffic, and no attack
+  a.test: if your back end does not ignore a trailing slash, add ` + "`literal trailing_slash`" + ` to normalize_url (targets tried: 2)
 `}})
 }
 

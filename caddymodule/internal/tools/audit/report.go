@@ -3,6 +3,7 @@ package audit
 import (
 	"time"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
@@ -20,6 +21,8 @@ type Counts struct {
 	NewlyStopped int `json:"newly_stopped"`
 	// ServedStopped are those of them for which the log shows no error.
 	ServedStopped int `json:"served_stopped"`
+	// Asked were served, and only an auth service or a plugin can say whether they would be stopped.
+	Asked int `json:"asked"`
 
 	// GotPast were answered with 2xx, and a path rule would now stop them.
 	GotPast int `json:"got_past"`
@@ -33,6 +36,11 @@ type Site struct {
 	Counts
 	HasDirective    bool `json:"has_directive"`
 	WouldStopServed bool `json:"would_stop_served"`
+	// Advice is the one change to the directive that lets ServedStopped through, if there is one, and Fix its lines.
+	Advice string `json:"advice,omitempty"`
+	Fix    string `json:"fix,omitempty"`
+	// Stopped are some of ServedStopped, of each kind. They hold what the log does.
+	Stopped []*offline.Request `json:"-"`
 }
 
 // A Report is the result of an audit.
@@ -43,7 +51,7 @@ type Report struct {
 	// UnprotectedSites are all those without the directive that had requests.
 	UnprotectedSites []Name `json:"unprotected_sites"`
 
-	// Stops are the most frequent of ServedStopped. Estimated counts may be too low.
+	// Stops are the most frequent of ServedStopped, and then of Asked. Estimated counts may be too low.
 	Stops          []Stopped `json:"stops"`
 	StopsEstimated bool      `json:"stops_estimated"`
 

@@ -273,3 +273,43 @@ func TestAnAuditDoesNotDependOnTheCores(t *testing.T) {
 func wasForwarded(r testbed.Response) bool {
 	return r.Header["Seen"] != nil
 }
+
+func TestWhatAnAuthServiceDecidesIsOnlyAsked(t *testing.T) {
+	c := testbed.New(t)
+	site := c.NewPeers().Caddyfile("normalize_url { mode report } | forward_auth RULES { uri /check } | reverse_proxy UP" + testbed.AccessLog)
+	c.Load(site)
+	targets := []string{"/admin;x/a", "/shop;x/a", "/shop;y/a"}
+	for _, target := range targets {
+		c.Send(t, target)
+	}
+	config := c.WriteFile("Caddyfile", c.Expand(site))
+	for log, want := range map[string]string{
+		strings.Join(targets, "\n"):                                `[0,0,3,false,["asked","asked","asked"]]`,
+		strings.Join(c.LogLines("access.log", len(targets)), "\n"): `[1,1,0,true,["denied"]]`,
+	} {
+		if got := auditJSON(t, log, "--config", config).Get("[newly_stopped,served_stopped,asked,sites.0.would_stop_served,stops.#.now]").Raw; got != want {
+			t.Errorf("got %s, want %s, for\n%s", got, want, log)
+		}
+	}
+}
+
+func TestAuditEndsWithTheOneChangeThatLetsAllThrough(t *testing.T) {
+	config := testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines(
+		":80 { normalize_url { mode report } | respond /metrics 403 | @php path *.php | respond @php 403 | reverse_proxy app:80 }"))
+	for log, want := range map[string]string{
+		"/metrics.js /a.php/issues /a": "backend go",
+		"/metrics/ /metrics;x":         "literal path_params trailing_slash",
+		"/metrics.js /metrics/":        "literal trailing_slash format_suffix",
+		"/metrics.js /a%00":            "",
+		"/a":                           "",
+	} {
+		log = strings.ReplaceAll(log, " ", "\n")
+		if got := auditJSON(t, log, "--config", config).Get("sites.0.fix").Str; got != want {
+			t.Errorf("%q: got %q, want %q", log, got, want)
+		}
+		stdout, _ := cli.Run(log, "audit", "--config", config)
+		if lines := strings.Split(stdout, "\n"); want != "" && !strings.Contains(lines[len(lines)-2], "`"+want+"`") {
+			t.Errorf("%q: got\n%s", log, stdout)
+		}
+	}
+}

@@ -22,43 +22,39 @@ const (
 	Denied Stop = "denied"
 	// Login means that the request goes on only with valid credentials.
 	Login Stop = "login"
-	// Asked means that an auth service or a plugin is asked about another URL as well.
+	// Asked means that an auth service or a plugin is asked about a URL that it would not see otherwise.
 	// Its rules are not in the config, so it may say no.
 	Asked Stop = "asked"
 )
 
-// A Passage is a request's way through a site, up to the answer that its client ends with.
+// A Passage is what becomes of a request in a site, up to the answer that its client ends with.
 type Passage struct {
+	Site    *offline.Site
+	Request *offline.Request
 	offline.Result
 	outcome.Summary
+	// First is what the directive did to the request itself, if it was redirected too.
+	First outcome.Summary
 }
 
-// Follow sends a request with serve, and once more if the directive redirects it.
-// It also returns what the directive did to the first.
-func Follow(req *offline.Request, serve func(*offline.Request) offline.Result) (last *Passage, first outcome.Summary) {
-	pass := func(req *offline.Request) *Passage {
-		result := serve(req)
-		return &Passage{result, outcome.Sum(req.Target, result.Verdicts)}
-	}
-	last = pass(req)
-	first = last.Summary
-	if first.Action == outcome.Redirected {
+// Follow sends a request, and once more if the directive redirects it.
+func Follow(site *offline.Site, req *offline.Request) *Passage {
+	p := &Passage{Site: site, Request: req, Result: site.ServeDirectly(req)}
+	p.First = outcome.Sum(req.Target, p.Verdicts)
+	p.Summary = p.First
+	if p.Action == outcome.Redirected {
 		next := *req
-		next.Target = first.Canonical
-		last = pass(&next)
+		next.Target = p.Canonical
+		p.Result = site.ServeDirectly(&next)
+		p.Summary = outcome.Sum(next.Target, p.Verdicts)
 	}
-	return last, first
+	return p
 }
 
 // IsTurnedAway is false for a denial that an error route answers with success.
 func (p *Passage) IsTurnedAway() bool {
 	isDenied := p.Denial != nil && p.EndsInError()
 	return isDenied || p.Action == outcome.Refused
-}
-
-// mayBeNewlyStopped is false if NewStop is empty, whatever happens without the directive.
-func (p *Passage) mayBeNewlyStopped() bool {
-	return p.Cause != nil || p.MeetsObstacle()
 }
 
 // NewStop returns how the directive stops a request that goes the way of stock without it.
@@ -74,9 +70,9 @@ func (p *Passage) NewStop(stock *Passage) Stop {
 		return Refused
 	case failsForAlias, isNewlyDenied, isNewError:
 		return Denied
-	case slices.ContainsFunc(p.Logins, stock.lacksLogin):
+	case slices.ContainsFunc(p.Logins, func(login *route.Step) bool { return !login.AsksService() && stock.lacksLogin(login) }):
 		return Login
-	case p.Action == outcome.Widened && !p.onlyRepeatsPassword(stock):
+	case slices.ContainsFunc(p.Logins, stock.lacksLogin), p.Action == outcome.Widened && !p.onlyRepeatsPassword(stock):
 		return Asked
 	}
 	return ""

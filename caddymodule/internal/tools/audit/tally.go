@@ -16,7 +16,9 @@ const (
 	namedSkips = 5
 	topRows    = 10
 	// maxShown is where a remembered text is cut.
-	maxShown = 200
+	maxShown     = 200
+	maxKeptAlike = 20
+	maxKept      = 2000
 )
 
 // A tally collects a Report.
@@ -26,12 +28,15 @@ type tally struct {
 	refusals      frequent[normalize.Rule]
 	// The detail of a widening is its matcher. Hosts have none.
 	widenings, unknownHosts frequent[string]
-	stops                   frequent[stopDetail]
+	stops, asked            frequent[stopDetail]
 	gotPast, maybeGotPast   incidents
 	// rows are in the config's order. Sites that only a path tells apart share one.
 	rows  []*Site
 	rowOf map[*offline.Site]*Site
-	show  func(string) string
+	// kept has the targets of the requests in the rows' Stopped.
+	kept      map[stopDetail][]string
+	keptCount int
+	show      func(string) string
 }
 
 type stopDetail struct {
@@ -45,7 +50,7 @@ func (d stopDetail) compare(other stopDetail) int {
 }
 
 func newTally(show func(string) string) *tally {
-	return &tally{show: show, rowOf: map[*offline.Site]*Site{}, report: Report{
+	return &tally{show: show, kept: map[stopDetail][]string{}, rowOf: map[*offline.Site]*Site{}, report: Report{
 		Rules: map[normalize.Rule]int{}, Samples: map[normalize.Rule][]Sample{}, FirstSkipped: []Skip{},
 		EncodedDotsSamples: []Sample{}, SignedChangedSamples: []Sample{},
 	}}
@@ -107,11 +112,34 @@ func (t *tally) add(l *line) {
 	if l.fate.rewrites(input) {
 		t.review(l)
 	}
-	if l.isNewlyStopped && l.wasServed {
-		t.stops.add(t.shortened(input), stopDetail{siteName, l.fate.stop, t.shortened(l.fate.stoppedFor)})
+	if l.stop != "" && l.wasServed {
+		detail := stopDetail{siteName, l.stop, t.shortened(l.fate.stoppedFor)}
+		if l.stop == Asked {
+			t.asked.add(t.shortened(input), detail)
+		} else {
+			t.stops.add(t.shortened(input), detail)
+			t.keepForAdvice(l, detail)
+		}
 	}
 	if l.gotPast != nil {
 		t.addIncident(l, siteName)
+	}
+}
+
+// keepForAdvice keeps the first few requests that are stopped for one reason, by one set of readings.
+func (t *tally) keepForAdvice(l *line, detail stopDetail) {
+	row := t.rowOf[l.site]
+	if row == nil || t.keptCount == maxKept {
+		return
+	}
+	if cause := l.fate.sum.Cause; cause != nil && cause.Conflict != nil {
+		detail.reason += cause.Conflict.Names.String()
+	}
+	if kept := t.kept[detail]; len(kept) < maxKeptAlike && !slices.Contains(kept, l.entry.Target) {
+		req := l.entrance.request(l.entry.Clone())
+		t.kept[detail] = append(kept, req.Target)
+		t.keptCount++
+		row.Stopped = append(row.Stopped, req)
 	}
 }
 
@@ -131,11 +159,15 @@ func (c *Counts) add(l *line) {
 	default:
 		c.Unchanged++
 	}
-	if l.isNewlyStopped {
-		c.NewlyStopped++
-	}
-	if l.isNewlyStopped && l.wasServed {
+	switch {
+	case l.stop == Asked && l.wasServed:
+		c.Asked++
+	case l.stop == Asked, l.stop == "":
+	case l.wasServed:
 		c.ServedStopped++
+		c.NewlyStopped++
+	default:
+		c.NewlyStopped++
 	}
 	switch {
 	case l.isDoubtful:
@@ -227,10 +259,11 @@ func (t *tally) finish() Report {
 	r.DistinctBefore = t.before.count()
 	r.DistinctAfter = t.after.count()
 	r.DistinctEstimated = t.before.sketch != nil || t.after.sketch != nil
-	r.Stops = top(&t.stops, maxIncidents, stopDetail.compare, func(input string, d stopDetail, count int) Stopped {
+	asStopped := func(input string, d stopDetail, count int) Stopped {
 		return Stopped{d.site, input, d.how, d.reason, count}
-	})
-	r.StopsEstimated = t.stops.isEstimated
+	}
+	r.Stops = append(top(&t.stops, maxIncidents, stopDetail.compare, asStopped), top(&t.asked, maxIncidents, stopDetail.compare, asStopped)...)
+	r.StopsEstimated = t.stops.isEstimated || t.asked.isEstimated
 	r.Refusals = top(&t.refusals, topRows, cmp.Compare, func(input string, rule normalize.Rule, count int) Refusal {
 		return Refusal{input, rule, count}
 	})
@@ -251,7 +284,7 @@ func (t *tally) sites() (all []Site, unprotected []Name) {
 		all = append(all, *row)
 	}
 	slices.SortStableFunc(all, func(a, b Site) int {
-		return cmp.Or(b.ServedStopped-a.ServedStopped, b.Unprotected-a.Unprotected, b.Requests-a.Requests)
+		return cmp.Or(b.ServedStopped-a.ServedStopped, b.Asked-a.Asked, b.Unprotected-a.Unprotected, b.Requests-a.Requests)
 	})
 	for _, site := range all {
 		if site.Unprotected > 0 {

@@ -12,7 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/accesslog"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/advice"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/audit"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 )
 
@@ -42,15 +44,19 @@ func (f *auditFlags) run(cmd *cobra.Command, files []string) error {
 	if f.config == stdin && slices.Contains(files, stdin) {
 		return errors.New("the config comes from standard input, so name a file for the log")
 	}
-	judge, err := f.judge(f.loadEnforcing)
+	config, err := f.load(offline.NewEnforcing)
 	if err != nil {
 		return err
 	}
-	if f.failOnRefusal && !slices.ContainsFunc(judge.Config.Sites, func(s *offline.Site) bool { return s.Normalizes }) {
-		return fmt.Errorf("%s: no site uses normalize_url, so --fail-on-refusal would check nothing", printable(f.config))
+	if f.failOnRefusal && !slices.ContainsFunc(config.Sites, func(s *offline.Site) bool { return s.Normalizes }) {
+		return fmt.Errorf("%s: no site uses normalize_url, so --fail-on-refusal would check nothing", f.config)
 	}
-	report, err := auditFiles(cmd, files, judge)
-	if err != nil {
+	auditor := audit.New(config, f.host, func(text string) string { return printable(load.HideQuery(text)) })
+	if err := auditFiles(cmd, files, auditor); err != nil {
+		return err
+	}
+	report := auditor.Report()
+	if err := addAdvice(&report, config); err != nil {
 		return err
 	}
 	if f.json {
@@ -64,11 +70,32 @@ func (f *auditFlags) run(cmd *cobra.Command, files []string) error {
 	return err
 }
 
-// stopsIn also fails on a skipped line, whose request may be one that would be stopped.
+// maxAdvised bounds the sites that get advice, since the config is loaded several times for each.
+const maxAdvised = 10
+
+func addAdvice(r *audit.Report, config *offline.Config) error {
+	for i, site := range r.Sites[:min(len(r.Sites), maxAdvised)] {
+		if site.Stopped == nil {
+			continue
+		}
+		remedy, err := advice.OnAll(config, site.Stopped)
+		if err != nil {
+			return err
+		}
+		if remedy != nil {
+			r.Sites[i].Advice, r.Sites[i].Fix = remedy.Text, remedy.Fix
+		}
+	}
+	return nil
+}
+
+// stopsIn also fails where a request may be one that would be stopped.
 func stopsIn(r *audit.Report) error {
 	switch {
 	case r.NewlyStopped > 0:
 		return fmt.Errorf("%d of %d requests would be newly stopped", r.NewlyStopped, r.Requests)
+	case r.Asked > 0:
+		return fmt.Errorf("%d of %d requests would be put to an auth service or a plugin, which may stop them", r.Asked, r.Requests)
 	case r.Skipped > 0:
 		first := r.FirstSkipped[0]
 		return fmt.Errorf("%d of %d lines were skipped, starting with %s:%d: %s", r.Skipped, r.Skipped+r.Requests, first.File, first.Line, first.Reason)
@@ -78,10 +105,10 @@ func stopsIn(r *audit.Report) error {
 
 const stdin = "-"
 
-func auditFiles(cmd *cobra.Command, files []string, judge *audit.Judge) (audit.Report, error) {
+func auditFiles(cmd *cobra.Command, files []string, auditor *audit.Auditor) error {
 	size, err := totalSize(files)
 	if err != nil {
-		return audit.Report{}, err
+		return err
 	}
 	bar := progressbar.NewOptions64(size,
 		progressbar.OptionSetWriter(cmd.ErrOrStderr()), progressbar.OptionSetVisibility(isTerminal(cmd.ErrOrStderr())),
@@ -89,10 +116,9 @@ func auditFiles(cmd *cobra.Command, files []string, judge *audit.Judge) (audit.R
 		progressbar.OptionSetSpinnerChangeInterval(0))
 	defer func() { _ = bar.Finish() }()
 
-	auditor := audit.New(judge, printable)
 	read := func(log io.Reader, label string) error {
 		if err := auditor.Read(io.TeeReader(log, progress{bar}), label); err != nil {
-			return fmt.Errorf("%s: %w", printable(label), err)
+			return fmt.Errorf("%s: %w", label, err)
 		}
 		return nil
 	}
@@ -103,10 +129,10 @@ func auditFiles(cmd *cobra.Command, files []string, judge *audit.Judge) (audit.R
 			err = readFile(name, read)
 		}
 		if err != nil {
-			return audit.Report{}, err
+			return err
 		}
 	}
-	return auditor.Report(), nil
+	return nil
 }
 
 func readFile(name string, read func(log io.Reader, label string) error) error {

@@ -33,7 +33,7 @@ It runs the routes in memory, listens on nothing and contacts no one. The exit
 status is 1 if it finds an error, or what --fail-on names, and 2 if it cannot
 check the config.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			fails, err := flags.run(cmd.OutOrStdout(), args)
+			fails, err := flags.run(args)
 			if err != nil {
 				return cannotCheck(cmd, err)
 			}
@@ -56,7 +56,7 @@ check the config.`,
 }
 
 // run returns an error if it cannot check the config.
-func (f *checkFlags) run(w io.Writer, args []string) (fails bool, err error) {
+func (f *checkFlags) run(args []string) (fails bool, err error) {
 	switch {
 	case len(args) > 0:
 		return false, errors.New("check takes no arguments; name the config with --config")
@@ -80,7 +80,7 @@ func (f *checkFlags) run(w io.Writer, args []string) (fails bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	return gate.Fails(report, level), f.write(w, report)
+	return gate.Fails(report, level), f.write(f.cmd.OutOrStdout(), report)
 }
 
 func (f *checkFlags) options() (gate.Options, error) {

@@ -108,25 +108,26 @@ func decodeCommand() *cobra.Command {
 		Short: "Percent-decodes each argument, or each line of standard input",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			d, err := flags.dialect(args)
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case flags.binary:
-				return convertAll(cmd, func(s string) (string, error) { return d.decode(withoutLineEnd(s)) })
 			}
 			toTerminal := isTerminal(cmd.OutOrStdout())
-			return convertEach(cmd, args, asLine(func(s string) (string, error) {
+			decode := func(s string) (string, error) {
 				text, err := d.decode(s)
 				switch {
 				case toTerminal:
 					return printable(text), err
-				case len(args) != 1 && strings.Contains(text, "\n"):
+				case !flags.binary && len(args) != 1 && strings.Contains(text, "\n"):
 					// Every later result would stand on the wrong line.
 					offset := strings.Index(strings.NewReplacer("%0a", "\n", "%0A", "\n").Replace(s), "\n")
 					return "", &codec.Error{Offset: max(offset, 0), Err: errLineFeed}
 				}
 				return text, err
-			}))
+			}
+			if flags.binary {
+				return convertAll(cmd, func(s string) (string, error) { return decode(withoutLineEnd(s)) })
+			}
+			return convertEach(cmd, args, asLine(decode))
 		},
 	}
 	flags.addTo(cmd)

@@ -2,6 +2,8 @@ package command
 
 import (
 	"errors"
+	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -27,33 +29,41 @@ func (f *configFlags) load() (*offline.Config, error) {
 	return f.loadWith(offline.New)
 }
 
-func (f *configFlags) loadEnforcing() (*offline.Config, error) {
-	return f.loadWith(offline.NewEnforcing)
-}
-
 // loadWith warns of each stand-in that the config needs.
-func (f *configFlags) loadWith(provision func(*load.Source) (*offline.Config, error)) (config *offline.Config, err error) {
+func (f *configFlags) loadWith(provision func(*load.Source) (*offline.Config, error)) (*offline.Config, error) {
 	source, err := f.read()
-	if err == nil {
-		for _, standIn := range source.StandIns {
-			f.cmd.PrintErrln("Warning:", printable(standIn.String()))
-		}
-		config, err = provision(source)
-	}
 	if err != nil {
-		// The message may quote the config.
-		return nil, errors.New(printableLines(err.Error()))
+		return nil, err
+	}
+	for _, warning := range source.Warnings() {
+		f.cmd.PrintErrln("Warning:", printable(source.Hide(warning)))
+	}
+	f.cmd.SetOut(hidingWriter{f.cmd.OutOrStdout(), source})
+	config, err := provision(source)
+	if err != nil {
+		return nil, errors.New(source.Hide(err.Error()))
 	}
 	return config, nil
+}
+
+// A hidingWriter keeps the secrets of a config out of a command's output. Each write must be whole lines.
+type hidingWriter struct {
+	io.Writer
+	source *load.Source
+}
+
+func (w hidingWriter) Write(text []byte) (int, error) {
+	_, err := io.WriteString(w.Writer, w.source.Hide(string(text)))
+	return len(text), err
 }
 
 func (f *configFlags) read() (*load.Source, error) {
 	for _, file := range f.envfiles {
 		if err := loadEnvfile(file); err != nil {
-			return nil, errors.New("--envfile: " + err.Error())
+			return nil, fmt.Errorf("--envfile: %w", err)
 		}
 	}
-	if f.config == "-" {
+	if f.config == stdin {
 		return load.Read(load.Stdin, f.cmd.InOrStdin())
 	}
 	return load.File(f.config)

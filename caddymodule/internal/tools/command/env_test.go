@@ -52,7 +52,7 @@ func TestEnvfilesAreReadAsCaddyReadsThem(t *testing.T) {
 func TestEachCommandWarnsOnceOfEachStandIn(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Cleanup(func() { takeTestVariables(t) })
-	testbed.WriteFile(t, ".", "rules", "\nrespond {$NU_PRIVATE} 403\nheader A {$NU_\x1b}")
+	testbed.WriteFile(t, ".", "rules", "\nrespond {$NU_PRIVATE} 403\nheader A {$NU_\x1b}\nabort {$NU_PATH}")
 	testbed.WriteFile(t, ".", "env", "NU_PRIVATE=/private/*")
 	testbed.WriteFile(t, ".", "log", "/private;x/a\n")
 	config := testbed.Lines("normalize_url | import rules | import absent | cache | cache /a | @geo geo | tls { dns other } | reverse_proxy a:{$NU_PORT} b:{$NU_PORT}")
@@ -62,8 +62,8 @@ func TestEachCommandWarnsOnceOfEachStandIn(t *testing.T) {
 		"Warning: <stdin>:4: `cache` is not in this build of Caddy, and is taken as a plugin that stops no request",
 		"Warning: <stdin>:6: the matcher `geo` is not in this build of Caddy, so what it matches is unknown",
 		"Warning: <stdin>:8: `dns.providers.other` is not in this build of Caddy, and is left out",
-		"Warning: <stdin>:10: {$NU_PORT} is not set, and is taken as 49152",
-		`Warning: rules:3: {$NU_\x1B} is not set, and is taken as unset-nu-.invalid`,
+		"Warning: rules:4: {$NU_PATH} is not set, and is taken as /unset-nu-path",
+		`Warning: these are not set, and no rule uses them: {$NU_PORT} {$NU_\x1B}`,
 	}, "\n") + "\n"
 	for args, shows := range map[string]string{"check": "rules:2", "explain /private;x/a": "path /private/*", "audit log": "/private;x/a"} {
 		got := cli.Transcribe(config, append(strings.Fields(args), "--config", "-", "--envfile", "env")...)

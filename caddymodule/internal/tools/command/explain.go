@@ -13,10 +13,13 @@ import (
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/accesslog"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/advice"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/audit"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
@@ -39,31 +42,31 @@ func explainCommand() *cobra.Command {
 }
 
 func (f *explainFlags) run(cmd *cobra.Command, inputs []string) error {
+	color := wantsColor(cmd.OutOrStdout())
 	request, err := f.client.request()
 	if err != nil {
 		return err
 	}
-	judge, err := f.judge(f.load)
+	config, err := f.load(offline.New)
 	if err != nil {
 		return err
 	}
 	var skipped []error
-	out := cmd.OutOrStdout()
 	separator := ""
 	for _, input := range inputs {
 		entry := accesslog.FromTarget(input)
 		request.Scheme = entry.Scheme
 		request.Host = cmp.Or(entry.Host, f.client.host)
 		request.Target = entry.Target
-		e, err := explain(judge, input, &request)
+		e, err := f.explain(config, input, &request)
 		if err != nil {
-			skipped = append(skipped, fmt.Errorf("%s: %w", printable(input), err))
+			skipped = append(skipped, fmt.Errorf("%s: %w", input, err))
 			continue
 		}
 		if f.json {
-			err = jsonLines(out).Encode(e)
+			err = jsonLines(cmd.OutOrStdout()).Encode(e)
 		} else {
-			_, err = io.WriteString(out, separator+e.text(wantsColor(out)))
+			_, err = io.WriteString(cmd.OutOrStdout(), separator+e.text(color))
 		}
 		if err != nil {
 			return err
@@ -91,15 +94,21 @@ type explanation struct {
 	Conflict *conflict `json:"conflict,omitempty"`
 	// Denied is the status with which a rule of the site turns the request away.
 	Denied int `json:"denied,omitempty"`
-	// NeedsLogin means that the request goes on only with valid credentials.
+	// UnlessGranted means that a header from an auth service, which is not asked here, may keep it from that rule.
+	UnlessGranted bool `json:"unless_granted,omitempty"`
+	// NeedsLogin means that the request meets a login. AuthServices are those that decide for themselves.
 	NeedsLogin   bool       `json:"needs_login,omitempty"`
+	AuthServices []string   `json:"auth_services,omitempty"`
 	NewlyStopped audit.Stop `json:"newly_stopped,omitempty"`
+	End          *end       `json:"end,omitempty"`
 	// Unprotected names the request's site, if that lacks the directive.
 	Unprotected string `json:"unprotected,omitempty"`
 	// NoConfig means that no rules were considered.
 	NoConfig bool `json:"no_config,omitempty"`
 
 	sum outcome.Summary
+	// needsCredentials means that some login is no auth service.
+	needsCredentials bool
 }
 
 type step struct {
@@ -130,26 +139,33 @@ type edit struct {
 	Text     string `json:"text"`
 }
 
-func explain(judge *audit.Judge, input string, req *offline.Request) (*explanation, error) {
-	site, err := judge.Find(req)
+func (f *explainFlags) explain(config *offline.Config, input string, req *offline.Request) (*explanation, error) {
+	site, err := config.Find(req, f.host)
 	if err != nil {
 		return nil, err
 	}
-	result := judge.Serve(site, req)
+	result := site.ServeDirectly(req)
 	e := describe(input, req.Target, &result)
-	e.NoConfig = judge.IsDefault
+	e.NoConfig = config.IsDefault()
 	if !site.Normalizes {
 		e.Unprotected = printable(site.String())
 	}
-	isOnlyRewritten := e.sum.Action == outcome.Rewritten && !result.MeetsObstacle()
+	if !e.NoConfig && e.sum.Action < outcome.Redirected {
+		e.End = endOf(config, &result)
+	}
+	if e.Denied != 0 && result.Denial != nil && e.AuthServices != nil {
+		isDenial := func(r *route.Route) bool { return r == result.Denial.Route }
+		e.UnlessGranted = survey.WayTo(site.RoutesFor(req.Host), req.Target, isDenial).Needs&survey.Granted != 0
+	}
+	isOnlyRewritten := e.sum.Action == outcome.Rewritten && e.sum.Would == outcome.Unchanged && !result.MeetsObstacle()
 	if e.sum.Action == outcome.Unchanged || isOnlyRewritten {
 		return e, nil
 	}
-	found, err := advice.On(judge, req)
+	found, err := advice.On(config, req)
 	if err != nil {
-		return nil, errors.New(printableLines(err.Error()))
+		return nil, err
 	}
-	e.addAdvice(found)
+	e.addAdvice(found, config.Source)
 	return e, nil
 }
 
@@ -169,7 +185,7 @@ func describe(input, target string, result *offline.Result) *explanation {
 	if sum.Action == outcome.Refused {
 		e.Refused = sum.Cause.Rules.String()
 	} else {
-		e.NeedsLogin = len(result.Logins) > 0
+		e.setLogins(result.Logins)
 		e.Denied = result.DenialStatus
 	}
 	if sum.Cause != nil {
@@ -177,6 +193,20 @@ func describe(input, target string, result *offline.Result) *explanation {
 		e.Conflict = conflictOf(sum.Cause.Conflict)
 	}
 	return e
+}
+
+func (e *explanation) setLogins(logins []*route.Step) {
+	e.NeedsLogin = len(logins) > 0
+	e.needsCredentials, e.AuthServices = false, nil
+	for _, login := range logins {
+		service := printable(strings.Join(login.Upstreams, " "))
+		switch {
+		case !login.AsksService():
+			e.needsCredentials = true
+		case !slices.Contains(e.AuthServices, service):
+			e.AuthServices = append(e.AuthServices, service)
+		}
+	}
 }
 
 func stepsOf(verdicts []outcome.Verdict) []step {
@@ -214,12 +244,16 @@ func asCaddyMatches(target string) string {
 	return caddyhttp.CleanPath(reading.Decode(path), true) + target[len(path):]
 }
 
-func (e *explanation) addAdvice(found advice.Advice) {
+func (e *explanation) addAdvice(found advice.Advice, config *load.Source) {
 	e.NewlyStopped = found.Stop
+	if e.sum.Action == outcome.Reported { // an auth service that is asked about a twin cannot stop it
+		e.setLogins(found.Logins)
+	}
 	var texts []string
 	for _, r := range found.Remedies {
 		shown := remedy{Text: printable(r.Text), Fix: r.Fix}
-		if r.Edit != nil {
+		// With a secret hidden, an edit would break the config.
+		if r.Edit != nil && config.Hide(r.Edit.Text) == r.Edit.Text {
 			text := strings.ReplaceAll(r.Edit.Text, "\r", "")
 			shown.Edit = &edit{printable(r.Edit.File), r.Edit.First, r.Edit.Last - r.Edit.First + 1, printableLines(text)}
 		}

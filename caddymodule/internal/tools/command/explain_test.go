@@ -1,6 +1,7 @@
 package command_test
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,24 +16,24 @@ const ambiguous = "400 ambiguous_route"
 func TestExplain(t *testing.T) {
 	const noRules = "  note       no rules were considered; --config names a config that has them\n"
 	cli.RunTests(t, []cli.Test{{
-		Args: "explain /闭/x/../%7e\x1b /a",
-		Stdout: `/闭/x/../%7e\x1B
+		Args: "explain /闭/x/../%7e\u009b /a",
+		Stdout: `/闭/x/../%7e\xC2\x9B
   unreserved: an unreserved character is escaped
-    - /闭/x/../%7e\x1B
+    - /闭/x/../%7e\xC2\x9B
                ^^^
-    + /闭/x/../~\x1B
+    + /闭/x/../~\xC2\x9B
                ^
   illegal_byte: a byte stands raw that a URL may not hold
-    - /闭/x/../~\x1B
-       ^^       ^^^^
-    + /%E9%97%AD/x/../~%1B
-       ^^^^^^^^^       ^^^
+    - /闭/x/../~\xC2\x9B
+       ^^       ^^^^^^^^
+    + /%E9%97%AD/x/../~%C2%9B
+       ^^^^^^^^^       ^^^^^^
   dot_segment: the path holds a dot segment
-    - /%E9%97%AD/x/../~%1B
+    - /%E9%97%AD/x/../~%C2%9B
                 ^^^^^
-    + /%E9%97%AD/~%1B
-  rewritten  /%E9%97%AD/~%1B
-  decoded    /闭/~\x1B
+    + /%E9%97%AD/~%C2%9B
+  rewritten  /%E9%97%AD/~%C2%9B
+  decoded    /闭/~\xC2\x9B
 ` + noRules + `
 /a
   unchanged  /a
@@ -71,8 +72,11 @@ func TestExplainNamesWhatAnAuthServiceIsAsked(t *testing.T) {
   matcher    forward_auth
   reading    encoded_slash
   asks about /api/queues///jobs
-  login      it goes on only with valid credentials
+  login      the auth service at auth:80 decides for itself whether it goes on
   unknown    whether the auth service or plugin allows that too: its rules are not in the config
+  ends at    reverse_proxy, ` + config + `:6
+  upstream   app:80
+  arrives as GET /api/queues/%2F/jobs
   to do      if your back end does not split a path at %2F, add ` + "`literal encoded_slash`" + ` to normalize_url
 `}})
 }
@@ -136,6 +140,9 @@ func TestExplainNamesWhatTheConfigLacks(t *testing.T) {
   decoded    /private
   site       a.example, b.example is unprotected: it lacks normalize_url
   denied     403, by a rule of the site
+  ends at    file_server, ` + config + `:7
+  file       private
+  arrives as GET /private
 
 https://c.example/%61
   unreserved: an unreserved character is escaped
@@ -145,6 +152,7 @@ https://c.example/%61
        ^
   rewritten  /a
   decoded    /a
+  ends at    no directive, with 200
 `,
 		Failure: `https://c.test/: the config has no site for the host "c.test"`,
 	}})
@@ -177,5 +185,46 @@ func TestExplainListensDialsAndWritesNothing(t *testing.T) {
 	}
 	if _, err := os.Stat(filepath.Join(c.Dir, "access.log")); err == nil || c.Upstream.Requests.Load() > 0 {
 		t.Errorf("log: %v; requests to the upstream: %d", err, c.Upstream.Requests.Load())
+	}
+}
+
+func TestExplainWithNoConfigRefusesWhatTheServerDoes(t *testing.T) {
+	c := testbed.Start(t, "normalize_url\nreverse_proxy UPSTREAM")
+	for _, target := range []string{"/a\x1b", "/a\x7f", "/a%zz", "/%61", "/a\xff"} {
+		got, live := cli.Explained(target), c.Send(t, target)
+		if strings.HasPrefix(got, "400") != (live.Status == http.StatusBadRequest) {
+			t.Errorf("%q: explain says %q, and the server %s", target, got, live)
+		}
+	}
+}
+
+func TestExplainAdvisesWhereOneDirectiveRewritesAndAnotherReports(t *testing.T) {
+	config := testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines(
+		":80 { route { normalize_url { guard off } | normalize_url { mode report } | respond /admin/* 403 | reverse_proxy app:80 } }"))
+	got := cli.ExplainRequest(t, config, "/%61dmin;x/y").Get("[action,would,newly_stopped,fix]").Raw
+	if got != `["rewritten","refused","refused","literal path_params"]` {
+		t.Error(got)
+	}
+}
+
+func TestExplainSaysWhereARequestEnds(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, test := range []struct{ site, target, want string }{
+		{"rewrite * /mq{uri} | reverse_proxy mq:80", "/q/%2F/jobs",
+			`{"directive":"reverse_proxy","at":"Caddyfile:4","upstream":"mq:80","method":"GET","target":"/mq/q///jobs"}`},
+		{"reverse_proxy {host}:81 { method PUT | rewrite /x{uri} }", "/%61?b",
+			`{"directive":"reverse_proxy","at":"Caddyfile:3","upstream":"localhost:81","method":"PUT","target":"/x/a?b"}`},
+		{"root /srv | handle_path /f/* { file_server }", "/f/a%20b",
+			`{"directive":"file_server","at":"Caddyfile:5","file":"/srv/a b","method":"GET","target":"/a%20b"}`},
+		{"php_fastcgi php:9000", "/a?b",
+			`{"directive":"php_fastcgi","at":"Caddyfile:3","upstream":"php:9000","method":"GET","target":"/index.php?b","request_uri":"/a?b"}`},
+		{"redir /a /b{uri}", "/a", `{"directive":"redir","at":"Caddyfile:3","status":302,"location":"/b/a"}`},
+		{"respond /a 403 | reverse_proxy app:80", "/a/", `{"directive":"respond","at":"Caddyfile:3","status":403}`},
+		{"respond /a 403 | reverse_proxy app:80", "/a;x", ""},
+	} {
+		testbed.WriteFile(t, ".", "Caddyfile", testbed.Lines(":80 { normalize_url | "+test.site+" }"))
+		if got := cli.ExplainRequest(t, "Caddyfile", test.target).Get("end").Raw; got != test.want {
+			t.Errorf("%s, %s: got %s", test.site, test.target, got)
+		}
 	}
 }

@@ -42,14 +42,23 @@ func (e *explanation) text(color bool) string {
 		out.add("would be", e.Would+thenStopped[e.NewlyStopped]+", but mode report lets it go on")
 	}
 	e.addCause(&out)
-	if e.NeedsLogin {
+	if e.needsCredentials {
 		out.add("login", "it goes on only with valid credentials")
+	}
+	for _, service := range e.AuthServices {
+		out.add("login", "the auth service at "+service+" decides for itself whether it goes on")
 	}
 	if e.Denied != 0 {
 		out.add("denied", fmt.Sprint(e.Denied, ", by a rule of the site"))
 	}
+	if e.UnlessGranted {
+		out.add("unknown", "whether the auth service sets a header that keeps it from that rule")
+	}
 	if e.NewlyStopped == audit.Asked {
 		out.add("unknown", "whether the auth service or plugin allows that too: its rules are not in the config")
+	}
+	if e.End != nil {
+		e.End.addTo(&out)
 	}
 	label := "to do"
 	for _, remedy := range e.Remedies {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/audit"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 )
 
@@ -23,24 +23,19 @@ func (f *judgeFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.json, "json", false, "write JSON")
 }
 
-func (f *judgeFlags) judge(load func() (*offline.Config, error)) (*audit.Judge, error) {
+// load returns the config to judge by. provision is offline.New, or one like it.
+func (f *judgeFlags) load(provision func(*load.Source) (*offline.Config, error)) (*offline.Config, error) {
 	switch {
 	case f.config == "" && f.host != "":
 		return nil, errors.New("--host chooses a site of a config, so it needs --config")
 	case f.config == "" && len(f.envfiles) > 0:
 		return nil, errors.New("--envfile holds the variables of a config, so it needs --config")
 	case f.config == "":
-		config, err := offline.Default()
-		return &audit.Judge{Config: config, IsDefault: true}, err
+		return offline.Default()
 	}
-	config, err := load()
-	switch {
-	case err != nil:
-		return nil, err
-	case len(config.Sites) == 0:
-		return nil, fmt.Errorf("%s: the config has no HTTP site", printable(f.config))
-	case f.host != "" && config.Best(f.host, "") == nil:
-		return nil, fmt.Errorf("%s: no site for --host %q", printable(f.config), f.host)
+	config, err := f.loadWith(provision)
+	if err == nil && f.host != "" && config.Best(f.host, "") == nil {
+		return nil, fmt.Errorf("%s: no site for --host %q", f.config, f.host)
 	}
-	return &audit.Judge{Config: config, FallbackHost: f.host}, nil
+	return config, err
 }

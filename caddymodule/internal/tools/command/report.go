@@ -47,6 +47,7 @@ func reportText(r *audit.Report) string {
 	w.widenings()
 	w.refusals()
 	w.skipped()
+	w.advice()
 	return w.text.String()
 }
 
@@ -77,7 +78,7 @@ func (w *reportWriter) totals() {
 }
 
 var stopTexts = map[audit.Stop]string{
-	audit.Refused: "refused for", audit.Denied: "denied by", audit.Login: "sent to the login for", audit.Asked: "checked under another URL too, for",
+	audit.Refused: "refused for", audit.Denied: "denied by", audit.Login: "sent to the login for", audit.Asked: "put to it under another URL, for",
 }
 
 func (w *reportWriter) sites() {
@@ -103,6 +104,8 @@ func readiness(s *audit.Site) string {
 	switch {
 	case s.WouldStopServed:
 		return "stops " + number(s.ServedStopped) + " served"
+	case s.Asked > 0:
+		return "asks about " + number(s.Asked)
 	case !s.HasDirective, s.Unprotected > 0:
 		return "unprotected"
 	case s.Requests == 0:
@@ -112,20 +115,39 @@ func readiness(s *audit.Site) string {
 }
 
 func (w *reportWriter) stops() {
-	if !w.heading("Newly stopped", w.NewlyStopped) {
-		return
+	if w.heading("Newly stopped", w.NewlyStopped) {
+		if w.ServedStopped == 0 {
+			w.line("  The log shows an error for each of these.")
+		} else {
+			w.line("  The log shows no error for %s of these. The most frequent:", number(w.ServedStopped))
+		}
+		w.stopped(false)
 	}
-	if w.ServedStopped == 0 {
-		w.line("  The log shows an error for each of these.")
-		return
-	}
-	w.line("  The log shows no error for %s of these. The most frequent:", number(w.ServedStopped))
-	for _, s := range w.Stops {
-		w.line("  %10s  %s", number(s.Count), strings.TrimSpace(s.Site+"  "+s.Input))
-		w.line("  %10s    %s %s", "", stopTexts[s.Now], s.Reason)
+	if w.heading("Asked", w.Asked) {
+		w.line("  An auth service or a plugin decides on these. With `mode report`, the log says what a service answered.")
+		w.stopped(true)
 	}
 	if w.StopsEstimated {
 		w.line("  There were too many such targets to remember, so these counts may be low.")
+	}
+}
+
+func (w *reportWriter) stopped(isAsked bool) {
+	for _, s := range w.Stops {
+		if (s.Now == audit.Asked) == isAsked {
+			w.line("  %10s  %s", number(s.Count), strings.TrimSpace(s.Site+"  "+s.Input))
+			w.line("  %10s    %s %s", "", stopTexts[s.Now], s.Reason)
+		}
+	}
+}
+
+func (w *reportWriter) advice() {
+	advised := slices.DeleteFunc(slices.Clone(w.Sites), func(s audit.Site) bool { return s.Advice == "" })
+	if len(advised) > 0 {
+		w.line("\nIf all that a site would newly stop is your own traffic, and no attack")
+	}
+	for _, s := range advised {
+		w.line("  %s: %s (targets tried: %d)", s.Name, s.Advice, len(s.Stopped))
 	}
 }
 

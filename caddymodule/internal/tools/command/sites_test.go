@@ -48,11 +48,15 @@ func explanationFits(e gjson.Result, row testbed.SiteCase) bool {
 	isSitesOwnAnswer := row.Want == "file" || row.Want == "page" || strings.HasPrefix(row.Want, "user=")
 	isSitesOwnRewrite := strings.HasPrefix(row.Want, "/") && strings.Contains(row.Site, "rewrite ") && output == target
 	switch {
-	// These three turn on what a peer does, and explain asks none.
+	// These turn on what a peer does, and explain asks none.
 	case strings.Contains(row.Site, "DOWN") && row.Want != "400", strings.Contains(row.Site, "LOWER"):
 		return status == ""
 	case strings.Contains(row.Site, "RULES") && row.Want == "401":
 		return status == "" && e.Get("action").Str == "widened" && e.Get("needs_login").Bool()
+	case strings.Contains(row.Site, "ACCEPTS") && (row.Want == "401" || row.Want == "stopped"):
+		return status == "" && e.Get("auth_services").Exists()
+	case strings.Contains(row.Site, "ALLOWS"):
+		return status == "403" && e.Get("unless_granted").Bool()
 	case row.Want == "stopped":
 		return status != ""
 	case row.Want == "302" && e.Get("action").Str == "unchanged":

@@ -2,6 +2,7 @@ package command
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -52,4 +53,12 @@ func jsonLines(w io.Writer) *json.Encoder {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	return encoder
+}
+
+// printableError is for every error that a command returns, since any may quote a file's name, a config or a log.
+func printableError(err error) error {
+	if err == nil || printableLines(err.Error()) == err.Error() {
+		return err
+	}
+	return errors.New(printableLines(err.Error()))
 }

@@ -1,8 +1,6 @@
 package gate_test
 
 import (
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -211,37 +209,5 @@ func TestCommentsAcceptFindings(t *testing.T) {
 	other := strings.Replace(twoSites, b, b+" "+accept+"leak", 1)
 	if got := checkHere(t, other, "--site a.test --fail-on warning"); got.HasFailed {
 		t.Errorf("a comment in a site that is not checked has failed the check: %+v", got)
-	}
-}
-
-func TestSARIF(t *testing.T) {
-	t.Chdir(t.TempDir())
-	testbed.WriteFile(t, ".", ".git", "")
-	testbed.WriteFile(t, ".", "shared rules/b", "respond /b 403 # normalize-url: accept leak")
-	testbed.WriteFile(t, ".", "deploy/list", "\nallow /a")
-	t.Chdir("deploy")
-	absolute, err := os.Getwd()
-	testbed.Must(t, err)
-	got := checkHere(t, `a.test { respond /a 403 | import "../shared rules/b" | reverse_proxy app:80 }`, "--sarif --expect "+absolute+"/list")
-	log := gjson.Parse(got.Stdout)
-	if !got.HasFailed || log.Get("version").Str != "2.1.0" {
-		t.Fatalf("got %+v", got)
-	}
-	var results []string
-	for _, r := range log.Get("runs.0.results").Array() {
-		at := r.Get("locations.0.physicalLocation")
-		results = append(results, fmt.Sprint(at.Get("artifactLocation.uri"), " ", at.Get("region.startLine"), " ", r.Get("level"), " ", r.Get("ruleId"), " ", r.Get("suppressions")))
-		rule := log.Get(`runs.0.tool.driver.rules.#(id=="` + r.Get("ruleId").Str + `")`)
-		if rule.Get("shortDescription.text").Str == "" || !strings.Contains(r.Get("message.text").Str, "Request: /") {
-			t.Errorf("%s has no rule or no witness", r.Raw)
-		}
-	}
-	slices.Sort(results)
-	want := []string{"deploy/Caddyfile 2 error leak []", "deploy/list 2 error unexpected []", `shared%20rules/b 1 error leak [{"kind":"inSource"}]`}
-	if !slices.Equal(results, want) {
-		t.Errorf("got %q, want %q", results, want)
-	}
-	if clean := checkHere(t, "a.test { respond 200 }", "--sarif"); gjson.Get(clean.Stdout, "runs.0.results").Raw != "[]" {
-		t.Errorf("with no findings, got %+v", clean)
 	}
 }

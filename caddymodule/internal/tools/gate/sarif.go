@@ -1,10 +1,10 @@
 package gate
 
 import (
+	"cmp"
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/check"
@@ -32,6 +32,8 @@ type driver struct {
 type rule struct {
 	ID               check.Kind `json:"id"`
 	ShortDescription message    `json:"shortDescription"`
+	FullDescription  message    `json:"fullDescription"`
+	Help             message    `json:"help"`
 }
 
 type message struct {
@@ -41,10 +43,9 @@ type message struct {
 type result struct {
 	RuleID check.Kind `json:"ruleId"`
 	// Level has the same three names in SARIF.
-	Level        check.Level   `json:"level"`
-	Message      message       `json:"message"`
-	Locations    []location    `json:"locations"`
-	Suppressions []suppression `json:"suppressions"`
+	Level     check.Level `json:"level"`
+	Message   message     `json:"message"`
+	Locations []location  `json:"locations"`
 }
 
 type location struct {
@@ -58,25 +59,32 @@ type location struct {
 	} `json:"physicalLocation"`
 }
 
-type suppression struct {
-	Kind string `json:"kind"`
+// asSARIF keeps a pattern of the config as it is. SARIF takes [text](target) for a link, and {1} for a placeholder.
+var asSARIF = strings.NewReplacer("](", `\](`, "{", "{{", "}", "}}")
+
+func messageOf(text string) message {
+	return message{asSARIF.Replace(text)}
 }
 
-var ownRules = []rule{
-	{Unexpected, message{"A request does not get what the list of expectations says."}},
-	{UnusedAccept, message{"A comment accepts a finding that is not there."}},
+func ruleOf(kind check.Kind, doc, help string) rule {
+	return rule{kind, messageOf(doc), messageOf(doc), messageOf(doc + " " + help)}
 }
 
-// SARIF returns the findings of a report.
+// SARIF returns the findings of a report. It leaves out those that are accepted, since GitHub ignores suppressions.
 func SARIF(report *check.Report) Log {
 	r := run{Results: []result{}}
 	r.Tool.Driver.Name = "caddy normalize-url check"
 	for _, a := range check.Analyzers {
-		r.Tool.Driver.Rules = append(r.Tool.Driver.Rules, rule{a.Name, message{a.Doc}})
+		r.Tool.Driver.Rules = append(r.Tool.Driver.Rules, ruleOf(a.Name, a.Doc,
+			"Apply the finding's fix or, if the config is meant so, write `# normalize-url: accept "+string(a.Name)+"` above its line."))
 	}
-	r.Tool.Driver.Rules = append(r.Tool.Driver.Rules, ownRules...)
+	r.Tool.Driver.Rules = append(r.Tool.Driver.Rules,
+		ruleOf(Unexpected, "A request does not get what the list of expectations says.", "Mend the config, or that line of the list."),
+		ruleOf(UnusedAccept, "A comment accepts a finding that is not there.", "Remove the comment, or move it to the finding's line."))
 	for _, f := range report.Findings {
-		r.Results = append(r.Results, resultOf(f))
+		if !f.Accepted {
+			r.Results = append(r.Results, resultOf(f))
+		}
 	}
 	return Log{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []run{r}}
 }
@@ -85,12 +93,7 @@ func resultOf(f check.Finding) result {
 	var at location
 	at.Physical.Artifact.URI = uriOf(f.File)
 	at.Physical.Region.StartLine = max(f.Line, 1)
-	// An empty list says that the finding is not suppressed, and a missing one that nobody knows.
-	r := result{RuleID: f.Kind, Level: f.Level, Message: message{textOf(f)}, Locations: []location{at}, Suppressions: []suppression{}}
-	if f.Accepted {
-		r.Suppressions = []suppression{{"inSource"}}
-	}
-	return r
+	return result{RuleID: f.Kind, Level: f.Level, Message: messageOf(textOf(f)), Locations: []location{at}}
 }
 
 func textOf(f check.Finding) string {
@@ -105,16 +108,18 @@ func textOf(f check.Finding) string {
 	add("Request: ", strings.TrimSpace(f.Method+" "+f.Host+f.Target))
 	add("Fix: ", f.Advice)
 	add("", f.Fix)
-	// SARIF takes [text](target) for a link, and a pattern of the config may look like one.
-	return strings.ReplaceAll(strings.Join(lines, "\n"), "](", `\](`)
+	return strings.Join(lines, "\n")
 }
 
 // uriOf names a file from the root of its Git repository, as a pull request does. With none, the working directory is the root.
 func uriOf(file string) string {
-	absolute, _ := filepath.Abs(file)
-	root, _ := os.Getwd()
-	if i := slices.IndexFunc(ancestorsOf(absolute), isRepository); i >= 0 {
-		root = ancestorsOf(absolute)[i]
+	absolute := realPath(file)
+	root := realPath(".")
+	for dir := absolute; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
+			root = dir
+			break
+		}
 	}
 	relative, err := filepath.Rel(root, absolute)
 	if err != nil || !filepath.IsLocal(relative) {
@@ -123,15 +128,9 @@ func uriOf(file string) string {
 	return (&url.URL{Path: filepath.ToSlash(relative)}).String()
 }
 
-// ancestorsOf returns the nearest first.
-func ancestorsOf(file string) (dirs []string) {
-	for dir := filepath.Dir(file); !slices.Contains(dirs, dir); dir = filepath.Dir(dir) {
-		dirs = append(dirs, dir)
-	}
-	return dirs
-}
-
-func isRepository(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, ".git"))
-	return err == nil
+// realPath is absolute, and leads through no symbolic link, since GitHub cannot show a file through one.
+func realPath(file string) string {
+	absolute, _ := filepath.Abs(file)
+	resolved, _ := filepath.EvalSymlinks(absolute)
+	return cmp.Or(resolved, absolute)
 }

@@ -37,7 +37,8 @@ func (l *loader) fillUnset(line *source.Statement) {
 		}
 		line.Words[i] = l.replaceUnset(word, func(u use) string {
 			value := at.guess(u, strconv.Itoa(firstPort+l.unset[u.name]%portCount))
-			l.standInAt(line.Place, StandIn{Kind: Variable, Name: u.name, Value: value})
+			standIn := l.standInAt(line.Place, StandIn{Kind: Variable, Name: u.name, Value: value})
+			standIn.steers = standIn.steers || at.steers(u.before+value)
 			return value
 		})
 		// What is left of 10.{$NET}.0.0/16 says nothing of its range.
@@ -103,6 +104,19 @@ func (p position) follows(names ...string) bool {
 		}
 	}
 	return false
+}
+
+var steeringDirectives = []string{"respond", "error", "redir", "rewrite", "uri", "try_files", "method", "map", "vars", "invoke", "normalize_url"}
+
+// steers reports whether a word, of which the start is given, is in a matcher or in a directive that rules depend on.
+func (p position) steers(start string) bool {
+	for line := p.line; line.Parent != nil; line = line.Parent {
+		if strings.HasPrefix(line.Name(), "@") || slices.Contains(steeringDirectives, line.Name()) {
+			return true
+		}
+	}
+	isMatcher := p.line.Parent != nil && len(p.earlier) == 1 && strings.IndexAny(start, "@/") == 0
+	return isMatcher && !p.follows("root") && isRouteBlock(p.line.Parent)
 }
 
 func (p position) takesHost() bool {

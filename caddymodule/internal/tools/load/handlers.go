@@ -4,7 +4,6 @@ package load
 // So each directive is adapted once more, alone. Its handlers are those that equal what it makes then.
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -38,7 +37,10 @@ func (s *Source) ErrorMakersIn(block *source.Statement) *Makers {
 const handleErrors = "handle_errors"
 
 func (d *draft) makersIn(block *source.Statement, isForErrors bool) *Makers {
-	directives := slices.DeleteFunc(slices.Clone(cmp.Or(d.byLine[block], new(node)).block), func(n *node) bool {
+	if d == nil || d.byLine[block] == nil { // JSON has no directives
+		return new(Makers)
+	}
+	directives := slices.DeleteFunc(slices.Clone(d.byLine[block].block), func(n *node) bool {
 		return n.definesMatcher() || (n.name() == handleErrors) != isForErrors
 	})
 	if !block.KeepsOrder() {
@@ -79,6 +81,9 @@ func (m *Makers) keyOf(matchers, handler gjson.Result) string {
 // Take returns the directive that made a handler behind some matchers, and the makers for the
 // routes in that handler. If it is none of the block's, it returns nil and m.
 func (m *Makers) Take(matchers, handler gjson.Result) (directive *source.Statement, inner *Makers) {
+	if m.waiting == nil {
+		return nil, m
+	}
 	key := m.keyOf(matchers, handler)
 	if len(m.waiting[key]) == 0 {
 		return nil, m

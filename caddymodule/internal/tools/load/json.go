@@ -141,7 +141,7 @@ func (c jsonChecker) noteMissing(id, namespace, name string) error {
 func CutName(raw json.RawMessage, key string) (name string, config json.RawMessage, err error) {
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(raw, &fields) != nil || json.Unmarshal(fields[key], &name) != nil {
-		return "", nil, fmt.Errorf("a module must be an object with its name in %q: %.100s", key, raw)
+		return "", nil, fmt.Errorf("a module must be an object with its name in %q", key)
 	}
 	delete(fields, key)
 	return name, caddyconfig.JSON(fields, nil), nil

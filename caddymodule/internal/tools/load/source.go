@@ -17,12 +17,14 @@ package load
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
@@ -45,6 +47,7 @@ type Source struct {
 	JSON []byte
 
 	draft *draft
+	hider func() *strings.Replacer
 }
 
 // File loads a Caddyfile or a JSON config.
@@ -148,6 +151,7 @@ func (l *loader) load(name string) (*Source, error) {
 		return nil, fmt.Errorf("%s: the file is empty", name)
 	}
 	s := &Source{Name: name, Files: l.files}
+	s.hider = sync.OnceValue(func() *strings.Replacer { return hiderOf(s.Files) })
 	s.IsJSON = filepath.Ext(name) == ".json" || startsAsJSON.MatchString(text) || json.Valid([]byte(text))
 	var err error
 	if s.IsJSON {
@@ -157,7 +161,7 @@ func (l *loader) load(name string) (*Source, error) {
 		err = l.adaptCaddyfile(s)
 	}
 	if err != nil {
-		return nil, err
+		return nil, errors.New(s.Hide(err.Error())) // it may quote the config
 	}
 	s.StandIns = l.sortedStandIns(name)
 	return s, nil

@@ -40,6 +40,8 @@ type StandIn struct {
 
 	// refusal is what Caddy has against an Option, if that is not a missing module.
 	refusal string
+	// steers means that a Variable is used where it may decide which way a request goes.
+	steers bool
 }
 
 // Subject names what is lacking, within a sentence.
@@ -56,6 +58,26 @@ func (s *StandIn) Subject() string {
 	default:
 		return "the plugin `" + s.Name + "`"
 	}
+}
+
+// Warnings has one for each stand-in, but only one in all for the variables that no rule uses.
+func (s *Source) Warnings() (warnings []string) {
+	isIdle := func(standIn *StandIn) bool { return standIn.Kind == Variable && !standIn.steers }
+	var idle []string
+	for _, standIn := range s.StandIns {
+		if isIdle(standIn) {
+			idle = append(idle, standIn.Subject())
+		}
+	}
+	for _, standIn := range s.StandIns {
+		if !isIdle(standIn) || len(idle) == 1 {
+			warnings = append(warnings, standIn.String())
+		}
+	}
+	if len(idle) > 1 {
+		warnings = append(warnings, "these are not set, and no rule uses them: "+strings.Join(idle, " "))
+	}
+	return warnings
 }
 
 // String is the warning for an operator.
@@ -111,7 +133,9 @@ func (l *loader) standInAt(place source.Place, wanted StandIn) *StandIn {
 
 // noteGap is standInAt for what may have held any lines.
 func (l *loader) noteGap(line *source.Statement, wanted StandIn) {
-	gap := source.Gap{Place: line.Place, Name: l.standInAt(line.Place, wanted).Subject()}
+	standIn := l.standInAt(line.Place, wanted)
+	standIn.steers = true
+	gap := source.Gap{Place: line.Place, Name: standIn.Subject()}
 	l.gaps = append(l.gaps, gap)
 	if line.Parent != nil && isRouteBlock(line.Parent) {
 		block := line.Outermost()

@@ -52,7 +52,14 @@ func FromJSON(raw []byte) (*Config, error) {
 
 // Default returns one site for any host, with nothing but the bare directive.
 func Default() (*Config, error) {
-	return FromJSON([]byte(`{"apps": {"http": {"servers": {"default": {"routes": [{"handle": [{"handler": "normalize_url"}]}]}}}}}`))
+	return FromJSON([]byte(bareDirective))
+}
+
+const bareDirective = `{"apps": {"http": {"servers": {"default": {"routes": [{"handle": [{"handler": "normalize_url"}]}]}}}}}`
+
+// IsDefault reports whether the config is that of Default.
+func (c *Config) IsDefault() bool {
+	return string(c.Source.JSON) == bareDirective
 }
 
 // New provisions the routes of a config.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
@@ -19,6 +20,11 @@ import (
 // StatementOf returns the directive that made a step or, in JSON, its route. It is not for a config with a prepended directive.
 func (c *Config) StatementOf(step *route.Step) *source.Statement {
 	l := c.locator()
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	if read := l.readers[step]; read != nil {
+		read()
+	}
 	return cmp.Or(l.steps[step], l.nowhere)
 }
 
@@ -39,7 +45,10 @@ func (c *Config) BlocksOf(site *Site) (blocks []*source.Statement) {
 
 // A locator reads the tables of a config side by side with its JSON, which has the same routes in the same order.
 type locator struct {
-	steps map[*route.Step]*source.Statement
+	// A step's reader puts it into steps, with the rest of its site. One site of thousands then costs little.
+	readers map[*route.Step]func()
+	steps   map[*route.Step]*source.Statement
+	lock    sync.Mutex
 	// blocks are those of the top-level routes.
 	blocks map[*route.Route]*source.Statement
 
@@ -49,8 +58,8 @@ type locator struct {
 	// sites are the addresses of a Caddyfile by their hosts, and namedRoutes its other blocks by their first word.
 	sites       map[string][]siteAddress
 	namedRoutes map[string]*source.Statement
-	// invokable is the JSON of the current server's named routes that have not been read.
-	invokable map[string]gjson.Result
+	// invokable has the JSON of the named routes that have not been read.
+	invokable map[*route.List]gjson.Result
 }
 
 type siteAddress struct {
@@ -61,9 +70,9 @@ type siteAddress struct {
 func (c *Config) newLocator() *locator {
 	name := c.Source.Name
 	l := &locator{
-		steps: map[*route.Step]*source.Statement{}, blocks: map[*route.Route]*source.Statement{},
+		readers: map[*route.Step]func(){}, steps: map[*route.Step]*source.Statement{}, blocks: map[*route.Route]*source.Statement{},
 		config: c.Source, file: source.NewFile(name, c.Source.Files[name]), nowhere: &source.Statement{Place: source.Place{File: name}},
-		sites: map[string][]siteAddress{}, namedRoutes: map[string]*source.Statement{},
+		sites: map[string][]siteAddress{}, namedRoutes: map[string]*source.Statement{}, invokable: map[*route.List]gjson.Result{},
 	}
 	app := gjson.Get(string(c.Source.JSON), "apps.http")
 	httpPort := cmp.Or(app.Get("http_port").Raw, strconv.Itoa(caddyhttp.DefaultHTTPPort))
@@ -82,32 +91,44 @@ func (c *Config) newLocator() *locator {
 	}
 	servers := app.Get("servers").Map()
 	for _, s := range c.servers {
-		l.invokable = servers[s.name].Get("named_routes").Map()
-		l.readTopLevel(s, s.table.Main, servers[s.name].Get("routes").Array(), c.Source.MakersIn)
-		l.readTopLevel(s, s.table.Errors, servers[s.name].Get("errors.routes").Array(), c.Source.ErrorMakersIn)
+		named := servers[s.name].Get("named_routes").Map()
+		for _, r := range s.table.All {
+			if !r.IsTopLevel() && r.List.Callers[0].Invokes != "" {
+				l.invokable[r.List] = named[r.List.Callers[0].Invokes]
+			}
+		}
+		l.addTopLevel(s, s.table.Main, servers[s.name].Get("routes").Array(), c.Source.MakersIn)
+		l.addTopLevel(s, s.table.Errors, servers[s.name].Get("errors.routes").Array(), c.Source.ErrorMakersIn)
 	}
 	return l
 }
 
-func (l *locator) readTopLevel(s *server, list *route.List, objects []gjson.Result, makersIn func(*source.Statement) *load.Makers) {
-	makers := map[*source.Statement]*load.Makers{}
+func (l *locator) addTopLevel(s *server, list *route.List, objects []gjson.Result, makersIn func(*source.Statement) *load.Makers) {
+	byBlock := map[*source.Statement][]*route.Route{}
 	for i, r := range list.Routes[:min(len(list.Routes), len(objects))] {
-		if l.config.IsJSON {
-			l.blocks[r] = l.file.Route(objects[i], nil)
-			l.readRoute(r, objects[i], nil, nil)
-			continue
+		l.blocks[r] = l.blockOf(s, objects[i])
+		byBlock[l.blocks[r]] = append(byBlock[l.blocks[r]], r)
+	}
+	for block, routes := range byBlock {
+		read := sync.OnceFunc(func() {
+			makers := makersIn(block)
+			for _, r := range routes {
+				l.readRoute(r, objects[r.Index], block, makers)
+			}
+		})
+		for _, r := range routes {
+			for _, step := range StepsIn(r) {
+				l.readers[step] = read
+			}
 		}
-		block := l.blockOf(s, objects[i])
-		if makers[block] == nil {
-			makers[block] = makersIn(block)
-		}
-		l.blocks[r] = block
-		l.readRoute(r, objects[i], block, makers[block])
 	}
 }
 
-// blockOf returns the site of a Caddyfile that a top-level route belongs to.
+// blockOf returns the site of a Caddyfile that a top-level route belongs to or, in JSON, the route itself.
 func (l *locator) blockOf(s *server, object gjson.Result) *source.Statement {
+	if l.config.IsJSON {
+		return l.file.Route(object, nil)
+	}
 	var matcher gjson.Result
 	if object.Get("terminal").Bool() { // or else the route is a directive of the server's only site
 		matcher = object.Get("match.0")
@@ -139,16 +160,13 @@ func (a siteAddress) bindsTo(listener caddy.NetworkAddress) bool {
 
 // readRoute takes the statement around a route and, in a Caddyfile, the directives that may have made its steps.
 func (l *locator) readRoute(r *route.Route, object gjson.Result, around *source.Statement, makers *load.Makers) {
-	if l.config.IsJSON {
+	if l.config.IsJSON && !r.IsTopLevel() {
 		around = l.file.Route(object, around)
 	}
 	matchers, handlers := object.Get("match"), object.Get("handle").Array()
 	for i, step := range r.Steps[:min(len(r.Steps), len(handlers))] {
-		statement, inner := around, makers
-		if !l.config.IsJSON {
-			statement, inner = makers.Take(matchers, handlers[i])
-			statement = cmp.Or(statement, around)
-		}
+		statement, inner := makers.Take(matchers, handlers[i])
+		statement = cmp.Or(statement, around)
 		l.steps[step] = statement
 		if step.Invokes != "" {
 			l.readNamedRoute(step)
@@ -166,16 +184,13 @@ func (l *locator) readRoute(r *route.Route, object gjson.Result, around *source.
 }
 
 func (l *locator) readNamedRoute(invoke *route.Step) {
-	object, isUnread := l.invokable[invoke.Invokes]
-	if !isUnread || len(invoke.Inner.Routes) == 0 {
+	object, isUnread := l.invokable[invoke.Inner]
+	if !isUnread {
 		return
 	}
-	delete(l.invokable, invoke.Invokes)
-	if block := l.namedRoutes["&("+invoke.Invokes+")"]; block != nil {
-		l.readRoute(invoke.Inner.Routes[0], object, block, l.config.MakersIn(block))
-	} else {
-		l.readRoute(invoke.Inner.Routes[0], object, nil, nil)
-	}
+	delete(l.invokable, invoke.Inner)
+	block := l.namedRoutes["&("+invoke.Invokes+")"]
+	l.readRoute(invoke.Inner.Routes[0], object, block, l.config.MakersIn(block))
 }
 
 // routesIn returns those that a step runs itself: its own, its error routes, and those for a response.

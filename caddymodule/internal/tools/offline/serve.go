@@ -48,6 +48,12 @@ type Result struct {
 	// End is the last step that answered or may have, if any. Method and Target are what it got.
 	End            *route.Step
 	Method, Target string
+	// Destination is End's upstreams, the file that it looks for, or where it redirects to.
+	Destination string
+	// Original is the target before the site's rewrites, which FastCGI gets too.
+	Original string
+	// Inspections counts the times that a firewall or the like was asked.
+	Inspections int
 	// Logins are the steps that asked for credentials, and were taken to get valid ones.
 	Logins []*route.Step
 	// Denial is the step that turned the request away, if any. An error route may have answered since.

@@ -3,6 +3,7 @@ package offline
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 	"sync"
 
 	"github.com/caddyserver/caddy/v2"
@@ -85,7 +86,10 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyht
 			return err
 		}
 		return s.step.OnSuccess().Compile(route.GoNoFurther).ServeHTTP(w, r)
-	case route.Cosmetic, route.Limits, route.Passes, route.Inspects:
+	case route.Inspects:
+		t.Inspections++
+		return next.ServeHTTP(w, r)
+	case route.Cosmetic, route.Limits, route.Passes:
 		return next.ServeHTTP(w, r)
 	default:
 		return s.serve(w, r, next, t)
@@ -101,6 +105,9 @@ func (s *standIn) serve(w http.ResponseWriter, r *http.Request, next caddyhttp.H
 	}
 	t.End = t.steps[s]
 	t.Method, t.Target = forwarded.Method, target.Of(forwarded.URL)
+	t.Destination = s.destinationOf(r)
+	_, _, original := target.Original(r)
+	t.Original = target.Of(original)
 	switch {
 	case survey.IsStatic(&s.step):
 		status, err := s.answer(w, r)
@@ -117,6 +124,14 @@ func (s *standIn) serve(w http.ResponseWriter, r *http.Request, next caddyhttp.H
 		return s.step.OnSuccess().Compile(next).ServeHTTP(w, r)
 	}
 	return nil
+}
+
+func (s *standIn) destinationOf(r *http.Request) string {
+	repl := target.Replacer(r)
+	if s.file != nil {
+		return caddyhttp.SanitizedPathJoin(repl.ReplaceAll(s.file.Root, "."), r.URL.Path)
+	}
+	return repl.ReplaceAll(s.step.Location+strings.Join(s.step.Upstreams, " "), "")
 }
 
 func isInErrorRoute(r *http.Request) bool {
