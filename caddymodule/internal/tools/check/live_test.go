@@ -137,6 +137,7 @@ var lineInAdvice = regexp.MustCompile(`Caddyfile:(\d+)`)
 
 // applyFix does what the advice says, as an operator would. It takes a config with no indentation.
 func applyFix(t *testing.T, config string, f check.Finding) string {
+	f.Fix = strings.ReplaceAll(f.Fix, "[secret]", testbed.Hash())
 	lines := strings.Split(config, "\n")
 	var named []int
 	for _, found := range lineInAdvice.FindAllStringSubmatch(f.Advice, -1) {

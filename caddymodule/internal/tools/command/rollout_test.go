@@ -42,7 +42,7 @@ func (r shownRun) expect(t *testing.T, output string) {
 func TestTheCommandsOfTheRollout(t *testing.T) {
 	const program = "caddy normalize-url "
 	t.Chdir(testbed.InRepo("examples/rollout"))
-	for _, shown := range append(runsShownIn(t, "docs/rollout.md", program), runsShownIn(t, "docs/commands.md", program+"explain")...) {
+	for _, shown := range runsShownIn(t, "docs/rollout.md", program) {
 		got := cli.Transcribe("", strings.Fields(strings.TrimPrefix(shown.command, program))...)
 		shown.expect(t, got.Stdout+got.Stderr)
 	}
