@@ -91,6 +91,8 @@ func (b *bench) remedies(stop audit.Stop) []Remedy {
 		return b.forAlias(cause.Conflict)
 	case rule == normalize.RuleAmbiguousRoute:
 		return b.forReading(cause.Conflict)
+	case rule == normalize.RuleReparsed:
+		return append([]Remedy{b.byKeepingEscapes(cause.Conflict)}, b.byLiteral()...)
 	case rule == normalize.RuleHiddenDotSegment:
 		return b.forDots(cause.Conflict)
 	}

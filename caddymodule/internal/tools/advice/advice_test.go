@@ -70,6 +70,10 @@ func TestEachRemedyLetsTheRequestThrough(t *testing.T) {
 		{"", "@npm path /api/*/npm/* | handle @npm { reverse_proxy UP } | handle { reverse_proxy UP2 }", "/api/ann/npm/@acme%2Fw", "@npm path /api/*/npm/* /api/ann/npm/@acme%2Fw"},
 		{"", allowPublic, "/public//a/x", "@paths5 path /public/a/* /public//a/x, double_slash merge"},
 
+		// Keeping the escapes comes before `literal`.
+		{"", "@m path_regexp m ^/old/(.*)$ | rewrite @m /new/{re.m.1}" + up, "/old/C%23", "uri @m path_regexp ^/old/(.*)$ /new/$1, literal reparsed"},
+		{"", "@m path_regexp /old/(.)(.*) | handle @m { rewrite * /{re.2}{re.1}" + up + " }", "/x/old/a%3Fb", "uri * path_regexp ^.*?(?:/old/(.)(.*)).*$ /$2$1, literal reparsed"},
+
 		// A platform and a route come before `literal`.
 		{"", metrics, "/metrics.js", "backend go, reverse_proxy /metrics.js UP"},
 		{"", admin, "/index.php/admin/x", "backend go, reverse_proxy /index.php/admin/x UP"},
@@ -147,6 +151,8 @@ func TestTheWordsOfAnAdvice(t *testing.T) {
 		{"respond /a 403 | reverse_proxy /* app:{$PORT:80} { # a comment | header_up A b }", "/a/", "if /a/ is a page of its own, give it a route: " +
 			"add `reverse_proxy /a/ app:{$PORT:80}` above Caddyfile:4, with the block of Caddyfile:4; " +
 			"or, if your back end does not ignore a trailing slash, add `literal trailing_slash` to normalize_url"},
+		{"rewrite /{file}" + up, "/a/b%3F", "in the place of Caddyfile:3, change the path with `uri path_regexp`, which keeps every escape; or, if any client " +
+			"may steer what the site's rewrites and redirects make, past its rules or to another host, add `literal reparsed` to normalize_url"},
 		{login + " | basic_auth { u HASH }" + up, "/admin", ""},
 	} {
 		testbed.WriteFile(t, ".", "Caddyfile", testbed.Lines(":80 { normalize_url | "+test.site+" }"))

@@ -4,6 +4,7 @@ package advice
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -95,4 +96,23 @@ func (b *bench) opensOnlyRequest(edited *offline.Config, protected string) bool 
 func (b *bench) leavesAlone(edited *offline.Config) bool {
 	passage := send(edited, b.req, b.req.Target)
 	return passage.Cause == nil && passage.Denial == nil
+}
+
+var escape = regexp.MustCompile(`%[[:xdigit:]]{2}`)
+
+// byKeepingEscapes needs the request to get through, and one with no escapes to arrive as before.
+func (b *bench) byKeepingEscapes(c *outcome.Conflict) Remedy {
+	line := b.config.StatementOf(c.Step)
+	patch := line.KeepEscapes()
+	if edited := b.tryPatch(patch); edited != nil && getsThrough(send(edited, b.req, b.req.Target), b.stock) {
+		plain := escape.ReplaceAllString(b.req.Target, "a")
+		before, after := send(b.config, b.req, plain), send(edited, b.req, plain)
+		if before.Destination == after.Destination && before.Result.Target == after.Result.Target {
+			return Remedy{Text: fmt.Sprintf("keep every escape: %s `%s`", patch.Advice, patch.Text), Edit: &patch.Edits[0]}
+		}
+	}
+	if c.Step.Location != "" {
+		return Remedy{Text: fmt.Sprintf("in the place of %s, change the path with `uri path_regexp`, and redirect to {uri} behind a scheme and a host", line.Place)}
+	}
+	return Remedy{Text: fmt.Sprintf("in the place of %s, change the path with `uri path_regexp`, which keeps every escape", line.Place)}
 }

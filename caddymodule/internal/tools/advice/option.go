@@ -66,12 +66,18 @@ func (b *bench) byLiteral() []Remedy {
 	if names == 0 {
 		return nil
 	}
-	var lacks []string
-	for _, name := range each(names) {
+	var lacks, conditions []string
+	for _, name := range each(names &^ reading.Reparsed) {
 		lacks = append(lacks, habits[name])
 	}
+	if lacks != nil {
+		conditions = append(conditions, "your back end does not "+either(lacks))
+	}
+	if names.Has(reading.Reparsed) {
+		conditions = append(conditions, "any client may steer what the site's rewrites and redirects make, past its rules or to another host")
+	}
 	fix := "literal " + strings.Join(names.List(), " ")
-	return []Remedy{{Text: fmt.Sprintf("if your back end does not %s, add `%s` to %s", either(lacks), fix, b.where()), Fix: fix}}
+	return []Remedy{{Text: fmt.Sprintf("if %s, add `%s` to %s", strings.Join(conditions, ", and "), fix, b.where()), Fix: fix}}
 }
 
 // maxLiteralTries covers all sets of six names.

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -121,14 +122,7 @@ func holds(step *route.Step) func(*route.Route) bool {
 // suspectsOfReadings returns the path rules that would stop a refused request, had it been
 // spelled as some back end reads it. A search for `cd ../../` is refused too, but leads to no rule.
 func (p *Passage) suspectsOfReadings(stock *Passage) (suspects []suspect) {
-	if !p.Cause.Rules.Has(normalize.RuleAmbiguousRoute) && !p.Cause.Rules.Has(normalize.RuleHiddenDotSegment) {
-		return nil
-	}
-	targets := readingsOf(p.Request.Target)
-	if c := p.Cause.Conflict; c != nil && c.Other != "" && c.Other != p.Request.Target { // what a rewrite made of it
-		targets = append(targets, readingsOf(c.Other)...)
-	}
-	for _, target := range targets {
+	for _, target := range p.misreadTargets() {
 		respelled := *p.Request
 		respelled.Target = target
 		other := Follow(p.Site, &respelled)
@@ -147,6 +141,23 @@ func (p *Passage) suspectsOfReadings(stock *Passage) (suspects []suspect) {
 	return suspects
 }
 
+// pastedDelimiter starts what a rewrite cuts off a path that it parses again.
+var pastedDelimiter = regexp.MustCompile(`(?i)(%3F|%23).*`)
+
+// misreadTargets returns those for which a refused request could have been taken.
+func (p *Passage) misreadTargets() []string {
+	target, c := p.Request.Target, p.Cause.Conflict
+	switch rule := p.Cause.Rules.First(); {
+	case rule == normalize.RuleReparsed:
+		return readingsOf(pastedDelimiter.ReplaceAllString(target, ""))
+	case rule != normalize.RuleAmbiguousRoute && rule != normalize.RuleHiddenDotSegment:
+		return nil
+	case c != nil && c.Other != "" && c.Other != target: // what a rewrite made of it
+		return append(readingsOf(target), readingsOf(c.Other)...)
+	}
+	return readingsOf(target)
+}
+
 // readingsOf spells each reading of a target so that Caddy's matchers take it as the back end does.
 func readingsOf(target string) (targets []string) {
 	path, query, _ := strings.Cut(target, "?")
@@ -157,6 +168,7 @@ func readingsOf(target string) (targets []string) {
 			targets = append(targets, resolved)
 		}
 	}
+	add(path, query)
 	for _, r := range reading.OfPath(path, 0).All {
 		add(r.Text, query)
 	}

@@ -27,6 +27,7 @@ func TestTheGateFailsForWhatIsNewlyStopped(t *testing.T) {
 	for _, test := range []struct{ options, site, target, want, live string }{
 		{"", deny, "/admin;x/a", "refused", "200 400"},
 		{"", deny, "/a%00", "refused", "200 400"},
+		{"", "rewrite /{file}", "/a/b%3F", "refused", "200 400"},
 		{"mode reject", deny, "/%61", "refused", "200 400"},
 		{"", "respond /w/maintenance 403", "/w/index.php/Maintenance", "denied", "200 403"},
 		{"", "@m { path /admin/* | not remote_ip 10.0.0.1 } | redir @m /", "/admin", "denied", "200 302"},
@@ -311,5 +312,14 @@ func TestAuditEndsWithTheOneChangeThatLetsAllThrough(t *testing.T) {
 		if lines := strings.Split(stdout, "\n"); want != "" && !strings.Contains(lines[len(lines)-2], "`"+want+"`") {
 			t.Errorf("%q: got\n%s", log, stdout)
 		}
+	}
+}
+
+func TestAPathThatARewriteCutsShortGotPastItsRule(t *testing.T) {
+	config := testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines(
+		"a.test { normalize_url | handle /app/metrics { respond 403 } | @m path_regexp ^/app/(.*)$ | handle @m { rewrite * /{re.1} | reverse_proxy app:80 } }"))
+	log := vhostLine("a.test", "/app/metrics%3F", 200) + vhostLine("a.test", "/app/%256Detrics", 200) + vhostLine("a.test", "/app/C%23", 200)
+	if got := auditJSON(t, log, "--config", config).Get("[refused,rules.reparsed,got_past]").Raw; got != "[3,3,2]" {
+		t.Error(got)
 	}
 }

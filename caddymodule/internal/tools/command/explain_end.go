@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/caddyserver/caddy/v2"
@@ -27,6 +28,9 @@ type end struct {
 
 func endOf(config *offline.Config, result *offline.Result) *end {
 	step := result.End
+	if step == nil && result.DenialStatus != 0 { // for an alias
+		return &end{Directive: "normalize_url", Status: result.Status}
+	}
 	if step == nil {
 		return &end{Status: result.Status}
 	}
@@ -53,9 +57,9 @@ func endOf(config *offline.Config, result *offline.Result) *end {
 }
 
 func (e *end) addTo(out *fields) {
-	where := "no directive"
+	where := cmp.Or(e.Directive, "no directive")
 	if e.At != "" {
-		where = e.Directive + ", " + e.At
+		where += ", " + e.At
 	}
 	if e.Status != 0 {
 		where += fmt.Sprint(", with ", e.Status)

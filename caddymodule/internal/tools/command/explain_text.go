@@ -85,6 +85,11 @@ func (e *explanation) addCause(out *fields) {
 	if c == nil {
 		return
 	}
+	if cause.Rules.Has(normalize.RuleReparsed) {
+		out.add("step", c.Matcher)
+		out.add("would make", c.Other)
+		return
+	}
 	out.add("matcher", c.Matcher)
 	if cause.Rules.Has(normalize.RuleAlias) {
 		out.add("alias", c.Reading)

@@ -44,27 +44,31 @@ func statusIn(e gjson.Result, row testbed.SiteCase) string {
 func explanationFits(e gjson.Result, row testbed.SiteCase) bool {
 	status := statusIn(e, row)
 	_, target := testbed.TargetOf(row.Request)
-	output := e.Get("output").Str
+	end := e.Get("end")
 	isSitesOwnAnswer := row.Want == "file" || row.Want == "page" || strings.HasPrefix(row.Want, "user=")
-	isSitesOwnRewrite := strings.HasPrefix(row.Want, "/") && strings.Contains(row.Site, "rewrite ") && output == target
 	switch {
 	// These turn on what a peer does, and explain asks none.
 	case strings.Contains(row.Site, "DOWN") && row.Want != "400", strings.Contains(row.Site, "LOWER"):
 		return status == ""
 	case strings.Contains(row.Site, "RULES") && row.Want == "401":
 		return status == "" && e.Get("action").Str == "widened" && e.Get("needs_login").Bool()
-	case strings.Contains(row.Site, "ACCEPTS") && (row.Want == "401" || row.Want == "stopped"):
-		return status == "" && e.Get("auth_services").Exists()
+	case strings.Contains(row.Site, "ACCEPTS") && status == "" && (row.Want == "401" || row.Want == "stopped"):
+		return e.Get("auth_services").Exists()
 	case strings.Contains(row.Site, "ALLOWS"):
 		return status == "403" && e.Get("unless_granted").Bool()
+
 	case row.Want == "stopped":
 		return status != ""
 	case row.Want == "302" && e.Get("action").Str == "unchanged":
-		return status == ""
-	case row.Want == "same", isSitesOwnAnswer, isSitesOwnRewrite:
-		return status == "" && output == target
+		return status == "" && end.Get("status").Raw == row.Want
+	case strings.HasPrefix(row.Want, "302 to "):
+		return status == "" && end.Get("status").Raw+" to "+end.Get("location").Str == row.Want
+	case isSitesOwnAnswer:
+		return status == "" && e.Get("output").Str == target
+	case row.Want == "same":
+		return status == "" && e.Get("output").Str == target && end.Get("target").Str == target
 	case strings.HasPrefix(row.Want, "/"):
-		return status == "" && output == row.Want
+		return status == "" && end.Get("target").Str == row.Want
 	}
 	return status == row.Want
 }

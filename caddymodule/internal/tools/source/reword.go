@@ -4,6 +4,7 @@ package source
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -239,4 +240,27 @@ func (s *Statement) AddMethod(method string) Patch {
 		}
 	}
 	return Patch{}
+}
+
+// capture is a placeholder for a numbered group, with the byte behind it.
+var capture = regexp.MustCompile(`\{(?:re|http\.regexp)\.(?:\w+\.)?(\d)\}(\W|$)`)
+
+// KeepEscapes turns a rewrite that pastes the groups of a regexp into `uri path_regexp`.
+func (s *Statement) KeepEscapes() Patch {
+	i := slices.IndexFunc(s.Conditions(), func(line *Statement) bool { return slices.Contains(line.Words, "path_regexp") })
+	if s.Name() != "rewrite" || i < 0 {
+		return Patch{}
+	}
+	last, matcher := len(s.Words)-1, s.Conditions()[i].Words
+	// Of two captures in a row, the first round takes only one.
+	replacement := capture.ReplaceAllString(capture.ReplaceAllString(s.Words[last], "$$$1$2"), "$$$1$2")
+	if replacement == s.Words[last] || strings.Contains(replacement, "?") {
+		return Patch{}
+	}
+	// A rewrite replaces the whole path, and `uri` only what matches.
+	expr := matcher[len(matcher)-1]
+	if !strings.HasPrefix(strings.TrimPrefix(expr, "(?i)"), "^") || !strings.HasSuffix(expr, "$") {
+		expr = "^.*?(?:" + expr + ").*$"
+	}
+	return s.reword(slices.Concat([]string{"uri"}, s.Words[1:last], []string{"path_regexp", expr, replacement}))
 }
