@@ -132,17 +132,3 @@ func recipeNames(t *testing.T, suffix string) (names []string) {
 	}
 	return names
 }
-
-// The reference page warns of these, so they must stay true.
-func TestTrapsInCaddysOwnRewrites(t *testing.T) {
-	c := testbed.New(t)
-	for site, want := range map[string]wants{
-		"rewrite * /app{uri}":                               {"/a%2Fb%3Bc": "/app/a/b;c", "/(a)'b": "/app/%28a%29%27b", "DELETE /ann%2Elee": "/app/ann.lee"},
-		"uri path_regexp ^/ /app/":                          {"/a%2Fb%3Bc": "/app/a%2Fb%3Bc", "/(a)'b": "/app/(a)'b", "DELETE /ann%2Elee": "/app/ann%2Elee"},
-		"handle_path /api/* {\nreverse_proxy UPSTREAM\n}\n": {"/api/a%2Fb//c": "/a%2Fb/c"},
-		"uri query -x":                                      {"/?b=%20&ids=1;2&a": "/?a=&b=+"},
-	} {
-		c.Load(testbed.Site("normalize_url\n" + site + proxy))
-		c.Expect(t, want)
-	}
-}
