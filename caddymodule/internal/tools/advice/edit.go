@@ -107,7 +107,7 @@ func (b *bench) byKeepingEscapes(c *outcome.Conflict) Remedy {
 	if edited := b.tryPatch(patch); edited != nil && getsThrough(send(edited, b.req, b.req.Target), b.stock) {
 		plain := escape.ReplaceAllString(b.req.Target, "a")
 		before, after := send(b.config, b.req, plain), send(edited, b.req, plain)
-		if before.Destination == after.Destination && before.Result.Target == after.Result.Target {
+		if before.Destination == after.Destination && before.Target == after.Target {
 			return Remedy{Text: fmt.Sprintf("keep every escape: %s `%s`", patch.Advice, patch.Text), Edit: &patch.Edits[0]}
 		}
 	}

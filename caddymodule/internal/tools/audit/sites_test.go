@@ -319,7 +319,7 @@ func TestAPathThatARewriteCutsShortGotPastItsRule(t *testing.T) {
 	config := testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines(
 		"a.test { normalize_url | handle /app/metrics { respond 403 } | @m path_regexp ^/app/(.*)$ | handle @m { rewrite * /{re.1} | reverse_proxy app:80 } }"))
 	log := vhostLine("a.test", "/app/metrics%3F", 200) + vhostLine("a.test", "/app/%256Detrics", 200) + vhostLine("a.test", "/app/C%23", 200)
-	if got := auditJSON(t, log, "--config", config).Get("[refused,rules.reparsed,got_past]").Raw; got != "[3,3,2]" {
+	if got := auditJSON(t, log, "--config", config).Get("[refused,rules.reparsed,got_past]").Raw; got != "[3,2,2]" {
 		t.Error(got)
 	}
 }

@@ -87,7 +87,7 @@ func newBounded(source *load.Source, changes Changes) (*Config, error) {
 	return config, nil
 }
 
-// A builder provisions one Config. It reaches the stand-ins of nested routes through their context.
+// A builder provisions one Config. It reaches the dummies of nested routes through their context.
 type builder struct {
 	changes Changes
 	// prepended has the new directives of each server.
@@ -113,7 +113,7 @@ func (b *builder) build(source *load.Source) (*Config, error) {
 }
 
 func (b *builder) addServers(config *Config) error {
-	registerStandIn()
+	registerDummy()
 	app, err := httpAppIn(config.Source.JSON)
 	if err != nil {
 		return err

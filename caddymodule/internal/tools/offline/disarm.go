@@ -19,7 +19,7 @@ import (
 )
 
 // disarm replaces the modules that could listen, dial or write, in routes that
-// are not yet provisioned. Those of nested routes follow when their stand-in is.
+// are not yet provisioned. Those of nested routes follow when their dummy is.
 func (b *builder) disarm(routes ...caddyhttp.Route) error {
 	for _, r := range routes {
 		if err := b.disarmMatchers(r.MatcherSetsRaw); err != nil {
@@ -51,7 +51,7 @@ func (b *builder) disarmHandler(raw json.RawMessage) (json.RawMessage, error) {
 	case route.Normalizes:
 		return b.changeDirective(options.Of(handler))
 	default:
-		return caddyconfig.JSONModuleObject(&standIn{Name: name, Config: config}, "handler", standInName, nil), nil
+		return caddyconfig.JSONModuleObject(&dummy{Name: name, Config: config}, "handler", dummyName, nil), nil
 	}
 }
 

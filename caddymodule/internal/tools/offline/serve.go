@@ -1,6 +1,6 @@
 // Package offline gives the verdict of a server on a request, without a server.
 // It runs the config's own routes and normalize_url handlers in memory, with a
-// stand-in for every module that could listen, dial or write.
+// dummy for every module that could listen, dial or write.
 package offline
 
 import (
@@ -43,7 +43,7 @@ type Request struct {
 type Result struct {
 	// Verdicts are those of the directives, and none if they left the request alone.
 	Verdicts []outcome.Verdict
-	// Status is that of the response. A stand-in for a back end or a file server answers 200.
+	// Status is that of the response. A dummy for a back end or a file server answers 200.
 	Status int
 	// End is the last step that answered or may have, if any. Method and Target are what it got.
 	End            *route.Step
@@ -165,11 +165,6 @@ func statusOf(err error, written int) int {
 		return http.StatusInternalServerError
 	}
 	return written
-}
-
-// IsSendable is false for a target that Go's server turns down before any handler runs.
-func IsSendable(target string) bool {
-	return parseAsGo(http.MethodGet, target) != nil
 }
 
 // parseAsGo returns nil for a target that Go's server turns down.

@@ -65,7 +65,7 @@ func newServer(ctx caddy.Context, app *caddyhttp.App, name string) (*server, err
 	known := policies{}
 	for _, r := range s.table.All {
 		for _, step := range r.Steps {
-			if _, ok := step.Handler.(*standIn); ok {
+			if _, ok := step.Handler.(*dummy); ok {
 				s.steps[step.Handler] = step
 			} else if step.Kind == route.Normalizes {
 				s.normalizers[step] = known.normalizerOf(step.Handler)

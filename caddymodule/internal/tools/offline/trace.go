@@ -17,7 +17,7 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
 )
 
-// A trace is the context of one request. The stand-ins find it there, and note in it what they do.
+// A trace is the context of one request. The dummies find it there, and note in it what they do.
 type trace struct {
 	context.Context
 	Result

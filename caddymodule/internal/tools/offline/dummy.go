@@ -15,10 +15,10 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
 
-// A standIn takes the place of a handler that could listen, dial or write, or that
+// A dummy takes the place of a handler that could listen, dial or write, or that
 // ends a request. It notes that the request came by, and acts as the handler does
 // when all goes well: a login is valid, and an upstream answers 200.
-type standIn struct {
+type dummy struct {
 	// Name and Config are those of the real handler.
 	Name   string          `json:"name"`
 	Config json.RawMessage `json:"config"`
@@ -29,27 +29,27 @@ type standIn struct {
 	file *fileserver.MatchFile
 }
 
-const standInName = "normalize_url_stand_in"
+const dummyName = "normalize_url_dummy"
 
 // Only the commands register it, so that no server lists or loads it.
-var registerStandIn = sync.OnceFunc(func() { caddy.RegisterModule(new(standIn)) })
+var registerDummy = sync.OnceFunc(func() { caddy.RegisterModule(new(dummy)) })
 
-func (*standIn) CaddyModule() caddy.ModuleInfo {
-	return caddy.ModuleInfo{ID: "http.handlers." + standInName, New: func() caddy.Module { return new(standIn) }}
+func (*dummy) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{ID: "http.handlers." + dummyName, New: func() caddy.Module { return new(dummy) }}
 }
 
-func (s *standIn) StandsFor() caddyhttp.MiddlewareHandler {
-	return s.real
+func (d *dummy) StandsFor() caddyhttp.MiddlewareHandler {
+	return d.real
 }
 
-func (s *standIn) Provision(ctx caddy.Context) (err error) {
-	s.real, err = decodeHandler(s.Name, s.Config)
+func (d *dummy) Provision(ctx caddy.Context) (err error) {
+	d.real, err = decodeHandler(d.Name, d.Config)
 	if err != nil {
 		return err
 	}
-	s.Config = nil
-	s.step = route.Describe(s.real)
-	for _, routes := range s.step.Nested() {
+	d.Config = nil
+	d.step = route.Describe(d.real)
+	for _, routes := range d.step.Nested() {
 		if err := ctx.Value(builderKey{}).(*builder).disarm(routes...); err != nil {
 			return err
 		}
@@ -57,81 +57,81 @@ func (s *standIn) Provision(ctx caddy.Context) (err error) {
 			return err
 		}
 	}
-	if files, ok := s.real.(*fileserver.FileServer); ok {
-		s.file = &fileserver.MatchFile{Root: files.Root, TryFiles: []string{"{http.request.uri.path}", "{http.request.uri.path}/"}}
-		return s.file.Provision(ctx)
+	if files, ok := d.real.(*fileserver.FileServer); ok {
+		d.file = &fileserver.MatchFile{Root: files.Root, TryFiles: []string{"{http.request.uri.path}", "{http.request.uri.path}/"}}
+		return d.file.Provision(ctx)
 	}
-	if s.step.Rewrite != nil {
-		return s.step.Rewrite.Provision(ctx)
+	if d.step.Rewrite != nil {
+		return d.step.Rewrite.Provision(ctx)
 	}
 	return nil
 }
 
-func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+func (d *dummy) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 	t := r.Context().Value(traceKey{}).(*trace)
-	switch s.step.Kind {
+	switch d.step.Kind {
 	case route.Nests:
-		if s.step.Invokes != "" && t.isRepeat(s.step.Invokes, r) {
+		if d.step.Invokes != "" && t.isRepeat(d.step.Invokes, r) {
 			return next.ServeHTTP(w, r)
 		}
-		if t.sparse != nil && t.sparse.isLongSubroute(t.steps[s]) {
-			return t.sparse.sparseFrom(t.steps[s].Inner, 0, next).ServeHTTP(w, r)
+		if t.sparse != nil && t.sparse.isLongSubroute(t.steps[d]) {
+			return t.sparse.sparseFrom(t.steps[d].Inner, 0, next).ServeHTTP(w, r)
 		}
-		return s.real.ServeHTTP(w, r, next)
+		return d.real.ServeHTTP(w, r, next)
 	case route.Authenticates:
-		t.Logins = append(t.Logins, t.steps[s])
-		return s.step.OnSuccess().Compile(next).ServeHTTP(w, r)
+		t.Logins = append(t.Logins, t.steps[d])
+		return d.step.OnSuccess().Compile(next).ServeHTTP(w, r)
 	case route.Intercepts:
 		if err := next.ServeHTTP(w, r); err != nil || t.End == nil || !t.End.IsBackEnd() {
 			return err
 		}
-		return s.step.OnSuccess().Compile(route.GoNoFurther).ServeHTTP(w, r)
+		return d.step.OnSuccess().Compile(route.GoNoFurther).ServeHTTP(w, r)
 	case route.Inspects:
 		t.Inspections++
 		return next.ServeHTTP(w, r)
 	case route.Cosmetic, route.Limits, route.Passes:
 		return next.ServeHTTP(w, r)
 	default:
-		return s.serve(w, r, next, t)
+		return d.serve(w, r, next, t)
 	}
 }
 
 // serve is for a handler that may be the request's last.
-func (s *standIn) serve(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler, t *trace) error {
+func (d *dummy) serve(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler, t *trace) error {
 	forwarded := r
-	if s.step.Rewrite != nil {
+	if d.step.Rewrite != nil {
 		forwarded = r.Clone(r.Context())
-		s.step.Rewrite.Rewrite(forwarded, target.Replacer(r))
+		d.step.Rewrite.Rewrite(forwarded, target.Replacer(r))
 	}
-	t.End = t.steps[s]
+	t.End = t.steps[d]
 	t.Method, t.Target = forwarded.Method, target.Of(forwarded.URL)
-	t.Destination = s.destinationOf(r)
+	t.Destination = d.destinationOf(r)
 	_, _, original := target.Original(r)
 	t.Original = target.Of(original)
 	switch {
-	case survey.IsStatic(&s.step):
-		status, err := s.answer(w, r)
+	case survey.IsStatic(&d.step):
+		status, err := d.answer(w, r)
 		// An error route only words an error that has another cause.
 		if status >= http.StatusBadRequest && !isInErrorRoute(r) {
 			t.Denial, t.DenialStatus = t.End, status
 		}
 		return err
-	case s.lacksFile(r, t.End):
+	case d.lacksFile(r, t.End):
 		return caddyhttp.Error(http.StatusNotFound, nil)
-	case !s.step.Ends():
+	case !d.step.Ends():
 		return next.ServeHTTP(w, r)
-	case s.step.OnSuccess() != nil:
-		return s.step.OnSuccess().Compile(next).ServeHTTP(w, r)
+	case d.step.OnSuccess() != nil:
+		return d.step.OnSuccess().Compile(next).ServeHTTP(w, r)
 	}
 	return nil
 }
 
-func (s *standIn) destinationOf(r *http.Request) string {
+func (d *dummy) destinationOf(r *http.Request) string {
 	repl := target.Replacer(r)
-	if s.file != nil {
-		return caddyhttp.SanitizedPathJoin(repl.ReplaceAll(s.file.Root, "."), r.URL.Path)
+	if d.file != nil {
+		return caddyhttp.SanitizedPathJoin(repl.ReplaceAll(d.file.Root, "."), r.URL.Path)
 	}
-	return repl.ReplaceAll(s.step.Location+strings.Join(s.step.Upstreams, " "), "")
+	return repl.ReplaceAll(d.step.Location+strings.Join(d.step.Upstreams, " "), "")
 }
 
 func isInErrorRoute(r *http.Request) bool {
@@ -139,11 +139,11 @@ func isInErrorRoute(r *http.Request) bool {
 }
 
 // lacksFile reports whether a file server would leave the request to a back end in the error routes.
-func (s *standIn) lacksFile(r *http.Request, step *route.Step) bool {
-	if s.file == nil || !step.Ends() || !step.Route.Entering.Has(route.BackEnd) {
+func (d *dummy) lacksFile(r *http.Request, step *route.Step) bool {
+	if d.file == nil || !step.Ends() || !step.Route.Entering.Has(route.BackEnd) {
 		return false
 	}
-	exists, _ := s.file.MatchWithError(r)
+	exists, _ := d.file.MatchWithError(r)
 	return !exists
 }
 
@@ -151,7 +151,7 @@ func (s *standIn) lacksFile(r *http.Request, step *route.Step) bool {
 const statusAborted = 444
 
 // answer closes the connection on a panic, as Go's server does. abort causes one, and so does a status such as 42.
-func (s *standIn) answer(w http.ResponseWriter, r *http.Request) (status int, err error) {
+func (d *dummy) answer(w http.ResponseWriter, r *http.Request) (status int, err error) {
 	defer func() {
 		if recover() != nil {
 			status = statusAborted
@@ -159,6 +159,6 @@ func (s *standIn) answer(w http.ResponseWriter, r *http.Request) (status int, er
 		}
 	}()
 	recorder := caddyhttp.NewResponseRecorder(w, nil, nil)
-	err = s.real.ServeHTTP(recorder, r, route.GoNoFurther)
+	err = d.real.ServeHTTP(recorder, r, route.GoNoFurther)
 	return statusOf(err, recorder.Status()), err
 }
