@@ -63,6 +63,11 @@ var sweptSites = []sweptSite{
 	{"", `@m path_regexp m ^/posts/(.*)$ | rewrite @m /seo/{re.m.1}.html | file_server`, "/posts/site.key", "/posts/post"},
 	{"", `@m path_regexp m ^/pub(/.*/icon)$ | handle @m { rewrite * {re.m.1} | APP }`, "/pub/metrics/icon", "/pub/page/icon"},
 	{"", `@m path_regexp m ^/pub(.*)$ | handle @m { rewrite * /seo/{re.m.1} | file_server }`, "/pub./dump.sql", "/pub/post.html"},
+	{noAppMetrics, "@m path_regexp ^/app/(.*)$ | rewrite @m /{re.1} | APP", "/app/metrics", "/app/page"},
+	{noAppMetrics, "@m path_regexp m ^/app/(?P<rest>.*)$ | rewrite @m /{re.m.rest} | APP", "/app/metrics", "/app/page"},
+	{noDumps, belowApp + "rewrite @m {re.m.0} | uri strip_prefix /app | file_server", "/app/dump.sql", "/app/page.txt"},
+	{noDumps, "uri path_regexp ^/ /app/ | " + belowApp + "rewrite @m /{re.m.1} | file_server", "/dump.sql", "/page.txt"},
+	{noDumps, "@f file { try_files {path} | split_path .php } | rewrite @f {file_match.remainder} | file_server", "/page.php/dump.sql", "/page.php/page.txt"},
 
 	// A part of the path is pasted.
 	{noAppMetrics, "rewrite /app/* /{path.1} | APP", "/app/metrics", "/app/page"},
@@ -71,8 +76,16 @@ var sweptSites = []sweptSite{
 	{"respond /metrics/* 403", "rewrite * {dir} | APP", "/metrics/index", "/page/index"},
 	{"respond /users 403", "rewrite * /admin{orig_path} | APP", "/users", "/page"},
 	{noDumps, "rewrite * /{orig_file} | file_server", "/app/dump.sql", "/app/page.txt"},
+	{noDumps, "rewrite * /{http.request.orig_uri.path.1} | file_server", "/app/dump.sql", "/app/page.txt"},
+	{noDumps, "rewrite * {%path} | file_server", "/dump.sql", "/page.txt"},
+	{noDumps, "rewrite * {orig_uri} | file_server", "/dump.sql", "/page.txt"},
 
 	// The text takes a longer way.
+	{noDumps, "map {host} {to} { default {path} } | rewrite * {to} | file_server", "/dump.sql", "/page.txt"},
+	{noDumps, "vars from {path} | map {vars.from} {to} { ~^/app/(.*)$ /${1} } | rewrite * {to} | file_server", "/app/dump.sql", "/app/page.txt"},
+	{noDumps, "map {path} {to} { ~^/app/(.*)$ /${1} } | vars again {to} | rewrite * {vars.again} | file_server", "/app/dump.sql", "/app/page.txt"},
+	{noDumps, "vars from {path} | @m vars_regexp m from ^/app/(.*)$ | rewrite @m /{re.m.1} | file_server", "/app/dump.sql", "/app/page.txt"},
+	{noDumps, belowApp + "@again vars_regexp n {re.m.1} (.+) | vars @m seen 1 | rewrite @again /{re.n.1} | file_server", "/app/dump.sql", "/app/page.txt"},
 	{noAppMetrics, belowApp + "vars @m rest {re.m.1} | rewrite * /{vars.rest} | APP", "/app/metrics", "/app/page"},
 	{noDumps, "vars to {path} | rewrite * {vars.to} | file_server", "/dump.sql", "/page.txt"},
 	{noAppMetrics, "map {path} {to} { ~^/app/(.*)$ /${1} } | rewrite * {to} | APP", "/app/metrics", "/app/page"},
@@ -98,6 +111,14 @@ var sweptSites = []sweptSite{
 	{"", "handle_path /old/* { redir * {path} }", "/old/other.example/", "/old/page"},
 	{"", "uri path_regexp ^/old/ / | redir * {uri}", "/old/other.example/", "/old/page"},
 	{"", "map {path} {to} { ~^/old/(.*)$ /${1} } | redir * {to}", "/old/other.example/", "/old/page"},
+	{"", "redir * {dir}", "/other.example/page", "/old/page"},
+	{"", "handle_path /old/* { redir * http://{host}{uri} }", "/old/other.example/", "/old/page"},
+	{"", `@m path_regexp m ^/old(.*)$ | redir @m //{host}{re.m.1}`, "/old/other.example/", "/old/page"},
+	{"", "@m url_pattern /old/* | redir @m /{http.url_pattern.pathname.0}", "/old/other.example/", "/old/page"},
+	{"", "@m vars_regexp m {uri} ^/old/(.*)$ | redir @m /{re.m.1}", "/old/other.example/", "/old/page"},
+	{"", belowOld + "vars @m to /{re.m.1} | redir * {vars.to}", "/old/other.example/", "/old/page"},
+	{"", belowOld + "APP @m { handle_response { redir * /{re.m.1} } }", "/old/other.example/", "/old/page"},
+	{"", "rewrite * /blog | php_fastcgi PHP", "/other.example/blog", "/blog"},
 	{"", "file_server browse", "/other.example/../seo", "/seo"},
 	{"", "php_fastcgi PHP", "/other.example/../blog", "/blog"},
 }

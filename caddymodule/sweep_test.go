@@ -30,12 +30,16 @@ func TestNoByteAtAJointGetsPastARule(t *testing.T) {
 			t.Errorf("%s | %s lets through %q", site.rule, site.steps, leaks)
 		}
 		targets += len(variantsOf(site.stopped))
-		onStock.add(s.leaks(site, ""))
+		if testing.Verbose() { // only the log below needs it
+			onStock.add(s.leaks(site, ""))
+		}
 		withGuardOff.add(s.leaks(site, testbed.Directive("guard off")))
 		withGuard.add(leaks)
 	}
-	t.Logf("Of %d targets on %d sites, these leak:\nstock Caddy: %+v\nguard off: %+v\nthe directive: %+v",
-		targets, len(sweptSites), onStock, withGuardOff, withGuard)
+	if testing.Verbose() {
+		t.Logf("Of %d targets on %d sites, these leak:\nstock Caddy: %+v\nguard off: %+v\nthe directive: %+v",
+			targets, len(sweptSites), onStock, withGuardOff, withGuard)
+	}
 	if withGuardOff.sites < len(sweptSites)/2 {
 		t.Errorf("only %d sites leak with the guard off, which is too few to prove anything", withGuardOff.sites)
 	}
