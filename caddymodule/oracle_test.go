@@ -23,6 +23,7 @@ var (
 	readingHabits = slices.Concat(caddysHabits, otherHabits)
 
 	withoutFormat = habit(`(/[^/.]+)\.[^/.]*$`, "$1")
+	withoutDots   = habit(`/[^/.]+/\.\./`, "/")
 	withIndex     = habit(`^(/.+/)$`, "${1}index.php")
 )
 
@@ -105,7 +106,7 @@ func slowReadings(target string, isRewritten bool) []string {
 // slowAliases returns those of a path as it is written, and as Caddy's matchers take it.
 func slowAliases(path, platform string) []string {
 	_, habits := habitsOf(platform)
-	paths := allOf(path, slices.Concat(caddysHabits, habits))
+	paths := allOf(path, slices.Concat(caddysHabits, habits, []backEndHabit{withoutDots}))
 	// This one comes last, or /a/ would lead to /a/index.php, /a/index, /a/index/ and so on.
 	if platform == "" || platform == "php" {
 		for _, known := range paths {

@@ -27,7 +27,11 @@ func (tr *trial) stoppedHasAStoppedAlias() string {
 	trip := tr.tripTo(tr.canonical())
 	detours := tr.fewestDetoursToStop(trip)
 	if detours == nil {
-		// The guard cannot know that a plugin always answers, so a rule behind one counts.
+		// The rules before the directive have seen the target as it was sent.
+		detours = tr.fewestDetoursToStop(tr.Trip)
+	}
+	if detours == nil {
+		// The guard cannot know that a plugin, or a file_server with pass_thru, will answer, so a rule behind one counts.
 		trip.PassesAnswerers = true
 		detours = tr.fewestDetoursToStop(trip)
 	}
@@ -35,7 +39,7 @@ func (tr *trial) stoppedHasAStoppedAlias() string {
 	case detours == nil:
 		return "it was stopped, but stock Caddy gives that answer to none of its aliases"
 	case trip.PassesAnswerers:
-		tr.met["stopped by a rule behind a plugin that answers"]++
+		tr.met["stopped by a rule behind a step that may hand on"]++
 	case len(detours) == 1 && detours[0] != "":
 		tr.met["stopped as stock Caddy stops the alias"]++
 	default:

@@ -19,7 +19,7 @@ type Trip struct {
 	Request, Client string
 	// Detours need [WithProbes].
 	Detours Detours
-	// PassesAnswerers makes each Answerer hand the request on.
+	// PassesAnswerers makes each Answerer hand the request on. With [WithProbes], file_server then finds no file.
 	PassesAnswerers bool
 }
 
@@ -39,6 +39,8 @@ type Journey struct {
 	Marks []Mark
 
 	Trip Trip
+	// root is the site's, while a Probe hides it from file_server.
+	root string
 }
 
 // A Delivery is a request as a back end got it.

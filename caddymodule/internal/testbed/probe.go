@@ -46,6 +46,9 @@ func (p *Probe) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp
 			return err
 		}
 	}
+	if j.Trip.PassesAnswerers {
+		p.hideFiles(r, j)
+	}
 	j.Marks = append(j.Marks, Mark{Probe: p, Path: r.URL.EscapedPath()})
 	err = next.ServeHTTP(w, r)
 	if err == nil {
@@ -57,6 +60,17 @@ func (p *Probe) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp
 		j.Marks = append(j.Marks, Mark{Failure: status})
 	}
 	return err
+}
+
+// hideFiles gives a file_server a root that does not exist. The next probe puts the site's own back.
+func (p *Probe) hideFiles(r *http.Request, j *Journey) {
+	if j.root != "" {
+		caddyhttp.SetVar(r.Context(), "root", j.root)
+	}
+	if p.Next == "file_server" {
+		j.root, _ = caddyhttp.GetVar(r.Context(), "root").(string)
+		caddyhttp.SetVar(r.Context(), "root", j.root+"/none")
+	}
 }
 
 // WithProbes returns a Caddyfile as JSON, with a Probe before each route and each handler. Only Follow may send it requests.
