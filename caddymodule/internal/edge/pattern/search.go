@@ -196,12 +196,13 @@ func (s *search) polish(path string) string {
 	return path
 }
 
-// edits put in missing names: at the end, before an extension, and between a dot and an extension that share it.
+// edits put in missing names: at the end, behind a dot, before an extension, and between a dot and an extension that share it.
 var edits = []struct {
 	where *regexp.Regexp
 	with  string
 }{
 	{regexp.MustCompile(`[/.]$`), "${0}a"},
+	{regexp.MustCompile(`\./`), ".a/"},
 	{regexp.MustCompile(`/(\.[^/]*/?[^/.]*)$`), "/a$1"},
 	{regexp.MustCompile(`/(\.[^/]{2,})$`), "/.a/a$1"},
 }

@@ -27,12 +27,16 @@ const (
 	maxOtherSites = 8
 )
 
+// mayHaveBackDoor is false for a front controller, which routes by the path as sent. No rewrite changes that.
+func (r *rule) mayHaveBackDoor(p plain) bool {
+	return r.site.isServed(p.to) && p.to.keepsFile() && !r.isUnlisted(p)
+}
+
 // findBypasses returns those of the rule's own site first.
 func (r *rule) findBypasses() (all []bypass) {
 	var elsewhere []bypass
 	for _, p := range r.stopped {
-		// A front controller routes by the path as sent, which no rewrite changes.
-		if !r.site.isServed(p.to) || !p.to.keepsFile() || r.isUnlisted(p) {
+		if !r.mayHaveBackDoor(p) {
 			continue
 		}
 		for _, sent := range secondNamesOf(p) {

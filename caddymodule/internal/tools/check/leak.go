@@ -85,7 +85,8 @@ func (r *rule) attempts(plains []plain) (all []attempt) {
 		if r.site.isServed(p.to) && p.to.end.Kind == route.ServesFiles && !p.to.keepsFile() {
 			p.to = journey{met: p.to.met, path: p.path()}
 		}
-		if p.to.end != nil && !r.site.isServed(p.to) {
+		isFileAsDirectory := p.isEdge && !p.to.keepsFile() && strings.Contains(p.path(), ".")
+		if p.to.end != nil && !r.site.isServed(p.to) || isFileAsDirectory {
 			continue
 		}
 		platforms := r.site.platformsAt(p.to.end)

@@ -11,14 +11,19 @@ type openings struct {
 	all []journey
 	// to has those that are served, by their upstream. entrancesTo has one of them for each thing that they make of a path.
 	to, entrancesTo map[string][]journey
-	// doubts say, for a step that serves, why it may have an entrance that was not found.
-	doubts map[*route.Step]string
+	// guessed are those behind a rewrite that may make other things of other paths.
+	guessed []journey
+	// doubt says why the steps in unreached may have entrances that were not found, or is "".
+	doubt     string
+	unreached []*route.Step
 }
 
 func (s *site) findOpenings() *openings {
 	// try_files may add an extension to the path.
 	find := search{site: s, files: []string{".html", ".php"}}
-	o := &openings{find.ways(question{byPattern: true}, anyRequest), map[string][]journey{}, map[string][]journey{}, map[*route.Step]string{}}
+	o := &openings{to: map[string][]journey{}, entrancesTo: map[string][]journey{}}
+	o.all = find.ways(question{byPattern: true}, anyRequest)
+	o.doubt = find.doubt
 	type entrance struct {
 		backEnd
 		view
@@ -31,7 +36,7 @@ func (s *site) findOpenings() *openings {
 		}
 		isReached[j.end] = true
 		if j.guess != "" {
-			o.doubts[j.end] = j.guess
+			o.guessed = append(o.guessed, j)
 		}
 		for _, upstream := range j.upstreams() {
 			o.to[upstream] = append(o.to[upstream], j)
@@ -42,8 +47,8 @@ func (s *site) findOpenings() *openings {
 		}
 	}
 	for st, serves := range s.serving {
-		if serves && find.doubt != "" && (!isReached[st] || find.isSpent()) {
-			o.doubts[st] = find.doubt
+		if serves && (!isReached[st] || find.isSpent()) {
+			o.unreached = append(o.unreached, st)
 		}
 	}
 	return o

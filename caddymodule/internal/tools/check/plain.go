@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/pattern"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
@@ -94,7 +95,10 @@ func (r *rule) isForeign(rt *route.Route) bool {
 func (r *rule) addStopped(way journey, own condition) {
 	edges := [][]condition{nil, {wanting(directories)}}
 	for _, index := range r.site.indexes {
-		edges = append(edges, []condition{wanting(index)})
+		// A rule that takes even the site's own index is about how URLs look.
+		if own.clue.Automaton.Match("/"+index) != pattern.Yes {
+			edges = append(edges, []condition{wanting(survey.Hint(route.Regexp, "/"+regexp.QuoteMeta(index)+"$"))})
+		}
 	}
 	if own.clue.Syntax == route.Regexp && !own.view.isFixed {
 		below := condition{matcher: own.matcher, view: own.view}
@@ -109,11 +113,6 @@ func (r *rule) addStopped(way journey, own condition) {
 			}
 		}
 	}
-}
-
-// indexHint is for the paths of the index files with a name, but for the site's front page.
-func indexHint(name string) *survey.Matcher {
-	return survey.Hint(route.Regexp, "./"+regexp.QuoteMeta(name)+"$")
 }
 
 // detoursRound returns those that show what the rule keeps its requests from. No other denial or redirect counts on them.

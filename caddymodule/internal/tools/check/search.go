@@ -175,9 +175,19 @@ func (s *search) isSpent() bool {
 	return s.journeys > freeJourneys+journeysPerPart*s.site.size
 }
 
+// oddities make a path a spelling of another, unless a pattern asks for them.
+var oddities = []struct {
+	paths       *pattern.Automaton
+	isSpelledBy func(*survey.Clue) bool
+}{
+	// These are control bytes, and the letters that only some matchers take for ASCII.
+	{pattern.Regexp(oddLetter.String()), func(c *survey.Clue) bool { return oddLetter.MatchString(c.Text) }},
+	{pattern.Regexp(`[A-Z]`), func(c *survey.Clue) bool { return c.Syntax == route.Regexp && capital.MatchString(c.Text) }},
+}
+
 var (
-	// oddLetter finds control bytes, and the letters that only some matchers take for ASCII. Only a pattern that spells one gets one.
-	oddLetter = pattern.Regexp(`[\x00-\x1F\x7F\x{130}\x{17F}\x{212A}]`)
+	oddLetter = regexp.MustCompile(`[\x00-\x1F\x7F\x{130}\x{17F}\x{212A}]`)
+	capital   = regexp.MustCompile(`(^|[^\\])[A-Z]|\\p|:upper:`)
 	// nameless is how a path ends for which any file will do.
 	nameless = regexp.MustCompile(`/a?\.a$`)
 )
@@ -190,8 +200,11 @@ func pathFor(given ...condition) (path, doubt string) {
 			terms = append(terms, term)
 		}
 	}
-	if !slices.ContainsFunc(given, func(c condition) bool { return c.clue != nil && oddLetter.Match(c.clue.Text) == pattern.Yes }) {
-		terms = append(terms, pattern.Condition{AnyOf: []*pattern.Automaton{oddLetter}, Not: true})
+	for _, odd := range oddities {
+		isAskedFor := func(c condition) bool { return c.matches && slices.ContainsFunc(c.clues(), odd.isSpelledBy) }
+		if !slices.ContainsFunc(given, isAskedFor) {
+			terms = append(terms, pattern.Condition{AnyOf: []*pattern.Automaton{odd.paths}, Not: true})
+		}
 	}
 	found := pattern.Search(terms...)
 	if named := nameless.ReplaceAllString(found.Path, "/a.txt"); named != found.Path && allHoldFor(given, named) {
@@ -300,7 +313,8 @@ func (s *site) requestsFor(st step, more ...condition) (requests []journey) {
 func (s *site) straightTo(st step, asSent bool) detour {
 	return detour{
 		skips: func(r *route.Route) bool {
-			return !slices.Contains(st.Routes, r) && (!s.about[r].changesRequest || slices.ContainsFunc(st.Routes, r.IsInGroupOf))
+			counts := s.about[r].changesRequest && (!asSent || r.Does.Has(route.Change))
+			return !slices.Contains(st.Routes, r) && (!counts || slices.ContainsFunc(st.Routes, r.IsInGroupOf))
 		},
 		ignores: func(other *route.Step) bool {
 			return other.Kind != route.Sets && (asSent || other.Kind != route.Rewrites)

@@ -40,8 +40,8 @@ type site struct {
 	// hints are for the paths that each rewrite changes. firstRewrite is the index of the first.
 	hints        map[*route.Step][]*survey.Matcher
 	firstRewrite int
-	// indexes are hints for its index files.
-	indexes []*survey.Matcher
+	// indexes are the names of its index files.
+	indexes []string
 	// platforms are those of the back ends. They are empty if nothing is known.
 	platforms []reading.Platform
 	// runsScripts means that the site has FastCGI, and asksDisk that it has a file matcher.
@@ -123,17 +123,15 @@ func (s *site) readSteps() {
 		}
 	}
 	var copiers []step
-	var indexNames []string
 	for i, t := range survey.Trails(s.routes) {
 		st := step{t, s.inquiry.config.StatementOf(t.Step), i}
 		s.addStep(st, copiers)
 		if survey.CopiesOfPath(t.Step) != nil {
 			copiers = append(copiers, st)
 		}
-		indexNames = append(indexNames, survey.IndexNames(t.Step)...)
-	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(indexNames))) {
-		s.indexes = append(s.indexes, indexHint(name))
+		for _, name := range survey.IndexNames(t.Step) {
+			s.indexes = appendNew(s.indexes, name)
+		}
 	}
 	for _, st := range s.steps {
 		s.serving[st.Step] = st.Step.Kind == route.Proxies || st.Step.Kind == route.ServesFiles || s.isAnsweringPlugin(st)

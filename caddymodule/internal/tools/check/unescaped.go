@@ -96,7 +96,7 @@ func (r *rule) findWayPastBy(rewrite step) *draft {
 			last := len(sent) - 1
 			for _, spelled := range []string{sent + "%3F", sent + "%23", fmt.Sprintf("%s%%25%X", sent[:last], sent[last])} {
 				j := r.site.follow(p.sentAs(spelled))
-				isProtected := j.meets(rewrite) && r.site.isServed(j) && !strings.Contains(j.path, "%") &&
+				isProtected := j.meets(rewrite) && r.site.isServed(j) && !r.isMeantFor(j.request) && !strings.Contains(j.path, "%") &&
 					(r.site.isServed(p.to) && j.getsSameAs(p.to) || r.site.matches(p.clue, p.withPath(j.path)) && p.clue.Matcher != nil)
 				if unspelled, isOpen := r.wayPast(p.sentAs(sent)); !isProtected || isOpen && unspelled.path == j.path || !r.isGotPast(j) {
 					continue
@@ -164,7 +164,7 @@ func (s *site) adviseEscaping(d *draft, st step) {
 			last := len(words) - 1
 			replacement := capture.ReplaceAllString(words[last], "$$$1$2")
 			line := slices.Concat([]string{"uri"}, words[1:last], []string{"path_regexp", c.Text, replacement})
-			d.offer(st.at.Replace(strings.Join(line, " ")))
+			d.offer(st.at.Replace(strings.Replace(strings.Join(line, " "), "uri * ", "uri ", 1)))
 		}
 	}
 	// What the guard refuses gets past no rule, so only a warning is left.

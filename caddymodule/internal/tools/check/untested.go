@@ -2,7 +2,6 @@ package check
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -26,7 +25,7 @@ func findUntested(s *site) (drafts []*draft) {
 		for _, gap := range block.Unseen {
 			drafts = append(drafts, &draft{Finding: Finding{
 				Level: Note, Kind: NotTried, Site: s.name, Place: gap.Place,
-				Message: fmt.Sprintf("`%s` is missing, so any rule or route in it could not be tried", gap.Name),
+				Message: fmt.Sprintf("%s is missing, so any rule or route in it could not be tried", gap.Name),
 				Advice:  "run the check where it is there",
 			}})
 		}
@@ -69,14 +68,29 @@ func (r *rule) doubtAboutOthers() string {
 			return r.whatTakes(m) + ", if a plugin's matcher says so"
 		}
 	}
-	doubts := r.site.openings().doubts
-	for _, st := range slices.SortedFunc(maps.Keys(doubts), func(a, b *route.Step) int { return r.site.first[a].index - r.site.first[b].index }) {
-		isShared := func(p plain) bool {
-			return p.to.end != nil && p.to.keepsFile() && p.to.end.Kind == st.Kind && (st.Kind == route.ServesFiles || st.SharesUpstream(p.to.end))
+	for _, p := range r.stopped {
+		if doubt := r.doubtAboutEntrances(p); doubt != "" {
+			return doubt
 		}
-		if slices.ContainsFunc(r.stopped, isShared) {
-			return doubts[st]
+	}
+	return ""
+}
+
+func (r *rule) doubtAboutEntrances(p plain) string {
+	if p.isEdge || !r.mayHaveBackDoor(p) {
+		return ""
+	}
+	openings := r.site.openings()
+	for _, o := range openings.guessed {
+		if !o.meets(r.step) && o.goesWhere(p.to) {
+			return o.guess
 		}
+	}
+	isLike := func(st *route.Step) bool {
+		return st.Kind == p.to.end.Kind && (st.Upstreams == nil || st.SharesUpstream(p.to.end))
+	}
+	if slices.ContainsFunc(openings.unreached, isLike) {
+		return openings.doubt
 	}
 	return ""
 }

@@ -86,7 +86,7 @@ var (
 	// variesWithPath finds a placeholder whose value may follow from the path.
 	variesWithPath = regexp.MustCompile(`\{(http\.(regexp|vars|matchers|request\.(orig_)?uri\.path)[^}]*|http\.request\.(orig_)?uri|[\w-]+)\}`)
 	// keepsRest is for a regexp that spells the start of a path, and at most captures all the rest.
-	keepsRest = regexp.MustCompile(`^(\(\?i\))?\^([\w/-]|\\\W)*(\(/?(\.|\[[^\]]*\])[*+]\)\$?)?$`).MatchString
+	keepsRest = regexp.MustCompile(`^(\(\?i\))?\^([\w/-]|\\\W)*(\(/?\.[*+]\)|\([^()]*\)\$)?$`).MatchString
 )
 
 // follow updates the view once a step has rewritten the path from before to now. It reports whether the new
@@ -101,7 +101,7 @@ func (v *view) follow(st *route.Step, sent, before, now, lastRegexp string) (isE
 	case v.isFixed, template != "" && pasted == nil:
 		*v = view{add: now, isFixed: true}
 		return !strings.Contains(template, "orig_uri")
-	case template == "" && now == before, picksFile && (rooted == before || scriptOf(before) == rooted):
+	case template == "" && now == before, picksFile && (rooted == before || rooted == scriptOf(before) && !strings.HasPrefix(v.add, rooted)):
 		return true
 	case picksFile && isLonger && before != "/" && strings.IndexAny(added, "./") == 0:
 		v.tail += added
