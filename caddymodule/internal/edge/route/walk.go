@@ -17,6 +17,8 @@ type Walk struct {
 	Enters func(*Route) bool
 	// Passes is called for each step that does not nest, and reports whether to go on.
 	Passes func(*Step) bool
+	// Skips, if set, returns what is left of some routes without the first ones that Enters need not be asked about.
+	Skips func([]*Route) []*Route
 	// Way is how the request has come to where the walk starts. The walk adds the calls that it makes.
 	Way Way
 
@@ -69,7 +71,8 @@ func (w *Walk) restOfList(p Place) bool {
 }
 
 func (w *Walk) routes(routes []*Route) bool {
-	for _, r := range routes {
+	for routes = w.skip(routes); len(routes) > 0; routes = w.skip(routes[1:]) {
+		r := routes[0]
 		if w.isClaimed(r) {
 			continue
 		}
@@ -82,6 +85,13 @@ func (w *Walk) routes(routes []*Route) bool {
 		}
 	}
 	return true
+}
+
+func (w *Walk) skip(routes []*Route) []*Route {
+	if w.Skips == nil {
+		return routes
+	}
+	return w.Skips(routes)
 }
 
 func (w *Walk) inside(r *Route, firstStep int) bool {

@@ -23,8 +23,8 @@ type bypass struct {
 const (
 	// maxEntrances bounds those of a rule's own site that are searched for one of its ways.
 	maxEntrances = 128
-	// maxOtherSites bounds the sites that are tried for one. Thousands may share a back end.
-	maxOtherSites = 8
+	// maxElsewhere bounds those of other sites and hosts. Thousands may share a back end.
+	maxElsewhere = 16
 )
 
 // mayHaveBackDoor is false for a front controller, which routes by the path as sent. No rewrite changes that.
@@ -43,13 +43,13 @@ func (r *rule) findBypasses() (all []bypass) {
 			all = append(all, bypass{r.site, p.sentAs(sent), p})
 		}
 		for _, upstream := range p.to.upstreams() {
-			entrances := r.site.openings().entrancesTo[upstream]
+			entrances := r.site.openings().entrances[[2]string{upstream, r.site.hostOf(p.request)}]
 			if len(entrances) > maxEntrances {
 				entrances = entrances[:maxEntrances]
 				r.search.doubt = "its back end has too many entrances to try them all"
 			}
-			for _, entrance := range entrances {
-				all = append(all, r.bypassesThrough(r.site, entrance, p)...)
+			for _, e := range entrances {
+				all = append(all, r.bypassesThrough(e, p)...)
 			}
 			elsewhere = append(elsewhere, r.bypassesElsewhere(upstream, p)...)
 		}
@@ -62,56 +62,55 @@ func (r *rule) bypassesElsewhere(upstream string, p plain) (all []bypass) {
 	if p.isEdge || upstream == onDisk && p.to.root() == "." {
 		return nil
 	}
-	for _, other := range r.site.inquiry.sitesBefore()[backEnd{upstream, p.to.root()}] {
-		if len(all) >= maxOtherSites {
-			break
-		}
-		for _, entrance := range other.openings().entrancesTo[upstream] {
-			if other != r.site {
-				all = append(all, r.bypassesThrough(other, entrance, p)...)
-			}
+	entrances := r.site.inquiry.entrances()[backEnd{upstream, p.to.root()}]
+	for _, e := range entrances[:min(len(entrances), maxElsewhere)] {
+		if !r.isHere(e.site, e.request, p) {
+			all = append(all, r.bypassesThrough(e, p)...)
 		}
 	}
 	return all
 }
 
-// bypassesThrough asks for the requests of which an entrance makes what those like p would get.
-func (r *rule) bypassesThrough(s *site, entrance journey, p plain) (all []bypass) {
+// isHere reports whether a request is for the site and the host of p.
+func (r *rule) isHere(s *site, q request, p plain) bool {
+	return s == r.site && s.hostOf(q) == s.hostOf(p.request)
+}
+
+// bypassesThrough returns requests of which an entrance makes what those like p would get.
+func (r *rule) bypassesThrough(e entrance, p plain) (all []bypass) {
 	// toPlain makes of such a request the path that the rule stops.
-	toPlain, isPossible := entrance.viewFromRoot().then(p.to.viewFromRoot().reversed())
-	base := p.by(entrance.request.Client)
-	if s != r.site {
-		base.Host = entrance.request.Host
-	}
-	isSameWay := s == r.site && s.hostOf(base) == s.hostOf(p.request) && toPlain == view{}
-	if entrance.view.isFixed {
-		toPlain.add, isPossible = p.to.viewFromRoot().undo(entrance.root() + entrance.view.add)
+	toPlain, isPossible := e.viewFromRoot().then(p.to.viewFromRoot().reversed())
+	if e.view.isFixed {
+		toPlain.add, isPossible = p.to.viewFromRoot().undo(e.root() + e.view.add)
 		toPlain.isFixed = true
-		isPossible = isPossible && !s.isPageForAll(entrance, p)
-	} else if isSameWay {
+	}
+	isUsualWay := toPlain == view{} && r.isHere(e.site, e.request, p)
+	if !isPossible || isUsualWay || toPlain.isFixed && e.site.isPageForAll(e.journey, p) {
 		return nil
 	}
-	for _, sent := range r.candidates(s, base, toPlain, p, entrance) {
-		like := p
+	for _, sent := range r.requestsThrough(e, toPlain, p) {
 		protected, _ := toPlain.of(reading.Decode(sent.path()))
 		got, _ := p.to.view.of(protected)
-		like.request, like.to.path = p.withPath(escape(protected)), escape(got)
-		if isPossible && allHoldFor(p.to.conditions, protected) {
-			all = append(all, bypass{s, sent, like})
+		if allHoldFor(p.to.conditions, protected) {
+			like := p
+			like.request, like.to.path = p.withPath(escape(protected)), escape(got)
+			all = append(all, bypass{e.site, sent, like})
 		}
 	}
 	return all
 }
 
-// candidates starts with the request for p's own path, which reads best.
-func (r *rule) candidates(s *site, base request, toPlain view, p plain, entrance journey) (requests []request) {
+// requestsThrough starts with the one for p's own path, which reads best. Then it asks for all whose path meets the same conditions.
+func (r *rule) requestsThrough(e entrance, toPlain view, p plain) (requests []request) {
+	base := p.by(e.request.Client)
+	base.Host = e.request.Host
 	if toPlain.isFixed {
-		return []request{base.withPath(entrance.request.path())}
+		return []request{base.withPath(e.request.path())}
 	}
 	if sent, ok := toPlain.undo(reading.Decode(p.path())); ok {
 		requests = append(requests, base.sentAs(escape(sent)))
 	}
-	if p.isEdge || s != r.site {
+	if p.isEdge || !r.isHere(e.site, e.request, p) {
 		return requests
 	}
 	wanted := []condition{wanting(survey.Hint(route.Glob, toPlain.strip+"*"))}
@@ -121,7 +120,7 @@ func (r *rule) candidates(s *site, base request, toPlain view, p plain, entrance
 		}
 		wanted = append(wanted, c)
 	}
-	base.fileSuffix = entrance.request.fileSuffix
+	base.fileSuffix = e.request.fileSuffix
 	for _, j := range r.search.ways(question{}, journey{request: base}, wanted...) {
 		requests = append(requests, j.request)
 	}
@@ -154,8 +153,11 @@ var withoutRules = detour{
 // lockedBypasses returns the site's other requests for what the rule protects, which another rule stops. That one may leak.
 func (r *rule) lockedBypasses() (locked []plain) {
 	for _, each := range r.bypasses() {
-		p, j := each.plain, each.site.follow(each.witness)
-		if each.site != r.site || each.witness.Host != p.Host || j.meets(r.step) || r.site.barrierOnWay(j) <= barrier(len(p.to.logins)) {
+		p := each.plain
+		if !r.isHere(each.site, each.witness, p) {
+			break
+		}
+		if j := r.site.follow(each.witness); j.meets(r.step) || r.site.barrierOnWay(j) <= barrier(len(p.to.logins)) {
 			continue
 		}
 		if to := r.site.followWith(each.witness, withoutRules); r.site.isServed(to) && to.getsSameAs(p.to) {
@@ -170,7 +172,7 @@ func (r *rule) lockedBypasses() (locked []plain) {
 func findBackDoor(r *rule) (first *draft) {
 	for _, each := range r.bypasses() {
 		// Another site gives no more than a note.
-		if first != nil && each.site != r.site {
+		if first != nil && !r.isHere(each.site, each.witness, each.plain) {
 			break
 		}
 		d := r.tryBypass(each)
@@ -189,7 +191,7 @@ func (r *rule) tryBypass(each bypass) *draft {
 	if s.barrierOnWay(j) == shut || j.meets(r.step) || !j.getsSameAs(p.to) || r.sharesLogin(j) || !s.confirms(j) {
 		return nil
 	}
-	isHere := s == r.site && s.hostOf(j.request) == s.hostOf(p.request)
+	isHere := r.isHere(s, j.request, p)
 	if isHere && (s.guardStops(j) || r.isMeantFor(j.request) && r.explainMiss(miss{j, p.clue, true}) != nil) {
 		return nil
 	}

@@ -26,16 +26,16 @@ type Inquiry struct {
 	sites     []*site
 	byAddress map[string]*site
 	// guarded has the same sites, each with an enforcing directive first. failure is why it has none.
-	guarded     func() map[string]*offline.Site
-	failure     error
-	sitesBefore func() map[backEnd][]*site
+	guarded   func() map[string]*offline.Site
+	failure   error
+	entrances func() map[backEnd][]entrance
 }
 
 // New takes the platforms of the sites that name none themselves.
 func New(config *offline.Config, backend []reading.Platform) *Inquiry {
 	in := &Inquiry{config: config, backend: backend, byAddress: map[string]*site{}}
 	in.guarded = sync.OnceValue(in.addDirectives)
-	in.sitesBefore = sync.OnceValue(in.findSitesBefore)
+	in.entrances = sync.OnceValue(in.findEntrances)
 	// Caddy keeps example.com and example.com/admin/* apart, and they are one site here.
 	for _, part := range config.Sites {
 		s := in.byAddress[addressOf(part)]

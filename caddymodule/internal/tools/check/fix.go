@@ -227,9 +227,10 @@ func (s *site) isAbout(d *draft, before, after journey, fixed *site) bool {
 // isEnded reports whether a draft is gone from the fixed site, and no rule with it. left keeps the counts of that site's drafts.
 func (s *site) isEnded(d *draft, fixed *site, left map[Kind]int) bool {
 	if d.mustBeStopped {
-		isStopped := max(fixed.barrierOnWay(fixed.follow(d.witness)), barrierOf(fixed.serve(d.witness))) > s.barrierOnWay(s.follow(d.witness))
+		before := s.barrierOnWay(s.follow(d.witness))
+		isStopped := barrierOf(fixed.serve(d.witness)) > before
 		// A leak is what the guard stops, so the guard that stops one witness stops all.
-		if !isStopped || d.Kind == Leak {
+		if d.Kind == Leak || !isStopped && fixed.barrierOnWay(fixed.follow(d.witness)) <= before {
 			return isStopped
 		}
 	}

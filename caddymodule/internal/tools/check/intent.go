@@ -21,7 +21,7 @@ func (s *site) findRules() (rules []*rule) {
 	}
 	hides := map[*route.Step]bool{}
 	for _, st := range s.steps {
-		to := fixedRewriteOf(st)
+		to := fixedRewriteOf(st.Step)
 		if to == "" {
 			continue
 		}
@@ -52,11 +52,11 @@ func onlyPathDeniedBy(st step) string {
 }
 
 // fixedRewriteOf returns, in lower case, the one path to which a step rewrites some paths, or "".
-func fixedRewriteOf(st step) string {
-	if st.Step.Kind != route.Rewrites || st.Step.Route.Name == "" {
+func fixedRewriteOf(st *route.Step) string {
+	if st.Kind != route.Rewrites || st.Route.Name == "" {
 		return ""
 	}
-	to := strings.Trim(st.Step.Rewrite.URI, "'")
+	to := strings.Trim(st.Rewrite.URI, "'")
 	if !strings.HasPrefix(to, "/") || strings.ContainsAny(to, "{?") {
 		return ""
 	}

@@ -50,7 +50,7 @@ type traveler struct {
 	walk route.Walk
 	// prefix is nil outside a search. In one, it is how all the paths start that the search is about.
 	prefix *string
-	// candidates are the routes of list, a long one, that the path may match and that lie ahead.
+	// candidates are the routes of list, a long one, that the path may match.
 	list       *route.List
 	candidates []int
 	// walked are the named routes that were entered since the request last changed.
@@ -73,7 +73,7 @@ func (s *site) travel(q request, asked question, prefix *string) journey {
 		return t.journey
 	}
 	t.path = target.Path(t.state.URL)
-	t.walk = route.Walk{Enters: t.enters, Passes: t.passes}
+	t.walk = route.Walk{Enters: t.enters, Passes: t.passes, Skips: t.skip}
 	t.walk.Along(s.routes)
 	if next := s.forMissingFiles[t.end]; next != nil && !q.disk().has(reading.Decode(t.path)) {
 		t.end, t.path, t.view = next, q.path(), view{}
@@ -98,14 +98,13 @@ func (s *site) findMissingFileRoute(files step) {
 }
 
 func (t *traveler) enters(r *route.Route) bool {
-	minds := t.minds(r)
-	if !t.mayMatch(r) && !minds || t.skips != nil && t.skips(r) || t.isRepeat(r) {
+	if t.skips != nil && t.skips(r) || t.isRepeat(r) {
 		return false
 	}
 	before, doubt := len(t.conditions), t.doubt
 	matches := t.askAny(r, t.site.about[r].sets) || len(r.Sets) == 0
-	picksSite := r.IsTopLevel() && r.AsksOnlyForHost()
-	if turns := minds || matches && !r.IsCosmetic(); !turns || picksSite {
+	picksSite := r.IsTopLevel() && t.site.about[r].isForHost
+	if turns := matches && !r.IsCosmetic() || t.minds(r); !turns || picksSite {
 		t.conditions, t.doubt = t.conditions[:before], doubt
 	}
 	if matches && survey.IsConditional(r) {
@@ -119,18 +118,20 @@ func (t *traveler) enters(r *route.Route) bool {
 
 // minds reports whether a search must know why a request skips a route. One that could only have turned it away opens no other way.
 func (t *traveler) minds(r *route.Route) bool {
-	if t.prefix == nil {
+	switch {
+	case t.prefix == nil:
 		return false
-	}
-	if t.isDirect {
+	case t.isDirect:
 		return !t.skips(r)
 	}
-	about := t.site.about[r]
 	shutsOutOthers := r.Source.Group != "" && r.Does.Has(route.Onward)
-	leadsElsewhere := r.Does.Has(route.Serving) || about.changesRequest || shutsOutOthers
-	hasOneSet := len(about.sets) == 1 && len(about.sets[0]) > 0
-	isRuledOut := hasOneSet && condition{matcher: about.sets[0][0], view: t.view}.isRuledOutBy(*t.prefix)
-	return leadsElsewhere && !isRuledOut
+	leadsElsewhere := r.Does.Has(route.Serving) || shutsOutOthers || t.site.changesRequest(r)
+	if !leadsElsewhere {
+		return false
+	}
+	about := t.site.about[r]
+	isForOtherHost := about.isForHost && t.request.Host != ""
+	return !isForOtherHost && (t.view != view{} || overlap(about.prefix, *t.prefix))
 }
 
 // isRepeat is for a second walk through a named route. That would go as the first did, and their number can double at each level.
@@ -143,18 +144,24 @@ func (t *traveler) isRepeat(r *route.Route) bool {
 	return isRepeat
 }
 
-func (t *traveler) mayMatch(r *route.Route) bool {
-	if r.List != t.list || r.Index == 0 {
-		index := t.site.server.IndexOf(r.List)
-		if index == nil {
-			return true
+// skip passes over the routes of a long list that the path cannot match, unless a search minds them.
+func (t *traveler) skip(routes []*route.Route) []*route.Route {
+	if len(routes) < survey.MinIndexed {
+		return routes
+	}
+	if list := routes[0].List; list != t.list {
+		t.list, t.candidates = list, t.site.server.IndexOf(list).Candidates(strings.ToLower(t.state.URL.Path+" "+t.state.Host))
+	}
+	next := len(routes) - 1
+	if i, _ := slices.BinarySearch(t.candidates, routes[0].Index); i < len(t.candidates) {
+		next, _ = slices.BinarySearchFunc(routes[:next], t.candidates[i], func(r *route.Route, index int) int { return r.Index - index })
+	}
+	if t.prefix != nil {
+		if minded := slices.IndexFunc(routes[:next], t.minds); minded >= 0 {
+			next = minded
 		}
-		t.list, t.candidates = r.List, index.Candidates(strings.ToLower(t.state.URL.Path))
 	}
-	for len(t.candidates) > 0 && t.candidates[0] < r.Index {
-		t.candidates = t.candidates[1:]
-	}
-	return len(t.candidates) > 0 && t.candidates[0] == r.Index
+	return routes[next:]
 }
 
 func (t *traveler) askAny(r *route.Route, sets survey.Sets) bool {
@@ -210,7 +217,7 @@ func (t *traveler) passes(st *route.Step) bool {
 	case st.Kind == route.Sets:
 		_ = st.Handler.ServeHTTP(httptest.NewRecorder(), t.state, route.GoNoFurther) // it only changes the request
 		if !slices.Contains(t.met[:len(t.met)-1], st) {
-			t.walked = nil
+			t.walked, t.list = nil, nil
 		}
 	case st.Rewrite != nil:
 		t.rewrite(st)

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
@@ -9,8 +10,10 @@ import (
 // openings are the ways that a stranger's requests can go in a site.
 type openings struct {
 	all []journey
-	// to has those that are served, by their upstream. entrancesTo has one of them for each thing that they make of a path.
-	to, entrancesTo map[string][]journey
+	// to has those that are served, by their upstream.
+	to map[string][]journey
+	// entrances has one of those for each thing that they make of a path, by their upstream and their host.
+	entrances map[[2]string][]entrance
 	// guessed are those behind a rewrite that may make other things of other paths.
 	guessed []journey
 	// doubt says why the steps in unreached may have entrances that were not found, or is "".
@@ -18,32 +21,23 @@ type openings struct {
 	unreached []*route.Step
 }
 
+// An entrance is a way by which a site takes paths to a back end.
+type entrance struct {
+	journey
+	site *site
+}
+
 func (s *site) findOpenings() *openings {
 	// try_files may add an extension to the path.
 	find := search{site: s, files: []string{".html", ".php"}}
-	o := &openings{to: map[string][]journey{}, entrancesTo: map[string][]journey{}}
+	o := &openings{to: map[string][]journey{}, entrances: map[[2]string][]entrance{}}
 	o.all = find.ways(question{byPattern: true}, anyRequest)
 	o.doubt = find.doubt
-	type entrance struct {
-		backEnd
-		view
-		host string
-	}
-	isKnown, isReached := map[entrance]bool{}, map[*route.Step]bool{}
+	isReached := map[*route.Step]bool{}
 	for _, j := range o.all {
-		if !s.isServed(j) {
-			continue
-		}
-		isReached[j.end] = true
-		if j.guess != "" {
-			o.guessed = append(o.guessed, j)
-		}
-		for _, upstream := range j.upstreams() {
-			o.to[upstream] = append(o.to[upstream], j)
-			if key := (entrance{backEnd{upstream, j.root()}, j.view, s.hostOf(j.request)}); !isKnown[key] {
-				isKnown[key] = true
-				o.entrancesTo[upstream] = append(o.entrancesTo[upstream], j)
-			}
+		if s.isServed(j) {
+			isReached[j.end] = true
+			o.add(entrance{j, s})
 		}
 	}
 	for st, serves := range s.serving {
@@ -54,18 +48,32 @@ func (s *site) findOpenings() *openings {
 	return o
 }
 
-// findSitesBefore returns the sites that let strangers through to each back end.
-func (in *Inquiry) findSitesBefore() map[backEnd][]*site {
-	sites := map[backEnd][]*site{}
+func (o *openings) add(e entrance) {
+	if e.guess != "" {
+		o.guessed = append(o.guessed, e.journey)
+	}
+	for _, upstream := range e.upstreams() {
+		o.to[upstream] = append(o.to[upstream], e.journey)
+		key := [2]string{upstream, e.site.hostOf(e.request)}
+		if !slices.ContainsFunc(o.entrances[key], func(known entrance) bool { return known.view == e.view && known.root() == e.root() }) {
+			o.entrances[key] = append(o.entrances[key], e)
+		}
+	}
+}
+
+// findEntrances returns those of all sites, by their back end.
+func (in *Inquiry) findEntrances() map[backEnd][]entrance {
+	all := map[backEnd][]entrance{}
 	for _, s := range in.sites {
-		for upstream, entrances := range s.openings().entrancesTo {
-			for _, j := range entrances {
-				key := backEnd{upstream, j.root()}
-				sites[key] = slices.Compact(append(sites[key], s))
+		entrances := s.openings().entrances
+		for _, key := range slices.SortedFunc(maps.Keys(entrances), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+			for _, e := range entrances[key] {
+				b := backEnd{key[0], e.root()}
+				all[b] = append(all[b], e)
 			}
 		}
 	}
-	return sites
+	return all
 }
 
 // maxAlike is how many openings that make the same of a path are tried for a plain request. A site may have hundreds.

@@ -132,7 +132,9 @@ func (s *search) otherRequests(q request, c condition) (others []request) {
 	}
 	for _, sample := range samples {
 		other := q.by(sample)
-		if (isStranger(sample) || slices.Contains(s.own, c.route)) && s.site.keyOf(other) != s.site.keyOf(q) {
+		// A host is chosen once, since a site may tell hundreds apart.
+		isFree := isStranger(sample) && (sample.Host == "" || q.Host == "")
+		if (isFree || slices.Contains(s.own, c.route)) && s.site.keyOf(other) != s.site.keyOf(q) {
 			others = append(others, other)
 		}
 	}
@@ -276,8 +278,13 @@ func prefixOf(conditions []condition) (longest string) {
 // isRuledOutBy reports whether no path with the prefix can match.
 func (c condition) isRuledOutBy(prefix string) bool {
 	return c.matcher.Subject == survey.Path && c.view == view{} && !slices.ContainsFunc(c.clues(), func(clue *survey.Clue) bool {
-		return strings.HasPrefix(prefix, clue.Prefix) || strings.HasPrefix(clue.Prefix, prefix)
+		return overlap(prefix, clue.Prefix)
 	})
+}
+
+// overlap reports whether a path can have both prefixes.
+func overlap(a, b string) bool {
+	return strings.HasPrefix(a, b) || strings.HasPrefix(b, a)
 }
 
 // wanting returns the condition that the path which is sent matches a hint.
@@ -313,7 +320,8 @@ func (s *site) requestsFor(st step, more ...condition) (requests []journey) {
 func (s *site) straightTo(st step, asSent bool) detour {
 	return detour{
 		skips: func(r *route.Route) bool {
-			counts := s.about[r].changesRequest && (!asSent || r.Does.Has(route.Change))
+			// What a rewrite to one page brings to the step also comes there by that page's own path.
+			counts := s.changesRequest(r) && (r.Does.Has(route.Change) || !asSent && fixedRewriteOf(r.Steps[0]) == "")
 			return !slices.Contains(st.Routes, r) && (!counts || slices.ContainsFunc(st.Routes, r.IsInGroupOf))
 		},
 		ignores: func(other *route.Step) bool {

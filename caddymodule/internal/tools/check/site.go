@@ -63,8 +63,12 @@ type routeFacts struct {
 	// clues are all its patterns, and steps those inside it, at any depth.
 	clues []*survey.Clue
 	steps []step
-	// changesRequest means that a request may come out of it with another path, other headers or other vars.
-	changesRequest bool
+	// prefix is how all paths start that enter it.
+	prefix string
+	// isForHost means that it asks for nothing else.
+	isForHost bool
+	// changes means that one of its steps changes the path, the headers or the vars.
+	changes bool
 	// copiedAt is the step that makes a copy of the path which the matchers read and no one can follow, or nil.
 	copiedAt *step
 }
@@ -119,7 +123,7 @@ func (s *site) readSteps() {
 	s.blocks = s.inquiry.config.BlocksOf(s.server)
 	for r, st := range route.Within(s.routes) {
 		if st == nil {
-			s.about[r] = &routeFacts{sets: survey.SetsOf(r)}
+			s.about[r] = &routeFacts{sets: survey.SetsOf(r), isForHost: len(r.Sets) > 0 && r.AsksOnlyForHost()}
 		}
 	}
 	var copiers []step
@@ -159,7 +163,7 @@ func (s *site) addStep(st step, copiers []step) {
 			s.size += len(about.clues)
 		}
 		about.steps = append(about.steps, st)
-		about.changesRequest = about.changesRequest || changes && r.Does.Has(route.Onward) && !r.Source.Terminal
+		about.changes = about.changes || changes
 		s.asksDisk = s.asksDisk || r.Reads.Has(route.Disk)
 	}
 	if st.Step.Rewrite != nil {
@@ -177,6 +181,9 @@ func (s *site) addStep(st step, copiers []step) {
 
 // readMatchers takes the first step inside the route.
 func (about *routeFacts) readMatchers(st step, copiers []step) {
+	if len(about.sets) == 1 && len(about.sets[0]) > 0 && len(about.sets[0][0].Clues) == 1 {
+		about.prefix = about.sets[0][0].Clues[0].Prefix
+	}
 	for m := range about.sets.All() {
 		for _, c := range m.Clues {
 			c.Text = st.at.AsWritten(c.Text)
@@ -194,6 +201,11 @@ func (about *routeFacts) readMatchers(st step, copiers []step) {
 			}
 		}
 	}
+}
+
+// changesRequest reports whether a request may come out of a route with another path, other headers or other vars.
+func (s *site) changesRequest(r *route.Route) bool {
+	return r.Does.Has(route.Onward) && r.Does.Has(route.Rewrite|route.Change) && !r.Source.Terminal && s.about[r].changes
 }
 
 // isAnsweringPlugin reports whether a step is a plugin behind which its block has nothing to answer a request.

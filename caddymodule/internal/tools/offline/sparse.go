@@ -40,7 +40,7 @@ func (s *server) makeIndexes() map[*route.List]*survey.Index {
 	return indexes
 }
 
-// sparseFrom chooses again behind each route that may change the path.
+// sparseFrom chooses again behind each route that may change the path or the host.
 func (s *server) sparseFrom(l *route.List, first int, next caddyhttp.Handler) caddyhttp.Handler {
 	return caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
 		var routes caddyhttp.RouteList
@@ -49,7 +49,7 @@ func (s *server) sparseFrom(l *route.List, first int, next caddyhttp.Handler) ca
 				continue
 			}
 			routes = append(routes, *l.Routes[i].Source)
-			if l.Routes[i].Does.Has(route.Rewrite | route.Directive) {
+			if l.Routes[i].Does.Has(route.Rewrite | route.Directive | route.Change) {
 				return routes.Compile(s.sparseFrom(l, i+1, next)).ServeHTTP(w, r)
 			}
 		}
@@ -60,7 +60,7 @@ func (s *server) sparseFrom(l *route.List, first int, next caddyhttp.Handler) ca
 // routesToAsk adds those at which the guard learns where a request stands: the first, the last, and the one before each candidate.
 func (s *server) routesToAsk(l *route.List, r *http.Request) []int {
 	asked := []int{0, len(l.Routes) - 1}
-	texts := []string{reading.IndexScript}
+	texts := []string{reading.IndexScript, strings.ToLower(r.Host)}
 	for _, read := range reading.OfPath(target.Path(r.URL), 0).All {
 		texts = append(texts, strings.ToLower(reading.Decode(read.Text)))
 	}

@@ -3,6 +3,7 @@ package survey
 import (
 	"net/http"
 	"regexp"
+	"regexp/syntax"
 	"strings"
 	"sync"
 
@@ -25,9 +26,9 @@ type Clue struct {
 }
 
 // Hint returns a Path matcher that no route has.
-func Hint(syntax route.Syntax, text string) *Matcher {
+func Hint(language route.Syntax, text string) *Matcher {
 	m := new(Matcher)
-	m.setClues([]route.Pattern{{Syntax: syntax, Text: text}})
+	m.setClues([]route.Pattern{{Syntax: language, Text: text}})
 	return m
 }
 
@@ -54,19 +55,17 @@ func automatonOf(p route.Pattern) *pattern.Automaton {
 	return known.(*pattern.Automaton)
 }
 
-var (
-	globPrefix   = regexp.MustCompile(`^(/[\w.-]+)*/?`)
-	regexpPrefix = regexp.MustCompile(`^\^([\w/-]*)(?:$|[^*?{|][^|]*$)`)
-)
+var globPrefix = regexp.MustCompile(`^(/[\w.-]+)*/?`)
 
 func prefixOf(p route.Pattern) string {
 	if p.Syntax == route.Glob {
 		return strings.ToLower(globPrefix.FindString(p.Text))
 	}
-	if found := regexpPrefix.FindStringSubmatch(p.Text); found != nil && p.Syntax == route.Regexp {
-		return strings.ToLower(found[1])
+	re, err := syntax.Parse(p.Text, syntax.Perl)
+	if err != nil || re.Op != syntax.OpConcat || re.Sub[0].Op != syntax.OpBeginText || re.Sub[1].Op != syntax.OpLiteral {
+		return ""
 	}
-	return ""
+	return strings.ToLower(string(re.Sub[1].Rune))
 }
 
 // ClueFor returns the first pattern of a Path matcher that a request matches, or nil.

@@ -17,14 +17,21 @@ type Index struct {
 	always []int
 }
 
-// minIndexed is the length from which an Index is quicker than asking.
-const minIndexed = 16
+// MinIndexed is the length from which an Index is quicker than asking.
+const MinIndexed = 16
 
 // NewIndex returns one for the routes of a list, or nil for a short list.
 func NewIndex(l *route.List) *Index {
 	var items [][]route.Pattern
 	for _, r := range l.Routes {
-		items = append(items, neededBy(r))
+		needed := neededBy(r)
+		// A host is a word too, of the text that Candidates takes.
+		if needed == nil {
+			for _, host := range r.Hosts {
+				needed = append(needed, route.Pattern{Text: strings.ToLower(host)})
+			}
+		}
+		items = append(items, needed)
 	}
 	return newIndex(items)
 }
@@ -38,7 +45,7 @@ func neededBy(r *route.Route) []route.Pattern {
 }
 
 func newIndex(items [][]route.Pattern) *Index {
-	if len(items) < minIndexed {
+	if len(items) < MinIndexed {
 		return nil
 	}
 	uses := map[string]int{}
@@ -74,7 +81,7 @@ func wordsOf(p route.Pattern) []string {
 	return word.FindAllString(p.Text, -1)
 }
 
-// Candidates returns, in order, the indexes of the items that may match a path which is cut from a decoded, lowercased text.
+// Candidates returns, in order, the indexes of the items that may match a path and a host which are cut from a decoded, lowercased text.
 func (x *Index) Candidates(text string) []int {
 	found := slices.Clone(x.always)
 	for _, length := range x.lengths {
