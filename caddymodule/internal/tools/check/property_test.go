@@ -34,7 +34,10 @@ type answer struct {
 var ruleName = regexp.MustCompile(`rule\d+`)
 
 func (s liveSite) ask(request string) answer {
-	response := testbed.Serve(s.t, testbed.Running(s.t), request)
+	return answerOf(testbed.Serve(s.t, testbed.Running(s.t), request))
+}
+
+func answerOf(response testbed.Response) answer {
 	switch {
 	case response.Status != http.StatusOK:
 		return answer{rule: ruleName.FindString(response.Body + response.Header.Get("WWW-Authenticate"))}
