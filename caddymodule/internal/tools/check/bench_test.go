@@ -28,13 +28,23 @@ func BenchmarkCheckRules(b *testing.B) {
 		{"open", "", "respond /area#/* 403"},
 		{"holding", "normalize_url", "respond /area#/* 403"},
 		{"blocks", "normalize_url", "handle /area#/* { respond /area#/admin/* 403 | reverse_proxy app#:80 }"},
+		{"regexps", "normalize_url", "@m# path_regexp ^/area#/(a|b) | respond @m# 403"},
+		{"hosts", "normalize_url", "@h# host h#.test | handle @h# { respond /admin/* 403 | reverse_proxy app#:80 }"},
 		{"dead", "handle { reverse_proxy app:80 }", "respond /area#/* 403"},
 	} {
 		for _, n := range []int{100, 1000} {
 			b.Run(fmt.Sprint(shape.name, "/", n), func(b *testing.B) {
-				benchmarkCheck(b, "a.test { "+shape.directive+" | "+testbed.Numbered(n, shape.rule)+"reverse_proxy app:80 }", n)
+				benchmarkCheck(b, "*.test { "+shape.directive+" | "+testbed.Numbered(n, shape.rule)+"reverse_proxy app:80 }", n)
 			})
 		}
+	}
+}
+
+func BenchmarkCheckOneMatcher(b *testing.B) {
+	for _, n := range []int{100, 1000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			benchmarkCheck(b, "a.test { normalize_url | @m { "+testbed.Numbered(n, "path /area#/*")+"} | respond @m 403 | reverse_proxy app:80 }", 1)
+		})
 	}
 }
 

@@ -34,6 +34,9 @@ var checkCases = map[string][]string{
 		"@m `{path}.startsWith('/private/')` | !error:leak://private/a respond @m 403 | FILES",
 		`!error:leak:/panel basic_auth /panel/* { u HASH } | FILES | handle_errors 404 { PROXY }`,
 		`normalize_url { mode report | backend ruby } | !error:leak:/Metrics/ respond /Metrics 403 | PROXY`,
+		`handle /app/worker.js { uri strip_prefix /app | PROXY } | handle /panel/* { !error:leak:/panel/a/..%2F..%2Fapp/worker.js basic_auth { u HASH } | PROXY }`,
+		`@m path_regexp ^/(\.git/.*|xmlrpc\.php)$ | !error:leak:/xmlrpc.php/a respond @m 403 | PHP`,
+		`@css path *.css | handle @css { OTHER } | handle { !error:leak:/admin respond /admin/* 403 | PROXY }`,
 	},
 	"leak that is only a warning": {
 		`!warning:leak:/index.php/vendor/a respond /vendor/* 403 | PHP`,
@@ -96,6 +99,13 @@ var checkCases = map[string][]string{
 		`normalize_url | try_files {path} /index.php | !error:dead_rule:/admin/a basic_auth /admin/* { u HASH } | PHP`,
 		`normalize_url | rewrite /wiki/* /index.php | !error:dead_rule:/wiki/Special:Log respond /wiki/Special:Log 403 | PHP`,
 		`normalize_url | !error:dead_rule:/metrics respond /metrics 403 | handle { PHP }`,
+		`normalize_url | @m not remote_ip 10.0.0.0/8 | !error:dead_rule:/status respond @m 403 | handle /status { PROXY }`,
+		`normalize_url | @m remote_ip 127.0.0.1 | !error:dead_rule:/a respond @m 403 | handle { PROXY }`,
+		`normalize_url | @m header_regexp User-Agent (?i)crawl | !error:dead_rule:/a respond @m 403 | handle { PROXY }`,
+		`normalize_url | @m path_regexp /\. | !error:dead_rule:/.a/a.json respond @m 404 | @json path *.json | handle @json { FILES } | PROXY`,
+		`normalize_url | @m path_regexp /\. | @json path *.json | handle @json { FILES } | handle @m { !warning:dead_rule:/.a/a.json respond 404 } | PROXY`,
+		`normalize_url | @post method POST | !error:dead_rule:/admin/a respond /admin/* 403 | handle @post { PROXY } | PROXY`,
+		`normalize_url | @live query live=1 | !error:dead_rule:/admin/a?live=1 respond /admin/* 403 | handle @live { PROXY } | PROXY`,
 	},
 	"no dead_rule": {
 		`normalize_url | handle /admin/public/* { PROXY } | handle /admin/* { respond 403 }`,
@@ -112,6 +122,11 @@ var checkCases = map[string][]string{
 		`normalize_url | uri strip_prefix /api | respond /admin/* 403 | PROXY`,
 		`normalize_url | request_header Role staff | @m { path /admin/* | not header Role staff } | !note:untested: respond @m 403 | PROXY`,
 		`{ order respond before handle } || normalize_url | respond /admin/* 403 | handle { PROXY }`,
+		`normalize_url | respond /admin/* 403 | handle /admin/public/* { PROXY } | PROXY`,
+		`normalize_url | @m path_regexp /\. | respond @m 404 | handle /.well-known/* { FILES } | PROXY`,
+		`normalize_url | @in remote_ip 10.0.0.0/8 | handle @in { PROXY } | respond /admin/* 403 | PROXY`,
+		`normalize_url | @key header X-Key open-sesame | handle @key { PROXY } | respond /admin/* 403 | PROXY`,
+		"normalize_url | @m `size({path}) == 200` | handle @m { PROXY } | !note:untested: respond /admin/* 403 | PROXY",
 	},
 	"back_door": {
 		`normalize_url | !error:back_door:/api/admin/a basic_auth /admin/* { u HASH } | handle_path /api/* { PROXY } | PROXY`,
@@ -129,6 +144,8 @@ var checkCases = map[string][]string{
 		`normalize_url | !error:back_door:/private basic_auth /private/* { u HASH } | root DIR | file_server { disable_canonical_uris }`,
 		`!error:back_door:/xmlrpc.php/a rewrite /xmlrpc.php /index.php | PHP`,
 		`normalize_url | handle /admin/* { !note:back_door:/api/admin/a respond 403 } | handle_path /api/* { !error:back_door:/a basic_auth { u HASH } | PROXY } | handle { PROXY }`,
+		`normalize_url | !error:back_door:/api/admin/users basic_auth /admin/* { u HASH } | handle /api/admin/users { uri strip_prefix /api | PROXY } | PROXY`,
+		`normalize_url | !error:back_door:/v1/admin/a basic_auth /admin/* { u HASH } | route /v1/* { uri path_regexp ^/v1/ / } | PROXY`,
 	},
 	"no back_door": {
 		`normalize_url | basic_auth /admin/* { u HASH } | handle_path /api/* { OTHER } | PROXY`,
@@ -138,6 +155,22 @@ var checkCases = map[string][]string{
 		`normalize_url | respond /index.html 404 | FILES`,
 		`normalize_url | respond /uploads/index.php 403 | PHP`,
 		`normalize_url | respond /.git/* 403 | handle_path /static/* { root DIR | file_server { hide .git } } | FILES`,
+		`normalize_url | @m path *.php* | error @m 404 | PHP`,
+		`normalize_url | !note:untested: basic_auth /admin/* { u HASH } | handle /v1/* { uri replace ab cd | PROXY } | PROXY`,
+	},
+	"unescaped": {
+		`@m path_regexp m ^/v1/(.*)$ | !warning:unescaped:/v1/a%3Fb rewrite @m /{re.m.1} | PROXY`,
+		`normalize_url | @m path_regexp m ^/v1/(.*)$ | handle @m { !warning:unescaped:/v1/a%3Fb rewrite * /api/{re.m.1}/x | PROXY }`,
+		`route { !error:unescaped:/v1/a.sql%3F respond /v1/a.sql 403 | @m path_regexp m ^/v1/(.*)$ | route @m { rewrite * /{re.m.1} | FILES } }`,
+		`@m path_regexp m ^/old/(.*)$ | !error:unescaped:/old/%5Cother.example/a redir @m /{re.m.1} | FILES`,
+		`!error:unescaped://other.example/..%2Fdocs redir /docs {path}/ | FILES`,
+		`@m path_regexp m ^/old/(.*)$ | !warning:unescaped:/old/a%3Fb redir @m /new/{re.m.1} | FILES`,
+		`handle /f/* { !warning:unescaped:/f/a%3Fb rewrite * /files/{file} | PROXY }`,
+	},
+	"nothing unescaped": {
+		`rewrite /app/* /index.php?page={path} | redir /old/* https://b.test{uri} | redir /docs /new{path} | PROXY`,
+		`@m path_regexp m ^/v1/(.*)$ | rewrite @m /get?name={re.m.1} | PROXY`,
+		`@m path_regexp m ^/to/([a-z.]+)$ | redir @m https://{re.m.1}/ | PROXY`,
 	},
 	"never_matches": {
 		`!error:never_matches:/composer.json @m path composer.json composer.lock | respond @m 403 | FILES`,
@@ -160,6 +193,7 @@ var checkCases = map[string][]string{
 		`normalize_url | @m path /admin/ /admin/* | respond @m 403 | PROXY`,
 		`normalize_url | @m { method GET HEAD | path /admin/* } | respond @m 403 | PROXY`,
 		`normalize_url | @m not path /static/* | reverse_proxy @m UPSTREAM | FILES`,
+		`normalize_url | @m path / /app.js | basic_auth @m { u HASH } | respond /up ok | FILES`,
 	},
 	"plugin_first": {
 		`{ order bystander first } || normalize_url | !warning:plugin_first: bystander | FILES`,
@@ -176,6 +210,7 @@ var checkCases = map[string][]string{
 	},
 	"good globs": {
 		`respond /.* 403 | @m path */.* /logo.* /v?/x /[ab]/* /wiki/C_(language) /c++/* /odata/$metadata {env.BASE}/x | respond @m 403 | FILES`,
+		`root DIR | @m not file {path} | rewrite @m index.php | @front path index.php | reverse_proxy @front FASTCGI { transport fastcgi } | file_server`,
 	},
 	"shallow_glob": {
 		`normalize_url | !error:shallow_glob:/uploads/2024/a.php respond /uploads/*.php 403 | PHP`,
@@ -187,6 +222,7 @@ var checkCases = map[string][]string{
 		`normalize_url | @m path /uploads/*.php *.php | respond @m 403 | FILES`,
 		`normalize_url | respond /users/*/keys 403 | header /img/*.png A b | PROXY`,
 		`normalize_url | respond /uploads/*.php 403 | respond /uploads/*/* gone 410 | respond page`,
+		`normalize_url | respond /wp-includes/*.php 403 | PHP`,
 	},
 	"suffix_allowed": {
 		`normalize_url | !warning:suffix_allowed:/a.css @m not path *.css *.js | basic_auth @m { u HASH } | PROXY`,
@@ -200,6 +236,7 @@ var checkCases = map[string][]string{
 		`normalize_url | @m not path /assets/*.css | basic_auth @m { u HASH } | PROXY`,
 		`normalize_url | @m path *.css | handle @m { PROXY } | handle { OTHER }`,
 		`normalize_url | @m path *.php | handle @m { PHP } | handle { respond 404 }`,
+		`normalize_url | @m not path *.css | route { basic_auth @m { u HASH } | try_files {path} /index.php | PHP }`,
 	},
 	"redirect_loop": {
 		`normalize_url { trailing_slash remove } | root DIR | !warning:redirect_loop:/a/ file_server`,

@@ -386,3 +386,56 @@ func TestTheTextOfCheckKeepsTheFindingsOfOneLineApart(t *testing.T) {
 		t.Errorf("got %s", stdout)
 	}
 }
+
+func TestCheckNotesAMissingImport(t *testing.T) {
+	config := testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines("a.test { normalize_url | import rules/*.caddy | reverse_proxy app:80 }"))
+	if findings := checked(t, config).Findings; len(findings) != 1 || findings[0].Kind != check.NotTried || findings[0].Line != 3 {
+		t.Errorf("got %#v", findings)
+	}
+}
+
+// Each of these headers doubles the number of ways.
+func TestARuleWithTooManyWaysToTryIsUntested(t *testing.T) {
+	site := "a.test { normalize_url | " + testbed.Numbered(30, "@h# header Accept-#+1 x | request_header @h# Seen-# yes") + "respond /admin/* 403 | reverse_proxy app:80 }"
+	out := checked(t, testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines(site)))
+	if len(out.Findings) != 1 || !strings.Contains(out.Findings[0].Message, "too many ways") || out.Rules[0].Status != check.Untested {
+		t.Errorf("got %#v", out)
+	}
+}
+
+func TestCheckShowsNoFixThatMovesOtherRequests(t *testing.T) {
+	t.Chdir(t.TempDir())
+	testbed.WriteFile(t, ".", "list", "allow /files/public/a.key")
+	for site, flags := range map[string][]string{
+		"basic_auth / { u HASH } | respond /up ok | reverse_proxy app:80": nil,
+		"respond /files/*.key 403 | file_server":                          {"--expect", "list"},
+	} {
+		findings := checked(t, testbed.WriteFile(t, ".", "Caddyfile", testbed.Lines("a.test { normalize_url | "+site+" }")), flags...).Findings
+		if len(findings) != 1 || findings[0].Fix != "" || findings[0].Advice == "" {
+			t.Errorf("%s\ngot %#v", site, findings)
+		}
+	}
+}
+
+func TestTheFixOfAShallowGlobKeepsWordPressWorking(t *testing.T) {
+	c := testbed.New(t)
+	config := testbed.Site(testbed.Lines("normalize_url | root DIR | @m path /uploads/*.php /wp-includes/*.php | respond @m 403 | file_server"))
+	c.Load(applyFix(t, config, checkedLive(t, c, config).Findings[0]))
+	c.WriteFile("wp-includes/js/tinymce/wp-tinymce.php", "script")
+	c.Expect(t, map[string]string{"/uploads/2027/a.php": "403", "/wp-includes/a.php": "403", "/wp-includes/js/tinymce/wp-tinymce.php": "script"})
+}
+
+func TestCheckShowsNoPasswordHash(t *testing.T) {
+	for _, site := range []string{
+		"basic_auth /v2/ { u HASH } | reverse_proxy app:80",
+		"try_files {path} /index.php | basic_auth /admin/* { u HASH } | php_fastcgi app:9000",
+		"route /admin/* { basic_auth { u HASH } } | handle { reverse_proxy app:80 }",
+	} {
+		config := testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines("a.test { normalize_url | "+site+" }"))
+		for _, format := range []string{"--json=false", "--json", "--sarif"} {
+			if stdout, _ := cli.Run("", "check", "-c", config, format); !strings.Contains(stdout, "basic_auth") || strings.Contains(stdout, testbed.Hash()[7:]) {
+				t.Errorf("%s %s\ngot %s", site, format, stdout)
+			}
+		}
+	}
+}

@@ -55,7 +55,7 @@ func TestEveryWitnessOfCheckIsRealAndEveryFixWorks(t *testing.T) {
 }
 
 // onlyAdvised picks the cases whose fix takes a decision of the operator's.
-var onlyAdvised = []string{"suffix_allowed", "back_door:/public/a", "back_door:/a ", "back_door:/dl/a", "/#/"}
+var onlyAdvised = []string{"suffix_allowed", "back_door:/public/a", "back_door:/a ", "back_door:/dl/a", "/#/", "redir @m /new/", "/files/{file}", "route /v1/*"}
 
 // checkedLive also loads the config into a real Caddy.
 func checkedLive(t *testing.T, c *testbed.Caddy, config string) checkOutput {
@@ -91,6 +91,8 @@ func writeFileOf(c *testbed.Caddy, config string, f check.Finding) {
 		if strings.HasSuffix(file, "/") {
 			file += "index.html"
 		}
+	case check.Unescaped:
+		file = strings.TrimPrefix(f.Reaches, c.Expand("DIR"))
 	case check.Leak:
 		// Before PHP, a leak is for a script, or for a route that is no file.
 		if strings.Contains(config, "php_fastcgi") && !strings.HasSuffix(file, ".php") {

@@ -55,6 +55,7 @@ func TestExpectations(t *testing.T) {
 		{"normalize_url { literal trailing_slash } | " + admin, "deny /admin | allow /admin/", "", ""},
 		{"respond /a.txt 403 | file_server { disable_canonical_uris }", "deny /a.txt | allow /b.txt", "", "1 /a.txt/"},
 		{"respond /a.txt 403 | file_server", "deny /a.txt", "", ""}, // the file server redirects /a.txt/ to the rule
+		{"normalize_url | respond /admin 403 | handle_path /api/* { reverse_proxy app:80 }" + app, "deny /admin", "", "1 /api/admin"},
 		{"respond /a.txt* 403 | file_server", "deny /a.txt", "", ""},
 		{"handle /admin { basic_auth { u HASH } | reverse_proxy other:80 } | handle { reverse_proxy app:80 }", "deny /admin", "", ""},
 		{"handle /admin { respond 403 } | handle { reverse_proxy app:80 }", "deny /admin", "", "1 /admin/"},
@@ -84,6 +85,17 @@ func TestADenyMustHoldWhateverAPluginsMatcherAnswers(t *testing.T) {
 		"abort @bot | respond @a 403 | respond @b 403 | respond /c 403 | reverse_proxy app:80 }", "--json --expect list")
 	if failures := shown(got, `kind=="unexpected"`, "line", "witness"); !strings.HasSuffix(failures, "\n1 /a, 2 /b") {
 		t.Errorf("got %q", failures)
+	}
+}
+
+func TestAnAuthServiceDecidesForItself(t *testing.T) {
+	t.Chdir(t.TempDir())
+	testbed.WriteFile(t, ".", "list", "deny /a\nallow /a\ndeny /denied\ndeny /password")
+	got := checkHere(t, "a.test { normalize_url | forward_auth auth:80 { uri /check } | basic_auth /password { u HASH } | "+
+		"respond /denied 403 | reverse_proxy app:80 }", "--json --expect list")
+	findings := shown(got, `file=="list"`, "line", "level", "kind")
+	if findings != "1 note untested, 2 error unexpected" || strings.Count(got.Stdout, "decides for itself") != 2 {
+		t.Errorf("got %q in %s", findings, got.Stdout)
 	}
 }
 
