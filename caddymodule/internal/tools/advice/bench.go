@@ -41,11 +41,9 @@ func newBench(config *offline.Config, requests ...*offline.Request) (b *bench, e
 	}
 	b.stock = b.stocks[0]
 	b.now = send(b.config, b.req, b.req.Target)
-	for _, r := range b.now.Site.RoutesFor(b.req.Host) {
-		for _, step := range offline.StepsIn(r) {
-			if step.Kind == route.Normalizes {
-				b.directives = append(b.directives, options.Of(step.Handler))
-			}
+	for _, step := range route.Within(b.now.Site.RoutesFor(b.req.Host)) {
+		if step != nil && step.Kind == route.Normalizes {
+			b.directives = append(b.directives, options.Of(step.Handler))
 		}
 	}
 	return b, nil

@@ -43,6 +43,8 @@ const (
 	maxBytes = 100 << 20
 	// These are about what a word takes beside its text, if it is made or only copied, and what a line takes for each of its Imports.
 	newWordBytes, copiedWordBytes, importBytes = 256, 16, 64
+	// copiesOfArgument are those that filling one in makes.
+	copiesOfArgument = 4
 )
 
 // expand returns copies of lines, with what they import in its place.
@@ -119,7 +121,7 @@ func (s scope) bytesOf(line *source.Statement) (bytes int) {
 		if argumentRange.MatchString(word.Text) {
 			bytes += len(s.args) * newWordBytes
 		}
-		bytes += strings.Count(word.Text, "{args") * s.argumentBytes
+		bytes += strings.Count(word.Text, "{args") * s.argumentBytes * copiesOfArgument
 	}
 	return bytes
 }

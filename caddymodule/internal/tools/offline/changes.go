@@ -7,7 +7,6 @@ import (
 	"github.com/caddyserver/caddy/v2/caddyconfig"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/options"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 )
@@ -26,7 +25,7 @@ type Changes struct {
 	// Adjust is called with the options of each directive of the config.
 	Adjust func(*options.Options)
 	// Prepend returns the options of a directive to put first in a site, or nil for none.
-	// It gets the sites of the config with just Edits and Keep.
+	// It goes with neither Edits nor Keep, and is for a config that has had no Prepend.
 	Prepend func(*Site) *options.Options
 }
 
@@ -47,23 +46,7 @@ func (c *Config) With(changes Changes) (_ *Config, err error) {
 			return nil, err
 		}
 	}
-	b := &builder{changes: changes}
-	if changes.Prepend == nil {
-		return b.build(loaded)
-	}
-	plain := c
-	if loaded != c.Source || c.hasPrepended {
-		plain, err = New(loaded)
-		if err != nil {
-			return nil, err
-		}
-	}
-	b.prepended = map[string][]prepended{}
-	for _, site := range plain.Sites {
-		if o := changes.Prepend(site); o != nil {
-			b.prepended[site.server.name] = append(b.prepended[site.server.name], prepended{site.own, directiveAsJSON(o)})
-		}
-	}
+	b := &builder{changes: changes, earlier: c}
 	return b.build(loaded)
 }
 
@@ -71,22 +54,22 @@ func directiveAsJSON(o *options.Options) json.RawMessage {
 	return caddyconfig.JSONModuleObject(o, "handler", directiveName, nil)
 }
 
-// A prepended directive goes before the handlers of a top-level route. With no route, it goes before all routes.
-type prepended struct {
-	to        *route.Route
-	directive json.RawMessage
-}
-
-// prepend changes a server that is not yet provisioned.
-func prepend(server *caddyhttp.Server, all []prepended) {
+// prepend changes a server that is not yet provisioned. A directive goes before the
+// handlers of a site's own route or, in a site for any host, before all routes.
+func (b *builder) prepend(name string, server *caddyhttp.Server) {
 	var first caddyhttp.RouteList
-	for _, p := range all {
-		if p.to == nil {
-			first = caddyhttp.RouteList{{HandlersRaw: []json.RawMessage{p.directive}}}
+	for _, site := range b.earlier.Sites {
+		if site.server.name != name {
 			continue
 		}
-		r := &server.Routes[p.to.Index]
-		r.HandlersRaw = slices.Insert(r.HandlersRaw, 0, p.directive)
+		switch o := b.changes.Prepend(site); {
+		case o == nil:
+		case site.own == nil:
+			first = caddyhttp.RouteList{{HandlersRaw: []json.RawMessage{directiveAsJSON(o)}}}
+		default:
+			r := &server.Routes[site.own.Index]
+			r.HandlersRaw = slices.Insert(r.HandlersRaw, 0, directiveAsJSON(o))
+		}
 	}
 	server.Routes = append(first, server.Routes...)
 }

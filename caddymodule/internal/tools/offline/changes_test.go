@@ -76,15 +76,17 @@ func TestStepsTellWhatTheyRestOn(t *testing.T) {
 	config := loadLines(t, "import absent | :80 { route { @geo not geo a | @cel `{$A} == 1` | abort @geo | abort @cel | abort @unseen | abort /{$B}/* | "+
 		"coraza_waf | rate_limit | cache | abort /b | reverse_proxy {$C} } }")
 	var got []string
-	route.AnyStep(config.Sites[0].Routes[0].Steps, func(step *route.Step) bool {
+	for _, step := range route.Within(config.Sites[0].Routes[:1]) {
+		if step == nil {
+			continue
+		}
 		for _, s := range config.RestsOn(step.Route) {
 			got = append(got, s.Subject())
 		}
 		if step.Kind == route.Inspects || step.Kind == route.Unknown {
 			got = append(got, fmt.Sprint(config.StatementOf(step).Name(), " ", step.Kind == route.Inspects, " ", step.JudgesURL()))
 		}
-		return false
-	})
+	}
 	want := []string{"the matcher `geo`", "{$A}", "the matcher `@unseen`", "{$B}", "coraza_waf true true", "rate_limit true false", "cache false true"}
 	if !slices.Equal(got, want) || !slices.Equal(config.PluginMatchers, []string{"$A", "@unseen", "geo"}) {
 		t.Errorf("got %q, and the matchers %q", got, config.PluginMatchers)

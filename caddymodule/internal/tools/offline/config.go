@@ -11,7 +11,6 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline/growth"
 )
@@ -27,9 +26,7 @@ type Config struct {
 	// obvious is the site for requests that name no host, if there is one, and obviousHost leads to it.
 	obvious     *Site
 	obviousHost string
-	// hasPrepended means that the routes are not just those of Source.
-	hasPrepended bool
-	locator      func() *locator
+	locator     func() *locator
 }
 
 // Load reads a Caddyfile or a JSON config.
@@ -90,15 +87,15 @@ func newBounded(source *load.Source, changes Changes) (*Config, error) {
 // A builder provisions one Config. It reaches the dummies of nested routes through their context.
 type builder struct {
 	changes Changes
-	// prepended has the new directives of each server.
-	prepended      map[string][]prepended
+	// earlier is the config that they are made to.
+	earlier        *Config
 	pluginMatchers []string
 }
 
 type builderKey struct{}
 
 func (b *builder) build(source *load.Source) (*Config, error) {
-	config := &Config{Source: source, hasPrepended: len(b.prepended) > 0}
+	config := &Config{Source: source}
 	if err := b.addServers(config); err != nil {
 		return nil, fmt.Errorf("%s: %w", source.Name, err)
 	}
@@ -130,7 +127,9 @@ func (b *builder) addServers(config *Config) error {
 		if err := b.disarm(topLevelRoutes(app.Servers[name])...); err != nil {
 			return fmt.Errorf("server %s: %w", name, err)
 		}
-		prepend(app.Servers[name], b.prepended[name])
+		if b.changes.Prepend != nil {
+			b.prepend(name, app.Servers[name])
+		}
 		s, err := newServer(ctx, app, name)
 		if err != nil {
 			return fmt.Errorf("server %s: %w", name, err)
@@ -156,14 +155,4 @@ func httpAppIn(raw []byte) (*caddyhttp.App, error) {
 		return nil, errors.New("the config has no HTTP site")
 	}
 	return app, nil
-}
-
-// Steps returns those of all servers, each once and in a fixed order.
-func (c *Config) Steps() (steps []*route.Step) {
-	for _, s := range c.servers {
-		for _, r := range s.table.All {
-			steps = append(steps, r.Steps...)
-		}
-	}
-	return steps
 }

@@ -154,7 +154,7 @@ func TestWhatDoublesAgainAndAgainIsRefused(t *testing.T) {
 		return testbed.Numbered(40, "(s#) { "+text+" }") + "(s40) { respond {args[0]} } | :80 { import s0 a }"
 	}
 	for _, config := range []string{
-		steps("rewrite * {path}{path}"), steps("route { rewrite * {uri}{uri} }"), steps("route /a#* { rewrite * ?{query}{query} }"),
+		steps("rewrite * {path}{path}"), steps("route { rewrite * {uri}{uri} }"), steps("route /a* { rewrite * ?{query}{query} }"),
 		steps("rewrite * /{file}{file}"), steps("@m# path_regexp (.*) | route @m# { rewrite * {re.1}{re.1} }"),
 		steps("vars a {vars.a}{vars.a}x"), steps("vars a#+1 {vars.a#}{vars.a#}x"), steps("@m# vars_regexp a (.*) | vars @m# a {re.1}{re.1}x"),
 		steps("map {path} {m#+1} { default {m#}{m#} }"), steps("map {path} {m#} { default {m#+1}{m#+1} }"),
@@ -183,6 +183,7 @@ func TestWhatDoublesAgainAndAgainIsRefused(t *testing.T) {
 func TestWhatOnlyLooksAsIfItDoublesLoads(t *testing.T) {
 	for _, lines := range []string{
 		"rewrite /a# {path}{path}", "handle /a# { rewrite * {uri}?from={uri} }", "route /a# { rewrite * {path}{path} | reverse_proxy app:80 }",
+		"uri /old#/* query +from {uri}", "@m# path_regexp ^/old#/ | route @m# { rewrite * /app?{query}&from={uri} }",
 		"uri replace ä# ae", "uri replace // /", "route { @m# path_regexp ^/(.)(.*) | rewrite @m# /{re.2}/{re.1}?{query} }",
 		"route { rewrite * /a{uri} }", "route { rewrite * {dir}a/{file} }", "uri path_regexp ^/a#/(.*)/(.*) /b/$2/$1", "map {m#} {m#+1} { ~(.*) a${1} }",
 	} {

@@ -52,12 +52,3 @@ func (t *trace) isRepeat(name string, r *http.Request) bool {
 	t.visits[v]++
 	return t.visits[v] > maxVisits
 }
-
-// StepsIn returns those of a route and of all inside it, each once.
-func StepsIn(r *route.Route) (steps []*route.Step) {
-	route.AnyStep(r.Steps, func(step *route.Step) bool {
-		steps = append(steps, step)
-		return false
-	})
-	return steps
-}

@@ -116,8 +116,8 @@ func (l *locator) addTopLevel(s *server, list *route.List, objects []gjson.Resul
 				l.readRoute(r, objects[r.Index], block, makers)
 			}
 		})
-		for _, r := range routes {
-			for _, step := range StepsIn(r) {
+		for _, step := range route.Within(routes) {
+			if step != nil {
 				l.readers[step] = read
 			}
 		}

@@ -3,6 +3,7 @@ package offline_test
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,11 +14,13 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 )
 
-// denialsOf returns those of all sites, error routes too, in the order of their tables.
+// denialsOf returns those of all sites, error routes too, in a fixed order.
 func denialsOf(config *offline.Config) (denials []*route.Step) {
-	for _, step := range config.Steps() {
-		if step.Kind == route.Denies {
-			denials = append(denials, step)
+	for _, site := range config.Sites {
+		for _, step := range route.Within(slices.Concat(site.Routes, offline.ErrorRoutesOf(site))) {
+			if step != nil && step.Kind == route.Denies {
+				denials = append(denials, step)
+			}
 		}
 	}
 	return denials

@@ -35,19 +35,9 @@ func (s *Site) ListenAddresses() []string {
 	return s.server.config.Listen
 }
 
-// Scheme is "http" or "https", as Caddy's automatic HTTPS decides.
-func (s *Site) Scheme() string {
-	return s.server.scheme
-}
-
 // TakesHost reports whether a request with this Host header may be for the site.
 func (s *Site) TakesHost(host string) bool {
 	return s.own == nil || survey.TakesHost(s.own, host)
-}
-
-// ServerName is the key of the site's server in the config's JSON.
-func (s *Site) ServerName() string {
-	return s.server.name
 }
 
 // RoutesFor returns the top-level routes of the site's server that matter for one of its hosts.

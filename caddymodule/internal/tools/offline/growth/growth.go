@@ -7,6 +7,7 @@ package growth
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -54,17 +55,34 @@ func (w *walk) grow(request *lengths, step *route.Step, part string, length int)
 }
 
 func (w *walk) routes(request *lengths, routes []*route.Route) {
-	// A request enters only one route of a group, so what they do does not add up.
+	// A request enters only one of some alternatives, so what they do does not add up.
 	longest := map[string]int{}
 	for i, r := range routes {
 		for part, length := range w.route(request, r) {
 			longest[part] = max(longest[part], length)
 		}
-		if r.Source.Group == "" || i+1 == len(routes) || routes[i+1].Source.Group != r.Source.Group {
+		if i+1 == len(routes) || !areAlternatives(r, routes[i+1]) {
 			maps.Copy(request.of, longest)
 			clear(longest)
 		}
 	}
+}
+
+// areAlternatives is true of routes of one group, and of those for paths that start differently.
+func areAlternatives(a, b *route.Route) bool {
+	if a.Source.Group != "" && a.Source.Group == b.Source.Group {
+		return true
+	}
+	return !strings.HasPrefix(startOf(a), startOf(b)) && !strings.HasPrefix(startOf(b), startOf(a))
+}
+
+var literalStart = regexp.MustCompile(`^\^?(/[\w/-]*)`)
+
+func startOf(r *route.Route) string {
+	if len(r.Patterns) == 0 {
+		return ""
+	}
+	return strings.TrimPrefix(literalStart.FindString(r.Patterns[0].Text), "^")
 }
 
 // route returns the lengths that have grown for a request that may skip the route, and goes on behind it.

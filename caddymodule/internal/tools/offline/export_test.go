@@ -1,0 +1,3 @@
+package offline
+
+var ErrorRoutesOf = (*Site).errorRoutes
