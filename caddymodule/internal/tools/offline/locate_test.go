@@ -34,7 +34,7 @@ func expectOwnLines(t *testing.T, caddyfile string) (count int) {
 	config := loadLines(t, caddyfile)
 	for i, step := range denialsOf(config) {
 		line := config.StatementOf(step)
-		if line.Name() == "abort" {
+		if !line.HasBlock && !denialStatus.MatchString(line.Text()) { // abort, or respond in an error route
 			continue
 		}
 		edited, err := config.With(offline.Changes{Edits: line.Replace(denialStatus.ReplaceAllString(line.Text(), "418")).Edits})

@@ -10,6 +10,7 @@ import (
 	"github.com/caddyserver/caddy/v2/caddyconfig"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/paste"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/options"
@@ -54,6 +55,9 @@ func (s *Sieve) Size() int {
 func (s *Sieve) Passes(target string) bool {
 	path, query, _ := strings.Cut(target, "?")
 	if !strings.HasPrefix(path, "/") || s.triggers.MayFire(path) || reading.Signs(path) != 0 {
+		return false
+	}
+	if s.triggers.MindsOddPaths && paste.IsOdd(reading.Decode(path)) {
 		return false
 	}
 	if s.triggers.ReadsQuery && reading.SignsOfQuery(query) != 0 {

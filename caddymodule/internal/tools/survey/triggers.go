@@ -9,6 +9,7 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp/fileserver"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/paste"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/pattern"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
@@ -22,6 +23,8 @@ type Triggers struct {
 	Always   bool
 	// ReadsQuery means that a matcher may tell the readings of a query apart.
 	ReadsQuery bool
+	// MindsOddPaths means that a step may take an odd path's text for syntax.
+	MindsOddPaths bool
 	// Directives are those that any request may meet.
 	Directives []*route.Step
 
@@ -90,8 +93,11 @@ func (t *Triggers) addRoutes(routes []*route.Route, around []route.Pattern) {
 }
 
 func (t *Triggers) addStep(s *route.Step, needed []route.Pattern) {
+	// php_fastcgi redirects to a relative path, for any directory.
+	mayLeaveSite := s.Pastes == paste.Always && !strings.HasPrefix(s.Location, "./")
+	t.MindsOddPaths = t.MindsOddPaths || s.Pastes == paste.IfOdd
 	switch {
-	case s.IsCheck(), s.Kind == route.Inspects, s.Route.RedirectsOutsiders(), s.Rewrite != nil:
+	case s.IsCheck(), mayLeaveSite, s.Kind == route.Inspects, s.Route.RedirectsOutsiders(), s.Rewrite != nil:
 		t.add(needed)
 	case s.Kind == route.ServesFiles && s.Route.Entering.Has(route.BackEnd): // it may fail, and leave the request to an error route
 		t.add(needed)
