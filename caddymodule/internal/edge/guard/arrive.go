@@ -2,6 +2,7 @@ package guard
 
 import (
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
@@ -58,9 +59,13 @@ func (q *record) arrive(r *http.Request, d *Directive, decision *Decision) error
 // watch makes the guard judge r for d from here on.
 func (q *record) watch(r *http.Request, d *Directive, a *Decision) error {
 	w := q.watchFor(d, a)
+	var earlier *view
 	for i := range q.earlier {
 		at := &q.earlier[i]
-		if err := q.judge(r, w, earlierView(at, w.view.outlook, a), at); err != nil {
+		if earlier == nil || !earlier.shows(at.then.request.URL) {
+			earlier = earlierView(at.then.request.URL, &w.view, a)
+		}
+		if err := q.judge(r, w, earlier, at); err != nil {
 			return err
 		}
 	}
@@ -69,53 +74,61 @@ func (q *record) watch(r *http.Request, d *Directive, a *Decision) error {
 			return err
 		}
 	}
-	w.view = w.view.of(r.URL)
+	w.view.show(r.URL)
 	w.view.addFormerPath(a.Canonical, a.Before.Current, a.Verdict.Rules)
 	if d.step == nil { // the next slot has a place in the table
-		w.view.isStale = true
+		w.view.isShown = false
 		return q.refuse(r, w, q.compareAtPatterns(r, w, &w.view))
 	}
 	return q.judgePatterns(r, w, route.Behind(d.step))
 }
 
-// watchFor returns one whose view has the outlook of d, and of the directives before it.
+// watchFor returns one whose view is that of d. A second directive adds to the first.
 func (q *record) watchFor(d *Directive, a *Decision) *watch {
-	next := outlook{habits: d.Habits, reshapedBy: reshapedBy(a.Verdict.Rules), asSent: true, hasSpelledEscapes: q.server.table.HasSpelledEscapes}
+	var w *watch
+	if i := slices.IndexFunc(q.watches, func(w *watch) bool { return w.onlyReports() == d.Recorder.OnlyReports }); i >= 0 {
+		w = q.watches[i]
+		w.directives = append(slices.Clip(w.directives), d)
+		w.view.habits = w.view.habits.Or(d.Habits)
+	} else {
+		w = q.addWatch()
+		w.directives = d.alone
+		w.view.table = q.server.table
+		w.view.habits = d.Habits
+	}
+	v := &w.view
+	v.reshapedBy |= reshapedBy(a.Verdict.Rules)
+	v.hasAliases = v.hasAliases || d.ahead().Has(route.BackEnd)
 	switch {
 	case a.Keeps == KeepsAll:
-		next.canonical = a.Canonical
+		v.spelling, v.canonical = asSentOrCanonical, a.Canonical
 	case d.Recorder.OnlyReports && a.Verdict.Rules != 0:
-		next.canonical = a.Canonical
-		next.asSent = false
-		next.pretends = true
+		v.spelling, v.canonical = asIfCanonical, a.Canonical
+	case v.spelling == asIfCanonical:
+		v.spelling = asSent
 	}
-	for i := range q.watches {
-		w := &q.watches[i]
-		if w.onlyReports() == d.Recorder.OnlyReports {
-			w.directives = append(slices.Clip(w.directives), d)
-			w.view.outlook = next.after(w.view.outlook)
-			return w
-		}
+	return w
+}
+
+func (q *record) addWatch() *watch {
+	w := &q.firstWatch
+	if len(q.watches) > 0 {
+		w = new(watch)
 	}
-	q.watches = append(q.watches, watch{directives: d.alone, view: view{outlook: next}})
-	return &q.watches[len(q.watches)-1]
+	q.watches = append(q.watches, w)
+	return w
 }
 
 // earlierView is of the URL that a route before the directive saw, with the canonical form as one more reading.
-func earlierView(at *visit, later outlook, a *Decision) *view {
-	then := at.then.request.URL
-	v := outlook{habits: later.habits, hasSpelledEscapes: later.hasSpelledEscapes}.of(then)
-	if a.Keeps == KeepsLeadingSlashes { // and all else but spelling
-		v.asSent = true
-		return &v
-	}
-	v.canonical = a.Canonical
-	v.asSent = a.Keeps == KeepsAll
-	if a.Full != a.Canonical {
+func earlierView(then *url.URL, later *view, a *Decision) *view {
+	v := &view{table: later.table, habits: later.habits, canonical: a.Canonical, hasAliases: true}
+	v.spelling = [...]spelling{KeepsNothing: onlyCanonical, KeepsLeadingSlashes: asSent, KeepsAll: asSentOrCanonical}[a.Keeps]
+	v.show(then)
+	if a.Full != a.Canonical && a.Keeps != KeepsLeadingSlashes {
 		result, _ := a.Full.Normalize(target.Path(then))
 		v.addFormerPath(nil, result.Target, result.Rules)
 	}
-	return &v
+	return v
 }
 
 // judgePatterns is for `guard <patterns>`, at the directive and after each rewrite. The request stands at from.

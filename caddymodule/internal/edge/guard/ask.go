@@ -1,33 +1,14 @@
 package guard
 
 import (
-	"cmp"
-	"io"
 	"net/http"
-	"net/url"
-	"strings"
 
-	"github.com/caddyserver/caddy/v2"
-
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/pattern"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
 )
 
-// An ordinary URL may be asked about as often as it takes. For a larger one, each route has
-// freeQuestions, which bounds the work by a multiple of Caddy's own. Any more are paid for from
-// one budget for the request, at a price of their bytes plus questionCost.
-const (
-	ordinaryBytes    = 1 << 10
-	ordinaryReadings = 16
-
-	freeQuestions = 4
-	budget        = 24 << 10
-	questionCost  = 128
-)
-
-// An asker asks the matchers of one route about other URLs than the real one, on a copy of the request.
+// An asker finds what the matchers of one route say of other URLs than the real one: from
+// their automata where it can, and else by asking them about a copy of the request.
 type asker struct {
 	q     *record
 	route *route.Route
@@ -38,132 +19,104 @@ type asker struct {
 	// replaces is the URL of the request that a question has another for.
 	replaces urlKind
 
-	questions   int
-	isExhausted bool
+	// These count towards the budget.
+	questions, spent int
+	isExhausted      bool
 }
-
-// A urlKind is one of the URLs that Caddy keeps for a request.
-type urlKind uint8
-
-const (
-	currentURL urlKind = iota
-	// originalURL is from before any rewrite, as in {orig_uri}.
-	originalURL
-	// placeholdersURL is the current one, unless a plugin has cloned the request and the clone was rewritten.
-	placeholdersURL
-)
 
 func (q *record) askerFor(r *http.Request, then *snapshot, rt *route.Route, v *view) asker {
 	return asker{q: q, route: rt, view: v, then: then, real: r}
 }
 
-// pay is false if the budget does not allow for a question about the reading f, or about an alias of one.
-func (a *asker) pay(f *form) bool {
-	// A signed request has its canonical form for one more reading, and must not run out sooner.
-	if a.view.isOrdinary() || f.names == reading.Canonical {
-		return true
-	}
-	a.questions++
-	if a.questions <= freeQuestions {
-		return true
-	}
-	a.q.spent += len(f.path) + questionCost
-	if a.route.Reads.Has(route.Query) {
-		a.q.spent += len(f.query)
-	}
-	a.isExhausted = a.q.spent > budget
-	return !a.isExhausted
-}
-
-func (v *view) isOrdinary() bool {
-	paths := v.pathReadings()
-	return paths.length+len(v.query) <= ordinaryBytes && paths.others <= ordinaryReadings
-}
-
-// tooMany is the conflict of a request whose readings cannot all be asked about.
-func (a *asker) tooMany() *outcome.Conflict {
-	names := reading.Signs(a.view.own().escapedPath()) & reading.Optional
-	if a.route.Reads.Has(route.Query) {
-		queries := a.view.queryReadings()
-		for i := range queries.all {
-			names |= queries.all[i].Names & reading.Optional
-		}
-		if queries.tooMany {
-			names |= reading.SignsOfQuery(a.view.query)
-		}
-	}
-	return &outcome.Conflict{Matcher: a.route.Name, Names: names}
-}
-
-// requestFor returns a copy of the request that has f for its URL. It is valid until the next question.
-func (a *asker) requestFor(f *form) *http.Request {
-	if a.then == nil {
+func (a *asker) snapshot() *snapshot {
+	switch {
+	case a.then != nil:
+	case a.view.spelling == asAlias:
+		a.then = a.q.server.snapshot(a.real, a.q.way)
+	default:
 		a.then = a.q.snapshot(a.real)
 	}
-	return a.then.scratchWith(a.replaces, f.url())
+	return a.then
 }
 
-// scratchWith returns the one copy for questions, with no captures left from the last.
-func (s *snapshot) scratchWith(kind urlKind, u url.URL) *http.Request {
-	if s.scratch == nil {
-		s.scratch = s.copy()
-		s.scratch.reveal(responseHeaders) // the route has just read them itself
-		s.scratch.request.Body = &lateBody{from: target.Replacer(s.request)}
-	}
-	r := s.scratch.request
-	_, _, original := target.Original(r)
-	*r.URL = *cmp.Or(s.placeholders, s.request.URL)
-	*original = *cmp.Or(s.original, s.request.URL)
-	// Placeholders stay bound to r, so matchers that must see another URL get another request.
-	asked := r
-	if s.placeholders != nil {
-		asked = r.WithContext(r.Context())
-		asked.URL = new(*s.request.URL)
-	}
-
-	switch kind {
-	case currentURL:
-		*asked.URL = u
-	case originalURL:
-		*original = u
-	case placeholdersURL:
-		*r.URL = u
-	}
-	repl := target.Replacer(r)
-	repl.DeleteByPrefix("")
-	if kind == originalURL {
-		repl.Set(target.OriginalPlaceholder, u.RequestURI())
-	}
-	return asked
+func (a *asker) requestFor(f *form) *http.Request {
+	return a.snapshot().scratchWith(a.replaces, f.url())
 }
 
-// A lateBody gives a copy the body of the real request, if a matcher asks for {body}. That placeholder loses none of it.
-type lateBody struct {
-	from *caddy.Replacer
-	text io.Reader
-}
-
-func (b *lateBody) Read(p []byte) (int, error) {
-	if b.text == nil {
-		text, _ := b.from.GetString("http.request.body")
-		b.text = strings.NewReader(text)
+// mayHold is false if the route is for other clients, whatever the URL.
+func (a *asker) mayHold() bool {
+	for i := range a.route.Sets {
+		if holds, err := a.fixedHold(&a.route.Sets[i]); holds || err != nil {
+			return true
+		}
 	}
-	return b.text.Read(p)
+	return len(a.route.Sets) == 0
 }
 
-func (*lateBody) Close() error { return nil }
+func (a *asker) fixedHold(set *route.Set) (bool, error) {
+	switch {
+	case set.Fixed == nil:
+		return true, nil
+	case a.then == nil:
+		return set.Fixed.MatchWithError(a.real)
+	}
+	return set.Fixed.MatchWithError(a.requestFor(a.view.own()))
+}
 
-// matches asks one pattern about f.
+// holds reports whether a set of rt holds for f. It is false if the budget has run out.
+func (a *asker) holds(rt *route.Route, set *route.Set, f *form) (bool, error) {
+	answer := pattern.Maybe
+	if a.replaces == currentURL {
+		answer = a.view.answerOfSet(rt, set, f)
+	}
+	switch {
+	case answer == pattern.Yes:
+		return a.fixedHold(set)
+	case answer == pattern.No, f != a.view.own() && !a.pay(f):
+		return false, nil
+	}
+	return set.Matchers.MatchWithError(a.requestFor(f))
+}
+
+// enters is holds for all sets of rt.
+func (a *asker) enters(rt *route.Route, f *form) (bool, error) {
+	for i := range rt.Sets {
+		if holds, err := a.holds(rt, &rt.Sets[i], f); holds || err != nil {
+			return holds, err
+		}
+	}
+	return len(rt.Sets) == 0, nil
+}
+
+func (a *asker) ownEnters() bool {
+	enters, _ := a.enters(a.route, a.view.own())
+	return enters
+}
+
+func (a *asker) matcherMatches(m *route.PathMatcher, f *form) bool {
+	var answer pattern.Answer
+	if f == a.view.own() && a.route.IsInTable() {
+		answer = a.view.answerOf(m, f)
+	} else { // an alias has no use for a family of its own, and one of `guard <patterns>` minds letter case
+		answer = m.Match(f.family.clean)
+	}
+	for i := 0; i < len(m.Patterns) && answer == pattern.Maybe; i++ {
+		if a.matches(&m.Patterns[i], f) {
+			return true
+		}
+	}
+	return answer == pattern.Yes
+}
+
 func (a *asker) matches(p *route.Pattern, f *form) bool {
-	if !p.Fits(f.clean) {
-		return false
+	return a.settle(p.Match(f.family.clean), p, f)
+}
+
+// settle asks Caddy's matcher where the automaton of p has not known the answer.
+func (a *asker) settle(answer pattern.Answer, p *route.Pattern, f *form) bool {
+	if answer != pattern.Maybe {
+		return answer == pattern.Yes
 	}
 	matches, _ := p.Matcher.MatchWithError(a.requestFor(f))
-	return matches
-}
-
-// ownEnters asks the route about the view's own URL.
-func (a *asker) ownEnters() bool {
-	matches, _ := a.route.Matchers.AnyMatchWithError(a.requestFor(a.view.own()))
 	return matches
 }

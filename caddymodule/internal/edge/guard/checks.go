@@ -13,7 +13,7 @@ func (w *twinWalk) isCheck(s *route.Step) bool {
 	switch s.Kind {
 	case route.Inspects:
 		// Anywhere else it sees the request itself, and a rate limit would count that twice.
-		return w.twin.turns[0].namer.role == isGuardPattern || w.isInsideNamer(s)
+		return w.twin.turns[0].role == isGuardPattern || w.isInsideNamer(s)
 	case route.Redirects:
 		isForOutsiders := slices.ContainsFunc(w.walk.Way.Routes, (*route.Route).RedirectsOutsiders)
 		return isForOutsiders && w.isInsideNamer(s)
@@ -25,7 +25,7 @@ func (w *twinWalk) isCheck(s *route.Step) bool {
 func (w *twinWalk) isInsideNamer(s *route.Step) bool {
 	isStep := func(other *route.Step) bool { return other == s }
 	return slices.ContainsFunc(w.twin.turns, func(t turn) bool {
-		return w.walk.Way.Has(t.namer.route) && route.AnyStep(t.namer.route.Steps, isStep)
+		return w.walk.Way.Has(t.namer) && route.AnyStep(t.namer.Steps, isStep)
 	})
 }
 

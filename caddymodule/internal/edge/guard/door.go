@@ -25,7 +25,7 @@ type door struct {
 // it comes to another slot, this is the last chance to stop it.
 func (q *record) approach(r *http.Request, from route.Place) error {
 	mayReparse := q.reparsed == nil && isAtRisk(r, q.pastes)
-	hasTwins := slices.ContainsFunc(q.watches, func(w watch) bool { return len(w.twins) > 0 })
+	hasTwins := slices.ContainsFunc(q.watches, func(w *watch) bool { return len(w.twins) > 0 })
 	isWatched := len(q.watches) > 0 && (hasTwins || q.mayHideRewrite || q.isTunnel || q.reparsed != nil)
 	if !isWatched && !mayReparse {
 		return nil
@@ -34,8 +34,7 @@ func (q *record) approach(r *http.Request, from route.Place) error {
 	if mayReparse {
 		q.reparsed = q.findReparsed(r, steps)
 	}
-	for i := range q.watches {
-		w := &q.watches[i]
+	for _, w := range q.watches {
 		if err := q.refuse(r, w, q.refusalOfReparsed(w)); err != nil {
 			return err
 		}

@@ -15,11 +15,11 @@ func (w *twinWalk) excuse() {
 // missesItsNamer reports whether entering rt keeps the twin from the later route that named it.
 func (w *twinWalk) missesItsNamer(rt *route.Route) bool {
 	turn := &w.twin.turns[w.turnsTaken-1]
-	if !turn.mustSkip() || rt == turn.namer.route {
+	if !turn.mustSkip() || rt == turn.namer {
 		return false
 	}
 	// A block in between may take it for this client. If the namer is a rule, that block's checks stand for it.
-	isTakenBetween := rt.IsInGroupOf(turn.at) && !turn.namer.route.HasCheck()
+	isTakenBetween := rt.IsInGroupOf(turn.at) && !turn.namer.HasCheck()
 	return rt == turn.at || isTakenBetween
 }
 

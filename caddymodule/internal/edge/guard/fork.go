@@ -2,6 +2,7 @@ package guard
 
 import (
 	"net/http"
+	"net/url"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
@@ -11,55 +12,52 @@ import (
 // maxReadingTwins bounds the twins for aliases of readings, whose numbers multiply.
 const maxReadingTwins = 64
 
-// A fork is where twins part from the request.
+// A fork is where a twin parts from the request.
 type fork struct {
 	place route.Place
 	then  *snapshot
 	// own is the request's URL there.
-	own *form
+	own             *form
+	isInErrorRoutes bool
 }
 
-// A forker makes the twins of one place. Most places have none, so the fork is made with the first.
-type forker struct {
-	q     *record
-	r     *http.Request
-	watch *watch
-	view  *view
-	place route.Place
-	// then is nil if the request stands at the place now.
-	then *snapshot
-	fork *fork
+func (a *asker) forkAt(place route.Place) fork {
+	then := a.snapshot()
+	return fork{place: place, then: then, own: new(*a.view.own()), isInErrorRoutes: isInErrorRoutes(then.request)}
 }
 
-// forkAt keeps a twin for each alias that a route names, and for each reading that an auth service must see.
+// forkAtVisit keeps a twin for each alias that a route names, and for each reading that an auth service must see.
 // It returns a conflict if there are too many.
-func (q *record) forkAt(r *http.Request, w *watch, v *view, at *visit) *outcome.Conflict {
-	f := forker{q: q, r: r, watch: w, view: v, place: route.Before(at.route), then: at.then}
+func (q *record) forkAtVisit(r *http.Request, w *watch, v *view, at *visit) *outcome.Conflict {
 	doors := route.BackEnd
 	if v.reshapedBy != 0 {
 		doors = route.Serving
 	}
 	if at.ahead().Has(doors) {
-		for _, n := range at.namers {
-			if conflict := f.forkAliases(n, at); conflict != nil {
+		for _, t := range q.namersAt(at.route, at.enters, v) {
+			a := q.askerFor(r, at.then, t.namer, v)
+			// A bypassed route would be asked later, when the request may have other headers.
+			if t.role != isBypassed && !a.mayHold() {
+				continue
+			}
+			if conflict := a.forkAliases(w, t, route.Before(at.route)); conflict != nil {
 				return conflict
 			}
 		}
 	}
 	if service := at.route.ServiceJustAsked(); service != nil && at.ahead().Has(route.BackEnd|route.Files) {
-		f.place = route.At(service)
-		f.fork = nil
-		return f.forkReadings(service)
+		a := q.askerFor(r, at.then, at.route, v)
+		return a.forkReadings(w, service)
 	}
 	return nil
 }
 
 // forkAtPatterns keeps a twin for each alias that `guard <patterns>` names.
 func (q *record) forkAtPatterns(r *http.Request, w *watch, from route.Place) *outcome.Conflict {
-	f := forker{q: q, r: r, watch: w, view: &w.view, place: from}
 	for _, d := range w.directives {
 		for _, pattern := range d.patterns {
-			if conflict := f.forkAliases(namer{pattern, isGuardPattern}, &visit{}); conflict != nil {
+			a := q.askerFor(r, nil, pattern, &w.view)
+			if conflict := a.forkAliases(w, turn{namer: pattern, role: isGuardPattern}, from); conflict != nil {
 				return conflict
 			}
 		}
@@ -67,110 +65,54 @@ func (q *record) forkAtPatterns(r *http.Request, w *watch, from route.Place) *ou
 	return nil
 }
 
-func (f *forker) forkAliases(n namer, at *visit) *outcome.Conflict {
-	a := f.q.askerFor(f.r, f.then, n.route, f.view)
-	for _, named := range a.aliasesNamedBy(n, at.enters && n.role == isAsked) {
-		f.keep(named.twin(n, at))
+func (a *asker) forkAliases(w *watch, namer turn, place route.Place) *outcome.Conflict {
+	for _, named := range a.name(namer) {
+		t := &twin{fork: a.forkAt(place), turns: []turn{named}, names: named.of.names | named.steps}
+		switch {
+		case named.of.names != 0:
+			t.kind = aliasOfReading
+			t.hasStandIns = named.of.hasStandIns
+		case named.steps&^a.view.reshapedBy == 0:
+			t.kind = formerPath
+		}
+		w.keep(t)
 	}
-	if a.isExhausted || f.watch.hasTooManyTwins() {
+	if a.isExhausted || w.hasTooManyTwins() {
 		return a.tooMany()
 	}
 	return nil
 }
 
-func (a *alias) twin(n namer, at *visit) *twin {
-	t := &twin{turns: []turn{a.turn(n, at)}, names: a.names, kind: ownAlias}
-	switch {
-	case a.isOfReading():
-		t.kind = aliasOfReading
-		t.hasStandIns = a.of.text != "" && a.of.rawPath != a.of.text
-	case a.isFormerPath:
-		t.kind = formerPath
-	}
-	return t
-}
-
-func (a *alias) turn(n namer, at *visit) turn {
-	next := turn{url: a.url(), alias: a.Alias, namer: n, at: at.route}
-	next.alias.Names |= a.steps
-	return next
-}
-
 // forkReadings is for an auth service, whose path rules cannot be seen. It is asked about each other reading.
-func (f *forker) forkReadings(service *route.Step) *outcome.Conflict {
-	own := f.view.own()
-	seen := f.view
-	_, _, original := target.Original(f.q.first)
-	seesOriginal := service.SendsOriginalURL() && !f.view.shows(original)
+func (a *asker) forkReadings(w *watch, service *route.Step) *outcome.Conflict {
+	seen := a.view
+	_, _, original := target.Original(a.q.first)
+	seesOriginal := service.SendsOriginalURL() && !seen.shows(original)
 	if seesOriginal {
-		seen = new(f.view.of(original))
+		seen = seen.of(original)
 	}
 
 	paths := seen.pathReadings()
 	if paths.tooMany || paths.tooDeep {
 		return tooManyQuestions(seen.own())
 	}
-	for i := range paths.all {
-		read := &paths.all[i]
+	for _, read := range paths.all {
 		// The service may verify a signature, which would not survive another spelling.
 		if target.DiffersHarmlessly(read.text, seen.own().escapedPath()) {
 			continue
 		}
-		next := turn{}
-		target.Set(&next.url, read.text)
-		next.url.RawQuery = seen.own().query
-		t := &twin{names: read.names, kind: readingForService, isWhatFilesRead: next.url.Path == cleaned(seen.own().path)}
+		var u url.URL
+		target.Set(&u, read.text)
+		u.RawQuery = seen.own().query
+		t := &twin{fork: a.forkAt(route.At(service)), names: read.names, kind: readingForService, isWhatFilesRead: u.Path == cleaned(seen.own().path)}
+		t.turns = []turn{{to: read.withPath(u)}}
 		if seesOriginal {
-			t.original = new(next.url)
-			next.url = own.url()
+			t.original = &u
+			t.turns[0].to = t.fork.own
 		}
-		t.turns = []turn{next}
-		f.keep(t)
+		w.keep(t)
 	}
 	return nil
-}
-
-// keep adds t to the twins of the watch, unless one from an earlier route will come this way.
-func (f *forker) keep(t *twin) {
-	own := f.view.own().url()
-	isInErrorRoutes := isInErrorRoutes(f.r)
-	for _, known := range f.watch.twins {
-		isSameAlias := known.url() == t.url() && known.fork.own.url() == own && known.fork.then.isInErrorRoutes() == isInErrorRoutes
-		if isSameAlias && known.covers(t) {
-			return
-		}
-	}
-	t.fork = f.ensureFork()
-	f.watch.twins = append(f.watch.twins, t)
-}
-
-// covers reports whether t meets all checks that later would, which has the same URL.
-func (t *twin) covers(later *twin) bool {
-	own, other := t.lastTurn(), later.lastTurn()
-	switch {
-	case later.original != nil:
-		return t.original != nil && *t.original == *later.original
-	case later.kind == formerPath && t.kind != formerPath:
-		return false
-	case own.namer.route == other.namer.route:
-		return true
-	case other.namer.route != nil && other.namer.route.ChecksOnlyWhatItNames():
-		return false
-	}
-	// A twin that must skip a route says nothing about what is inside that.
-	skipsTheSame := other.mustSkip() && own.at == other.at && own.namer.route.HasCheck()
-	return !own.mustSkip() || skipsTheSame
-}
-
-func (f *forker) ensureFork() *fork {
-	if f.fork != nil {
-		return f.fork
-	}
-	f.fork = &fork{place: f.place, then: f.then, own: f.view.own()}
-	if f.then == nil {
-		f.fork.then = f.q.snapshot(f.r)
-	}
-	return f.fork
 }
 
 func (w *watch) hasTooManyTwins() bool {

@@ -45,6 +45,8 @@ type server struct {
 	ensureInstalled func()
 
 	table *route.Table
+	// allEnforce means that no directive has guard off or mode report.
+	allEnforce bool
 	// hasHiddenDirective means that any route may be followed by a directive.
 	hasHiddenDirective bool
 	// unslotted are the top-level routes that every request enters, and that could not get a slot.
@@ -69,9 +71,7 @@ func (d *Directive) Attach(ctx caddy.Context) (err error) {
 			return err
 		}
 	}
-	for _, pattern := range d.Patterns {
-		d.patterns = append(d.patterns, route.ForPattern(pattern))
-	}
+	d.patterns = route.ForPatterns(d.Patterns)
 	shared, _, err := servers.LoadOrNew(config, func() (caddy.Destructor, error) { return newServer(config, d.Recorder.Logger), nil })
 	if err != nil {
 		return err

@@ -37,6 +37,10 @@ func (s *server) install() {
 		}
 		s.fillSlot(r)
 	}
+	s.allEnforce = true
+	for _, d := range s.directives {
+		s.allEnforce = s.allEnforce && d.enforces()
+	}
 	s.hasHiddenDirective = found < len(s.directives)
 
 	for _, r := range s.table.Main.Routes {

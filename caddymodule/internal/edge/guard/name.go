@@ -1,38 +1,40 @@
 package guard
 
-import (
-	"net/url"
-
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
-)
-
 // A pattern names an alias if it matches the alias and not the request. /admin/* names /admin/ for a
 // request for /admin. Only an alias that is named gets a twin, so most requests have none.
-//
-// Nor does every alias that matches need a twin. Take a request for /index.php/api/keys/, and this site:
-//
-//	vars /api/* zone api
-//	handle /api/* {
-//		respond /api/keys 403
-//		…
-//
-//  1. At vars, /api/* matches the alias /api/keys/, and /api/keys, which is made from that. Only the first
-//     is named. The second is left to its twin (appendNamed), or an exempt page would be stopped for its slash.
-//  2. At handle, /api/keys/ is named again. The twin from vars will come this way, and covers it (fork.go).
-//  3. On its walk, that twin comes to respond, which names /api/keys. It forks further (walk.go).
 
-// A namer is a route whose patterns may name an alias, at the moment that Caddy asks one route.
-type namer struct {
-	route *route.Route
-	role  namerRole
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/pattern"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
+)
+
+// A turn is where a twin takes another URL, and why. That to a reading for an auth service has only the URL.
+type turn struct {
+	// at is the route that Caddy asks, and namer the one whose matcher names the alias.
+	at, namer *route.Route
+	role      role
+	matcher   *route.PathMatcher
+
+	to *form
+	// The alias is this member of the family of the form of, which is the request's own URL or a reading.
+	of     *form
+	member int
+	// steps are the aliases that lead there. With none it is that URL itself.
+	steps reading.Names
 }
 
-type namerRole uint8
+// A role is what a namer has to do with the route that Caddy asks.
+type role uint8
 
 const (
-	// isAsked is the route that Caddy asks.
-	isAsked namerRole = iota
+	// isAsked is that route itself.
+	isAsked role = iota
 	// isShutOut is a later `handle` of its group. Caddy does not ask that about a request which enters the first.
 	isShutOut
 	// isBypassed is any later rule, which a request never gets to if the first serves it. It names only the paths
@@ -42,196 +44,233 @@ const (
 	isGuardPattern
 )
 
-// namersAt returns those for a path that enters rt, or skips it.
-func (q *record) namersAt(rt *route.Route, enters bool, path *pathText) (namers []namer) {
-	if len(rt.PathMatchers) > 0 && q.mayName(rt, path) {
-		namers = append(namers, namer{rt, isAsked})
+// mustSkip reports whether the twin can get to its namer only by skipping the route at which it turns.
+func (t *turn) mustSkip() bool {
+	return t.role == isShutOut || t.role == isBypassed
+}
+
+// alias is the place in the table of aliases from which the twin's further ones start.
+func (t *turn) alias() reading.Alias {
+	alias := t.of.family.members[t.member]
+	alias.Names |= t.steps
+	return alias
+}
+
+// namersAt returns turns that have no alias yet: one for each route that may name one, as v enters rt or skips it.
+func (q *record) namersAt(rt *route.Route, enters bool, v *view) (namers []turn) {
+	if q.mayName(rt, v) {
+		namers = append(namers, turn{at: rt, namer: rt, role: isAsked})
 	}
 	if !enters {
 		return namers
 	}
 	for sibling := range rt.ShutOut {
-		if q.mayName(sibling, path) {
-			namers = append(namers, namer{sibling, isShutOut})
+		if q.mayName(sibling, v) {
+			namers = append(namers, turn{at: rt, namer: sibling, role: isShutOut})
 		}
 	}
-	if rt.HasPatterns() && rt.Does.Has(route.BackEnd) && reading.HasWrapper(path.lower) {
+	if rt.HasPatterns() && rt.Does.Has(route.BackEnd) && reading.HasWrapper(v.path) {
 		for later := range rt.Later {
-			if later.HasCheck() && !later.IsInGroupOf(rt) && q.mayName(later, path) {
-				namers = append(namers, namer{later, isBypassed})
+			if later.HasCheck() && !later.IsInGroupOf(rt) && q.mayName(later, v) {
+				namers = append(namers, turn{at: rt, namer: later, role: isBypassed})
 			}
 		}
 	}
 	return namers
 }
 
-func (q *record) mayName(rt *route.Route, path *pathText) bool {
-	if !path.concerns(rt) {
+func (q *record) mayName(rt *route.Route, v *view) bool {
+	if v.mayGet(rt.Sieve)&rt.Bits == 0 {
 		return false
 	}
 	mayPassOnUser := q.hasLoggedIn && rt.NamesAliasesForHeaders()
 	return rt.NamesAliases() || mayPassOnUser
 }
 
-// aliasesNamedBy returns those of a's view that a matcher of n names. hasEntered is true if the request has entered n.
-func (a *asker) aliasesNamedBy(n namer, hasEntered bool) (named []*alias) {
-	// Then each of its matchers is known to match the request, but for those under `not`.
-	allMatch := hasEntered && len(n.route.Sets) == 1 && !a.view.pretends
-	for i := range n.route.PathMatchers {
-		m := &n.route.PathMatchers[i]
-		isKnownToMatch := allMatch && !m.IsNegated
-		if isKnownToMatch || !a.view.mayHaveAliasFor(m) || a.matchesAny(m, a.view.own()) {
+// name returns a turn like t for each alias that a matcher of its namer names.
+func (a *asker) name(t turn) (turns []turn) {
+	v := a.view
+	for i := range t.namer.PathMatchers {
+		t.matcher = &t.namer.PathMatchers[i]
+		if v.mayGet(t.matcher.Sieve)&t.matcher.Bit == 0 || a.matcherMatches(t.matcher, v.own()) {
 			continue
 		}
-		families := a.view.families()
-		for j := 0; j < len(families) && !a.isExhausted; j++ {
-			if families[j].fits(m) {
-				named = a.appendNamed(named, n, m, a.view.membersOf(&families[j]))
+		ofOwn := a.nameIn(v.own(), t)
+		turns = append(turns, ofOwn...)
+		readings := v.pathReadings()
+		a.isExhausted = a.isExhausted || readings.tooMany
+		for _, f := range slices.Concat(readings.all, readings.spelled) {
+			turns = append(turns, a.nameIn(f, t)...)
+		}
+		if ofOwn != nil && t.mayMeetQueryMatcher() {
+			turns = append(turns, v.withEachQuery(ofOwn)...)
+		}
+	}
+	return turns
+}
+
+func (t *turn) mayMeetQueryMatcher() bool {
+	return t.role == isGuardPattern || t.at.Reads.Has(route.Query) || t.at.Ahead().Has(route.QueryMatcher)
+}
+
+// withEachQuery returns turns to the same aliases of the request's own path, with each reading of its query.
+func (v *view) withEachQuery(ofOwn []turn) (turns []turn) {
+	queries := v.queryReadings().all
+	for i := range queries {
+		for _, t := range ofOwn {
+			t.of = t.of.with(&queries[i])
+			t.to = new(*t.to)
+			t.to.query = t.of.query
+			turns = append(turns, t)
+		}
+	}
+	return turns
+}
+
+// nameIn takes the family of one form, in which each alias comes after the one that it is made from.
+func (a *asker) nameIn(f *form, t turn) []turn {
+	family := a.view.sift(f.family, t.matcher.Sieve)
+	if family.union&t.matcher.Bit == 0 {
+		return nil
+	}
+	t.of = f
+	first := len(f.named)
+	for t.member = range family.members {
+		if a.view.sift(family, t.matcher.Sieve).masks[t.member]&t.matcher.Bit == 0 || a.isExhausted {
+			continue
+		}
+		t.to, t.steps = nil, 0
+		if a.isLeftToTwin(&t) {
+			continue
+		}
+		if p := a.findSpelling(&t); p != nil && !a.isLeftToTwin(&t) && a.isNamed(&t, p) {
+			f.named = append(f.named, t)
+		}
+	}
+	return slices.Clone(f.named[first:])
+}
+
+// findSpelling gives t its alias in a letter case that a pattern matches, and returns that pattern, or nil.
+// It tries the client's, then lower case, and then the one that the pattern spells.
+func (a *asker) findSpelling(t *turn) *route.Pattern {
+	member := &t.of.family.members[t.member]
+	if t.member > 0 {
+		t.steps = member.Names
+		t.to = a.view.aliasOf(t.of, t.member)
+		if p := a.firstMatching(t); p != nil {
+			return p
+		}
+	}
+	t.steps |= reading.LetterCase
+	lacks := a.view.habits.Lacks
+	if !(lacks &^ a.view.reshapedBy).Has(reading.LetterCase) {
+		asSent := a.view.aliasOf(t.of, t.member)
+		t.to = asSent.withPath(url.URL{Path: strings.ToLower(asSent.path), RawPath: strings.ToLower(asSent.rawPath)})
+		if t.to.path != asSent.path {
+			if p := a.firstMatching(t); p != nil {
+				return p
 			}
 		}
 	}
-	return named
-}
-
-// mayHaveAliasFor saves making the aliases of a path that, with its readings, lacks the words of m.
-func (v *view) mayHaveAliasFor(m *route.PathMatcher) bool {
-	if m.MayMatch(v.own().clean) || m.MayMatch(reading.IndexScript) {
-		return true
-	}
-	readings := v.pathReadings().all
-	for i := range readings {
-		if m.MayMatch(readings[i].clean) {
-			return true
-		}
-	}
-	return false
-}
-
-func (a *asker) matchesAny(m *route.PathMatcher, f *form) bool {
-	for i := range m.Patterns {
-		if a.matches(&m.Patterns[i], f) {
-			return true
-		}
-	}
-	return false
-}
-
-// appendNamed takes one family, in which each alias comes after the one that it is made from. Once an alias is
-// named, m names none that is made from it. Its twin will meet the routes that do, as a request for it would.
-func (a *asker) appendNamed(named []*alias, n namer, m *route.PathMatcher, members []alias) []*alias {
-	isCovered := make([]bool, len(members))
-	for i := range members {
-		candidate := &members[i]
-		isCovered[i] = i > 0 && isCovered[candidate.From]
-		if candidate.isLeftToTwin {
-			continue
-		}
-		found := a.matchedBy(m, candidate)
-		switch {
-		case found == nil:
-		case isCovered[i]:
-			// It parts from the request here too, so a later fork would take it the wrong way.
-			candidate.isLeftToTwin = n.role == isAsked
-		case a.isNamed(n, m, found, members):
-			isCovered[i] = true
-			named = append(named, found.alias)
-		}
-	}
-	return named
-}
-
-// A match is an alias and the pattern that matches it.
-type match struct {
-	*alias
-	pattern *route.Pattern
-}
-
-// matchedBy returns the alias if m matches it, or else the alias in the letter case that a pattern of m spells, or nil.
-func (a *asker) matchedBy(m *route.PathMatcher, candidate *alias) *match {
-	for i := range m.Patterns {
-		p := &m.Patterns[i]
-		if !p.Fits(candidate.clean) || isAboutOtherPaths(p, candidate) {
-			continue
-		}
-		if candidate.isOfReading() && !a.pay(&candidate.form) {
-			return nil
-		}
-		if candidate.steps != 0 && a.matches(p, &candidate.form) {
-			return &match{candidate, p}
-		}
-		if recased := a.recased(p, candidate); recased != nil {
-			return &match{recased, p}
+	for i := 0; i < len(t.matcher.Patterns) && !lacks.Has(reading.LetterCase); i++ {
+		p := &t.matcher.Patterns[i]
+		if path, hasCapitals := p.Recase(member.Path); hasCapitals {
+			t.to = t.of.withPath(url.URL{Path: path})
+			if a.isMatchedBy(p, t) {
+				return p
+			}
 		}
 	}
 	return nil
 }
 
-// isAboutOtherPaths is true of */ for a slash that was added, and of *.php for a directory's index.
-func isAboutOtherPaths(p *route.Pattern, candidate *alias) bool {
-	if candidate.GainedSlash && p.IsAboutSlash {
-		return true
+// aliasOf returns a member of the family of f with the capitals of that form. It keeps the escapes
+// too where it can, since a pattern or an auth service may tell /a%2Fb from /a/b.
+func (v *view) aliasOf(f *form, member int) *form {
+	members := f.family.members
+	alias := &form{query: f.query, family: new(family)}
+	if isFormer := v.formerPath != nil && f.family == &v.sentFamily && member == len(members)-1; isFormer {
+		alias.path = v.formerPath.Path
+	} else {
+		alias.path = reading.Respell(members, member, rooted(f.family.clean), v.aliasHabits())
 	}
-	return candidate.steps.Has(reading.DirectoryIndex) && p.IsSuffix && !p.IsNarrowed
+	if alias.path == "" { // a letter beyond ASCII has become one of it in lower case
+		alias.path = members[member].Path
+	}
+	alias.family.clean = alias.path
+	if f.rawPath == "" && v.isPlain {
+		return alias
+	}
+	escaped := target.Path(new(f.url()))
+	if reading.Signs(escaped) == 0 {
+		return alias
+	}
+	if spelled := reading.Respell(members, member, escaped, v.aliasHabits()); spelled != "" && cleaned(reading.Decode(spelled)) == alias.path {
+		alias.path = reading.Decode(spelled)
+		alias.rawPath = spelled
+	}
+	return alias
 }
 
-func (a *asker) recased(p *route.Pattern, candidate *alias) *alias {
-	if a.view.habits.Lacks.Has(reading.LetterCase) {
-		return nil
+func (a *asker) firstMatching(t *turn) *route.Pattern {
+	for i := range t.matcher.Patterns {
+		if p := &t.matcher.Patterns[i]; a.isMatchedBy(p, t) {
+			return p
+		}
 	}
-	path, hasCapitals := p.Recase(candidate.clean)
-	if !hasCapitals {
-		return nil
-	}
-	recased := *candidate
-	recased.form = candidate.withPath(url.URL{Path: path})
-	recased.steps |= reading.LetterCase
-	recased.names |= reading.LetterCase
-	recased.isFormerPath = recased.steps&^a.view.reshapedBy == 0
-	if !a.matches(p, &recased.form) {
-		return nil
-	}
-	return &recased
+	return nil
 }
 
-// isNamed holds the exceptions, each of which is for a site that would break.
-func (a *asker) isNamed(n namer, m *route.PathMatcher, found *match, members []alias) bool {
+// isMatchedBy is false for a pattern that is about other paths: */ for a slash that was added, and *.php for a directory's index.
+func (a *asker) isMatchedBy(p *route.Pattern, t *turn) bool {
+	if p.IsAboutSlash && t.alias().GainedSlash || t.steps.Has(reading.DirectoryIndex) && p.IsSuffix && !p.IsNarrowed {
+		return false
+	}
+	answer := p.Match(t.to.family.clean)
+	if answer == pattern.Maybe && t.of.names != 0 && !a.pay(t.to) {
+		return false
+	}
+	return a.settle(answer, p, t.to)
+}
+
+// isNamed holds the exceptions, each of which is for a site that would break. p has matched the alias.
+func (a *asker) isNamed(t *turn, p *route.Pattern) bool {
 	switch {
-	case n.role == isBypassed && !found.steps.Has(reading.Wrappers):
+	case t.role == isBypassed && !t.steps.Has(reading.Wrappers):
 		return false
-	case found.comesFromExactPath(n.route, members):
+	case t.comesFromExactPath():
 		return false
-	case !found.steps.Has(reading.FormatSuffix):
+	case !t.steps.Has(reading.FormatSuffix):
 		return true
 	}
 	// Most names with a suffix are files, so only a rule takes one for a format.
-	isRule := n.route.HasCheck() || m.IsNegated || n.role == isGuardPattern
-	return isRule && !a.isDirectoryOfFile(found)
+	isRule := t.namer.HasCheck() || t.matcher.IsNegated || t.role == isGuardPattern
+	return isRule && !a.isDirectoryOfFile(t, p)
 }
 
 // comesFromExactPath reports whether the way to the alias leads over a path that has a route
 // of its own. That tells it from all others but in letter case, which Caddy's `path` ignores.
-func (a *alias) comesFromExactPath(namer *route.Route, members []alias) bool {
-	if a.steps == 0 {
+func (t *turn) comesFromExactPath() bool {
+	members := t.of.family.members
+	if members[t.member].Names == reading.LetterCase {
 		return false
 	}
-	for from := &members[a.From]; ; from = &members[from.From] {
-		if a.steps&^from.steps != reading.LetterCase && namer.TellsApart(from.clean) {
+	for from := range reading.Ancestors(members, t.member) {
+		if t.namer.TellsApart(members[from].Path) {
 			return true
 		}
-		if from.steps == 0 {
-			return false
-		}
 	}
+	return false
 }
 
 // isDirectoryOfFile is true of /config/ for /config.json, where the pattern is /config/* and so about what is inside.
-func (a *asker) isDirectoryOfFile(found *match) bool {
-	if !found.GainedSlash || a.view.habits.TakesAnyFormat {
+func (a *asker) isDirectoryOfFile(t *turn, p *route.Pattern) bool {
+	if !t.alias().GainedSlash || a.view.habits.TakesAnyFormat {
 		return false
 	}
-	inside := url.URL{Path: found.path + "x"}
-	if found.rawPath != "" {
-		inside.RawPath = found.rawPath + "x"
+	inside := url.URL{Path: t.to.path + "x"}
+	if t.to.rawPath != "" {
+		inside.RawPath = t.to.rawPath + "x"
 	}
-	return a.matches(found.pattern, new(found.withPath(inside)))
+	return a.matches(p, t.to.withPath(inside))
 }

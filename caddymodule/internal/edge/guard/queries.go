@@ -29,7 +29,7 @@ func (v *view) queryReadings() *queryReadings {
 	}
 	v.queries = noQueryReadings
 	query := v.own().query
-	if query == "" {
+	if query == "" || v.spelling == asAlias {
 		return v.queries
 	}
 	readings, tooMany := reading.OfQuery(query, v.habits.Lacks)
@@ -66,7 +66,7 @@ func (r *queryReading) shortenedFor(rt *route.Route) string {
 }
 
 // with returns f with a reading of the query.
-func (f form) with(query *queryReading) form {
+func (f form) with(query *queryReading) *form {
 	f.query = query.Text
 	isOwnPath := f.names == 0
 	changesPairs := !query.asWritten && query.Names != reading.Canonical
@@ -75,5 +75,5 @@ func (f form) with(query *queryReading) form {
 		f.asWritten = query.asWritten
 		f.onlyKeepsData = false
 	}
-	return f
+	return &f
 }

@@ -12,10 +12,12 @@ import (
 
 // compareReadings returns the first reading that gets the other answer from a route, where that matters.
 func (q *record) compareReadings(r *http.Request, v *view, at *visit) *outcome.Conflict {
-	if !at.mayDiffer {
-		return nil
-	}
-	for _, a := range q.askersAt(r, v, at) {
+	for kind, seen := range q.urlsReadBy(r, v, at) {
+		if seen == nil || !seen.mayHaveReadingsFor(at.route) {
+			continue
+		}
+		a := q.askerFor(r, at.then, at.route, seen)
+		a.replaces = urlKind(kind)
 		if conflict := a.compare(at); conflict != nil {
 			return conflict
 		}
@@ -23,30 +25,35 @@ func (q *record) compareReadings(r *http.Request, v *view, at *visit) *outcome.C
 	return nil
 }
 
-// askersAt returns one for each URL that a route reads. Placeholders may read others than matchers do.
-func (q *record) askersAt(r *http.Request, v *view, at *visit) (askers []asker) {
-	add := func(kind urlKind, v *view) {
-		if v.hasReadingsFor(at.route) {
-			askers = append(askers, asker{q: q, route: at.route, view: v, then: at.then, real: r, replaces: kind})
-		}
-	}
+// urlsReadBy returns a view of each that a route reads. Placeholders may read others than matchers do.
+func (q *record) urlsReadBy(r *http.Request, v *view, at *visit) (seen [urlKinds]*view) {
+	seen[currentURL] = v
 	if at.route.Reads.Has(route.Original) {
 		_, _, original := target.Original(q.first)
-		add(originalURL, new(v.of(original)))
+		seen[originalURL] = v.of(original)
 	}
-	if at.then == nil && at.route.Reads.IsOpaque() && !target.Same(r.URL, q.first.URL) {
-		add(placeholdersURL, new(v.of(q.first.URL)))
+	if at.route.Reads.IsOpaque() && at.then == nil && !target.Same(r.URL, q.first.URL) {
+		seen[placeholdersURL] = v.of(q.first.URL)
 	}
-	add(currentURL, v)
-	return askers
+	return seen
+}
+
+// mayHaveReadingsFor is false for most requests, and makes none.
+func (v *view) mayHaveReadingsFor(rt *route.Route) bool {
+	return !v.isPlain && rt.Reads.Has(route.Path) || v.query != "" && rt.Reads.Has(route.Query)
 }
 
 func (a *asker) compare(at *visit) *outcome.Conflict {
+	// Patterns match the current URL, whichever other one has the readings.
+	isRuledOut := a.replaces == currentURL && !a.route.Fits(a.view.mayGet(a.route.Sieve))
+	if isRuledOut || !at.enters && !a.mayHold() {
+		return nil
+	}
 	enters := at.enters
-	if a.view.pretends {
+	if a.view.spelling == asIfCanonical {
 		enters = a.ownEnters()
 	}
-	if neverMatters(a.route, enters) || a.view.allSkip(a.route, enters) {
+	if neverMatters(a.route, enters) {
 		return nil
 	}
 	way := a.q.way
@@ -60,7 +67,7 @@ func (a *asker) compare(at *visit) *outcome.Conflict {
 func (q *record) compareAtPatterns(r *http.Request, w *watch, v *view) *outcome.Verdict {
 	for _, d := range w.directives {
 		for _, pattern := range d.patterns {
-			if !v.hasReadingsFor(pattern) {
+			if !v.mayHaveReadingsFor(pattern) || !pattern.Fits(v.mayGet(pattern.Sieve)) {
 				continue
 			}
 			a := q.askerFor(r, nil, pattern, v)
@@ -85,40 +92,18 @@ func (v *view) readingsFor(rt *route.Route) (*pathReadings, *queryReadings) {
 	return paths, queries
 }
 
-func (v *view) hasReadingsFor(rt *route.Route) bool {
-	paths, queries := v.readingsFor(rt)
-	return len(paths.all)+len(queries.all) > 0 || paths.tooMany || paths.tooDeep || queries.tooMany
-}
-
-// allSkip is true if the route's filter shows that every reading skips it, as the request does.
-func (v *view) allSkip(rt *route.Route, enters bool) bool {
-	paths, queries := v.readingsFor(rt)
-	hasOnlyKnownPaths := queries == noQueryReadings && !paths.tooMany && !paths.tooDeep
-	if enters || !hasOnlyKnownPaths || rt.Spells != 0 {
-		return false
-	}
-	for i := range paths.all {
-		if rt.Fits(paths.all[i].clean) {
-			return false
-		}
-	}
-	return true
-}
-
 // findDifference returns the first reading that gets another answer than enters, and that matters.
 func (a *asker) findDifference(enters bool, way route.Way) *outcome.Conflict {
 	paths, queries := a.view.readingsFor(a.route)
-	hasTooManyPaths := paths.tooMany && !a.view.lacksWordsOf(a.route)
 	mayProtect := a.route.MayProtect() || !a.route.IsInTable()
-	isTooDeep := paths.tooDeep && mayProtect
-	if hasTooManyPaths || isTooDeep || queries.tooMany {
+	if paths.tooMany || paths.tooDeep && mayProtect || queries.tooMany {
 		return a.tooMany()
 	}
+	if len(queries.all) == 0 && (len(paths.all) == 0 || a.view.allMatchAlike(a.route)) {
+		return nil
+	}
 	chosen := a.chosenReadings()
-	var room [4]form
-	forms := a.appendCombinations(room[:0], paths, queries)
-	for i := range forms {
-		f := &forms[i]
+	for _, f := range a.combinations(paths, queries) {
 		if chosen.Has(f.names) && !f.asWritten {
 			continue
 		}
@@ -133,17 +118,38 @@ func (a *asker) findDifference(enters bool, way route.Way) *outcome.Conflict {
 	return nil
 }
 
-// lacksWordsOf is true if no reading can match rt, however many there are.
-func (v *view) lacksWordsOf(rt *route.Route) bool {
-	return !new(pathText).update(v.path).concerns(rt)
+// allMatchAlike is true if the sieve shows that each matcher of rt gives all readings of the path the request's answer.
+func (v *view) allMatchAlike(rt *route.Route) bool {
+	if rt.Reads&route.URL != route.Path || rt.Sieve == nil || rt.Spells != 0 || v.own().family.isRelative() {
+		return false
+	}
+	paths := v.paths
+	if paths.sieve != rt.Sieve {
+		paths.sieve = rt.Sieve
+		paths.some = v.bitsOf(v.own(), rt)
+		paths.every = paths.some
+		for _, f := range paths.all {
+			paths.some |= v.bitsOf(f, rt)
+			paths.every &= v.bitsOf(f, rt)
+		}
+	}
+	for i := range rt.PathMatchers {
+		m := &rt.PathMatchers[i]
+		allMatch := paths.every&m.Bit != 0 && m.IsSifted()
+		if paths.some&m.Bit != 0 && !allMatch {
+			return false
+		}
+	}
+	return true
 }
 
-// appendCombinations appends each reading of the path with each of the query.
-func (a *asker) appendCombinations(forms []form, paths *pathReadings, queries *queryReadings) []form {
-	own := a.view.own()
-	forms = a.appendWithEachQuery(forms, *own, queries)
+// combinations returns each reading of the path with each of the query.
+func (a *asker) combinations(paths *pathReadings, queries *queryReadings) []*form {
+	if len(queries.all) == 0 {
+		return paths.all
+	}
+	forms := a.appendWithEachQuery(nil, a.view.own(), queries)
 	for _, f := range paths.all {
-		f.query = own.query
 		if !queries.replacesOwn {
 			forms = append(forms, f)
 		}
@@ -152,7 +158,7 @@ func (a *asker) appendCombinations(forms []form, paths *pathReadings, queries *q
 	return forms
 }
 
-func (a *asker) appendWithEachQuery(forms []form, f form, queries *queryReadings) []form {
+func (a *asker) appendWithEachQuery(forms []*form, f *form, queries *queryReadings) []*form {
 	for i := range queries.all {
 		query := &queries.all[i]
 		// Dots in names are common, and matter only to a matcher that asks for the name without.
@@ -169,7 +175,7 @@ func (a *asker) appendWithEachQuery(forms []form, f form, queries *queryReadings
 // chosenReadings returns those that the author of a pattern has settled, by
 // spelling their sign in a pattern that the real request matches.
 func (a *asker) chosenReadings() (chosen reading.Names) {
-	for i := range a.route.Patterns {
+	for i := 0; i < len(a.route.Patterns) && a.route.Spells != 0; i++ {
 		p := &a.route.Patterns[i]
 		if p.Spells != 0 && a.matches(p, a.view.own()) {
 			chosen |= p.Spells
@@ -188,10 +194,10 @@ func (a *asker) differs(f *form, enters bool, chosen reading.Names) bool {
 
 // spelling returns f with no stand-ins for the signs that a pattern spells itself.
 func (f *form) spelling(spelled reading.Names) *form {
-	if spelled == 0 || f.text == "" {
+	if spelled == 0 || !f.hasStandIns {
 		return f
 	}
-	return new(f.withPath(reading.ForMatchers(f.text, spelled)))
+	return f.withPath(reading.ForMatchers(f.text, spelled))
 }
 
 // agrees reports whether the route gives f the answer that it gave the real request.
@@ -200,15 +206,13 @@ func (a *asker) agrees(f *form, enters bool) bool {
 	for i := range a.route.Sets {
 		set := &a.route.Sets[i]
 		asked := f
-		switch {
-		case set.Reads.Has(route.Disk) && enters: // the disk has no readings, and keeps its real answer
+		if set.Reads.Has(route.Disk) { // the disk has no readings, and keeps its real answer
+			if !enters {
+				continue
+			}
 			asked = a.view.own()
-		case set.Reads.Has(route.Disk), !set.Fits(f.clean):
-			continue
-		case !a.pay(f):
-			return false
 		}
-		matches, err := set.Matchers.MatchWithError(a.requestFor(asked))
+		matches, err := a.holds(a.route, set, asked)
 		if matches || err != nil {
 			return enters && err == nil
 		}

@@ -30,12 +30,13 @@ type record struct {
 	way   route.Way
 	place route.Place
 	// now is the request as it is at that place, once that has been needed.
-	now  *snapshot
-	path pathText
+	now *snapshot
+	// widest is a view for the routes before a directive.
+	widest *view
 	// earlier are the routes that Caddy has asked on the way to a directive, which will judge them.
 	earlier []visit
 	// watches has one for the directives that enforce, and one for those that report.
-	watches []watch
+	watches []*watch
 	// spent is what asking about readings has cost. See budget.
 	spent  int
 	logins logins
@@ -64,7 +65,8 @@ type record struct {
 
 	// These save most requests an allocation.
 	roomForWay     [4]*route.Route
-	roomForWatches [1]watch
+	roomForWatches [2]*watch
+	firstWatch     watch
 }
 
 func (q *record) lock() {

@@ -15,12 +15,11 @@ import (
 
 // noticeRewrite judges the URL if it has changed since the last slot. The request is about to ask rt.
 func (q *record) noticeRewrite(r *http.Request, rt *route.Route) error {
-	for i := range q.watches {
-		w := &q.watches[i]
+	for _, w := range q.watches {
 		if w.view.shows(r.URL) {
 			continue
 		}
-		w.view = w.view.of(r.URL)
+		w.view.show(r.URL)
 		if err := q.refuse(r, w, w.findDotSegment(&w.view, rt.Ahead())); err != nil {
 			return err
 		}
@@ -52,7 +51,7 @@ func (q *record) foreseeRewrites(r *http.Request, w *watch, steps []*route.Step)
 			continue
 		}
 		v := w.view.of(c.request.URL)
-		refusal = cmp.Or(w.findDotSegment(&v, ahead), q.compareAtPatterns(r, w, &v))
+		refusal = cmp.Or(w.findDotSegment(v, ahead), q.compareAtPatterns(r, w, v))
 		if refusal != nil {
 			break
 		}
@@ -64,7 +63,7 @@ func (q *record) foreseeRewrites(r *http.Request, w *watch, steps []*route.Step)
 func (w *watch) findDotSegment(v *view, ahead route.Reach) *outcome.Verdict {
 	// Files are only misled by a plain one.
 	mayClimb := ahead.Has(route.Files) && reading.Climbs(v.path)
-	if !ahead.Has(route.BackEnd) && !mayClimb {
+	if v.isPlain || !ahead.Has(route.BackEnd) && !mayClimb {
 		return nil
 	}
 	path := v.own().escapedPath()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
 
@@ -81,9 +82,6 @@ func (s *server) mayLeadToDirective(ahead route.Reach) bool {
 type visit struct {
 	route  *route.Route
 	enters bool
-	// mayDiffer is false if the route would give every reading the same answer.
-	mayDiffer bool
-	namers    []namer
 	// then is the request as it was, or nil if that is now.
 	then *snapshot
 }
@@ -106,12 +104,13 @@ func (q *record) match(r *http.Request, rt *route.Route) (bool, error) {
 	if err := q.noticeRewrite(r, rt); err != nil {
 		return false, err
 	}
-	at, err := q.ask(r, rt)
-	if err != nil {
+	at := visit{route: rt}
+	var err error
+	if at.enters, err = q.ask(r, rt); err != nil {
 		return false, err
 	}
-	if at.mayDiffer || at.namers != nil || rt.ServiceJustAsked() != nil {
-		if err := q.judgeVisit(r, at); err != nil {
+	if rt.Reads.Has(route.URL) || at.enters && rt.Source.Group != "" || rt.ServiceJustAsked() != nil {
+		if err := q.judgeVisit(r, &at); err != nil {
 			return false, err
 		}
 	}
@@ -128,38 +127,60 @@ func (q *record) match(r *http.Request, rt *route.Route) (bool, error) {
 	return at.enters, nil
 }
 
-// ask puts the real request to the real matchers.
-func (q *record) ask(r *http.Request, rt *route.Route) (at visit, err error) {
-	at.route = rt
-	if !rt.Reads.Has(route.URL) {
-		at.enters, err = rt.Matchers.AnyMatchWithError(r)
-	} else if path := q.pathOf(r); path.concerns(rt) {
-		at.mayDiffer = true
-		if rt.Fits(path.clean()) {
-			at.enters, err = rt.Matchers.AnyMatchWithError(r)
-		}
+// ask puts the real request to the real matchers. Most are for other paths, and not asking those pays for the guard.
+func (q *record) ask(r *http.Request, rt *route.Route) (bool, error) {
+	if rt.Sieve == nil {
+		return rt.Matchers.AnyMatchWithError(r)
 	}
-
-	shutsOthersOut := at.enters && rt.Source.Group != ""
-	if at.mayDiffer || shutsOthersOut {
-		at.namers = q.namersAt(rt, at.enters, q.pathOf(r))
+	if v := q.enforcedView(r); v != nil && !rt.Fits(v.bitsOf(v.own(), rt)) {
+		return false, nil
 	}
-	return at, err
+	return rt.Matchers.AnyMatchWithError(r)
 }
 
-// judgeVisit does so for the directives that the request has met, and keeps the visit for those to come.
-func (q *record) judgeVisit(r *http.Request, at visit) error {
-	for i := range q.watches {
-		w := &q.watches[i]
-		if err := q.judge(r, w, &w.view, &at); err != nil {
+// enforcedView returns nil for a request that is, or may come to be, under guard off or
+// mode report. Only Caddy's own matchers route that one, so that no fault of ours can.
+func (q *record) enforcedView(r *http.Request) *view {
+	for _, w := range q.watches {
+		if !w.onlyReports() {
+			return &w.view
+		}
+	}
+	if q.server.allEnforce {
+		return q.widestView(r)
+	}
+	return nil
+}
+
+// widestView is for the routes before a directive, whose back end may have any habit.
+func (q *record) widestView(r *http.Request) *view {
+	if q.widest == nil {
+		q.widest = &view{table: q.server.table, habits: reading.Habits{TakesAnyFormat: true}, hasAliases: true}
+	}
+	if !q.widest.shows(r.URL) {
+		q.widest.show(r.URL)
+	}
+	return q.widest
+}
+
+// judgeVisit does so for the directives that the request has met, and keeps the visit if it may matter to those to come.
+func (q *record) judgeVisit(r *http.Request, at *visit) error {
+	for _, w := range q.watches {
+		if err := q.judge(r, w, &w.view, at); err != nil {
 			return err
 		}
 	}
-	if q.server.mayLeadToDirective(at.ahead()) {
-		at.then = q.snapshot(r)
-		q.earlier = append(q.earlier, at)
+	if q.server.mayLeadToDirective(at.ahead()) && q.mayMatter(q.widestView(r), at) {
+		q.earlier = append(q.earlier, visit{route: at.route, enters: at.enters, then: q.snapshot(r)})
 	}
 	return nil
+}
+
+func (q *record) mayMatter(v *view, at *visit) bool {
+	rt := at.route
+	// A placeholder may tell even a plain path from its canonical form.
+	mayDiffer := rt.Reads.IsOpaque() || v.mayHaveReadingsFor(rt) && rt.Fits(v.mayGet(rt.Sieve))
+	return mayDiffer || rt.ServiceJustAsked() != nil || q.namersAt(rt, at.enters, v) != nil
 }
 
 func (q *record) judge(r *http.Request, w *watch, v *view, at *visit) error {
@@ -169,7 +190,7 @@ func (q *record) judge(r *http.Request, w *watch, v *view, at *visit) error {
 	if conflict := q.compareReadings(r, v, at); conflict != nil {
 		return q.refuse(r, w, ambiguous(conflict))
 	}
-	if conflict := q.forkAt(r, w, v, at); conflict != nil {
+	if conflict := q.forkAtVisit(r, w, v, at); conflict != nil {
 		return q.refuse(r, w, ambiguous(conflict))
 	}
 	return nil

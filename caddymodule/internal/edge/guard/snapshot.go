@@ -1,15 +1,11 @@
 package guard
 
 import (
-	"cmp"
-	"context"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
-	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
@@ -71,128 +67,4 @@ func varsOf(r *http.Request) map[string]any {
 
 func isInErrorRoutes(r *http.Request) bool {
 	return r.Context().Value(caddyhttp.ErrorCtxKey) != nil
-}
-
-func (s *snapshot) isInErrorRoutes() bool {
-	return isInErrorRoutes(s.request)
-}
-
-// A requestCopy has its own URL, headers, vars, placeholders and `handle` groups, and no body.
-type requestCopy struct {
-	from    *snapshot
-	request *http.Request
-	text    pathText
-	hidden  []placeholderFamily
-}
-
-// twinRecord tells the slots inside a check, such as those of forward_auth, not to judge a copy.
-var twinRecord = &record{isTwin: true}
-
-func (s *snapshot) copy() *requestCopy {
-	return s.copyWith(*s.request.URL, nil)
-}
-
-// copyWith takes the copy's URL and, if not nil, its original one.
-func (s *snapshot) copyWith(u url.URL, original *url.URL) *requestCopy {
-	r := s.request.WithContext(context.WithValue(s.request.Context(), requestKey{}, twinRecord))
-	r.Header = r.Header.Clone()
-	r.Body = http.NoBody // that is for the real back end
-	r.ContentLength = 0
-
-	// PrepareRequest takes the URL that it finds for the original one.
-	r.URL = new(*cmp.Or(original, s.original, &u))
-	r.RequestURI = target.Of(r.URL)
-	repl := caddy.NewReplacer()
-	r = caddyhttp.PrepareRequest(r, repl, nil, s.server.config)
-	*r.URL = u
-	r.RequestURI = target.Of(r.URL)
-
-	vars := varsOf(r)
-	maps.Copy(vars, s.vars)
-	vars[requestVar] = twinRecord
-
-	c := &requestCopy{from: s, request: r, hidden: s.hidden}
-	// Captures and the user come from the real request. Its maps would read its own URL, so the copy gets them anew.
-	placeholders := target.Replacer(s.request)
-	repl.Map(func(key string) (any, bool) {
-		isHidden := slices.ContainsFunc(c.hidden, func(family placeholderFamily) bool { return strings.HasPrefix(key, family.prefix) })
-		if isHidden || s.server.table.IsMapped(key) {
-			return nil, false
-		}
-		return placeholders.Get(key)
-	})
-	for _, rt := range s.way.Routes {
-		for _, step := range rt.Steps {
-			if step.MapsTo != nil {
-				c.apply(step)
-			}
-		}
-	}
-	return c
-}
-
-// A placeholderFamily is those that one kind of handler or matcher sets, of which sign always is one. Caddy cannot copy
-// placeholders, so a copy reads the real request's. It must not see those that were set after its snapshot.
-type placeholderFamily struct {
-	prefix, sign string
-}
-
-var (
-	proxyAnswer         = placeholderFamily{"http.reverse_proxy.", "status_code"}
-	responseHeaders     = placeholderFamily{prefix: "http.response."}
-	placeholderFamilies = []placeholderFamily{proxyAnswer, {"http.auth.user.", "id"}, {"http.regexp.", "0"}, {"http.matchers.file.", "relative"}}
-)
-
-func (c *requestCopy) hide(family placeholderFamily) {
-	c.hidden = append(slices.Clip(c.hidden), family)
-}
-
-func (c *requestCopy) reveal(family placeholderFamily) {
-	c.hidden = slices.DeleteFunc(slices.Clone(c.hidden), func(hidden placeholderFamily) bool { return hidden == family })
-}
-
-// apply makes the change that a step makes to a request in memory, if any, and reports whether it rewrote.
-func (c *requestCopy) apply(s *route.Step) (rewrote bool) {
-	switch {
-	case s.Kind == route.Sets:
-		_ = s.Handler.ServeHTTP(newAnswer(), c.request, route.GoNoFurther) // these fail only if next does
-	case s.Rewrite != nil && s.Kind != route.Authenticates:
-		s.Rewrite.Rewrite(c.request, target.Replacer(c.request))
-		return true
-	}
-	return false
-}
-
-func (c *requestCopy) path() *pathText {
-	return c.text.update(c.request.URL.Path)
-}
-
-func (c *requestCopy) setURL(u url.URL) {
-	next := target.Pair{Current: target.Of(&u), Original: target.Of(&u)}
-	if _, _, original := target.Original(c.request); !target.Same(original, c.request.URL) {
-		next.Original = target.Of(original)
-	}
-	target.Replace(c.request, next)
-}
-
-// enters asks the real matchers of rt about the copy.
-func (c *requestCopy) enters(rt *route.Route) (bool, error) {
-	if !rt.Fits(c.path().clean()) {
-		return false, nil
-	}
-	return rt.Matchers.AnyMatchWithError(c.request)
-}
-
-func (c *requestCopy) snapshot() *snapshot {
-	return c.from.server.snapshot(c.request, c.from.way)
-}
-
-// walkAhead takes the copy on from a place, by the answers of the real matchers.
-func (c *requestCopy) walkAhead(from route.Place, passes func(*route.Step) bool) {
-	walk := route.Walk{Way: c.from.way, Passes: passes}
-	walk.Enters = func(rt *route.Route) bool {
-		matches, _ := c.enters(rt)
-		return matches
-	}
-	walk.From(from)
 }

@@ -16,13 +16,13 @@ import (
 type twin struct {
 	kind  twinKind
 	names reading.Names
-	fork  *fork
+	fork  fork
 	// turns are where it takes another URL. The first is at the fork. For a request for /index.php/api/keys/,
 	// `handle /api/*` names /api/keys/, and a rule inside it for /api/keys then makes a second twin with two.
 	turns []turn
 	// original, if set, takes the place of the URL from before any rewrite.
 	original *url.URL
-	// hasStandIns means that its URL is only for matchers. See [reading.ForMatchers].
+	// hasStandIns means that its URL is only for matchers, and must not be sent to a service.
 	hasStandIns bool
 	// isWhatFilesRead means that it is the reading which file_server makes.
 	isWhatFilesRead bool
@@ -49,26 +49,12 @@ const (
 	readingForService
 )
 
-// A turn is where a twin takes another URL, and why. A reading for a service has only the URL.
-type turn struct {
-	url   url.URL
-	alias reading.Alias
-	namer namer
-	// at is the route that was being asked.
-	at *route.Route
-}
-
-// mustSkip reports whether the twin can get to its namer only by skipping the route at which it turns.
-func (t *turn) mustSkip() bool {
-	return t.namer.role == isShutOut || t.namer.role == isBypassed
-}
-
 func (t *twin) lastTurn() *turn {
 	return &t.turns[len(t.turns)-1]
 }
 
 func (t *twin) url() url.URL {
-	return t.lastTurn().url
+	return t.lastTurn().to.url()
 }
 
 // A check is a step that may stop a twin, or else a route whose matchers fail on it.
@@ -85,7 +71,7 @@ func (t *twin) conflict() *outcome.Conflict {
 	u := cmp.Or(t.original, new(t.url()))
 	c := &outcome.Conflict{Matcher: outcome.AuthService, Names: t.names, Matching: target.Path(u), Other: t.fork.own.escapedPath()}
 	if t.kind != readingForService {
-		c.Matcher = t.lastTurn().namer.route.Name
+		c.Matcher = t.lastTurn().namer.Name
 	}
 	if t.names.Has(reading.QuerySemicolon | reading.QueryNames) {
 		c.Matching += "?" + u.RawQuery

@@ -5,12 +5,14 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
 )
 
@@ -177,14 +179,45 @@ func TestAnErrorRoutesDoorAnswersAndLogsTheChecksStatus(t *testing.T) {
 	}
 }
 
-func TestNoOrdinaryURLIsRefusedForWork(t *testing.T) {
-	var rules strings.Builder
-	for i := range 300 {
-		fmt.Fprintf(&rules, "respond /api/v%d/* 403 | @r%[1]d path_regexp ^/api/.*png/\\d{%[1]d} | respond @r%[1]d 403 | @e%[1]d `{path} == '/%[1]d'` | respond @e%[1]d 403 | ", i+1)
+// rules returns count denials for each matcher, in which # is their number.
+func rules(count int, matchers ...string) string {
+	var site strings.Builder
+	for i := range count {
+		for j, matcher := range matchers {
+			fmt.Fprintf(&site, "@r%d_%d %s | respond @r%[1]d_%[2]d 403 | ", i, j, strings.ReplaceAll(matcher, "#", fmt.Sprint(i+1)))
+		}
 	}
+	return site.String()
+}
+
+// Each of these rules must be asked about every reading, and there are too many for the shared budget to pay for.
+func TestNoWorkedExampleIsRefusedForWork(t *testing.T) {
+	var targets []string
+	for _, row := range testbed.Cases(t) {
+		targets = append(targets, row.Target)
+	}
+	for _, row := range testbed.SiteCases(t) {
+		_, target := testbed.TargetOf(row.Request)
+		targets = append(targets, target)
+	}
+	slices.Sort(targets)
+	c := testbed.Start(t, testbed.Lines("normalize_url | "+rules(400, "path {env.UNSET}*.zz#", "`{uri} == '/zz#'`", "query zz#=1")+testbed.Echo("up")))
+	for _, target := range slices.Compact(targets) {
+		// Escapes that are nested too deep are refused at any rule.
+		if got := c.Send(t, target); got.String() == ambiguous && !reading.OfPath(target, 0).TooDeep {
+			t.Errorf("%s was refused", target)
+		}
+	}
+}
+
+func TestPatternsWithAutomataNeedNoBudget(t *testing.T) {
 	target := "/api/fetch/https://example.com/a%2Fb%5Cc.png;v=1"
 	target = strings.Replace(target, "fetch", strings.Repeat("f", 1024-len(target)), 1)
-	expectOfSites(t, map[string]wants{"normalize_url | " + rules.String() + "reverse_proxy UP": {target: target, "/api/v7;x/a": ambiguous}})
+	site := "normalize_url | " + rules(100, "path /api/v#/*", `path_regexp ^/api/.*png/#\d`)
+	expectOfSites(t, map[string]wants{
+		site + "reverse_proxy UP": {target: target, "/api/v7;x/a": ambiguous},
+		site + rules(100, "`{path} == '/#'`") + "reverse_proxy UP": {target: ambiguous},
+	})
 }
 
 func TestABackEndThatLooksLikeAnAuthServiceGetsNoTwin(t *testing.T) {

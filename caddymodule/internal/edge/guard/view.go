@@ -5,62 +5,116 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
-
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
-// An outlook says which other URLs a back end may take a URL for.
-type outlook struct {
+// A view is one URL that matchers see, with the others for which a back end may take it. Those are made when first needed.
+type view struct {
+	table  *route.Table
 	habits reading.Habits
 	// reshapedBy are the aliases that trailing_slash and letter_case have made of this
 	// request. They count whatever the habits, or those options would open a rule.
 	reshapedBy reading.Names
-	// asSent means that a back end may get the URL as it is. With canonical, it
-	// may get, or make for itself, the canonical form.
-	asSent    bool
-	canonical *normalize.Normalizer
-	// hasSpelledEscapes means that some pattern of the server spells an escape or //.
-	hasSpelledEscapes bool
-	// pretends is for mode report, which judges the canonical form as if that were the URL.
-	pretends bool
-}
+	spelling   spelling
+	canonical  *normalize.Normalizer
+	// hasAliases is false where no back end lies ahead that could have any.
+	hasAliases bool
+	// start is where a twin's further aliases start from, and else zero.
+	start reading.Alias
 
-// after returns the outlook of a second directive, which adds to that of the first.
-func (o outlook) after(first outlook) outlook {
-	o.habits = o.habits.Or(first.habits)
-	o.reshapedBy |= first.reshapedBy
-	if o.canonical == nil && !first.pretends {
-		o.canonical = first.canonical
-	}
-	return o
-}
-
-// A view is one URL that matchers see, with its readings and aliases, which are made when first needed.
-type view struct {
-	outlook
 	path, rawPath, query string
+	// isShown is false until the view has a URL, and once the next slot is to take that for a new one.
+	isShown bool
+	// isPlain means that the path is known to have no readings.
+	isPlain bool
 	// formerPath is the path before trailing_slash or letter_case changed it or,
 	// for a route that stands before the directive, after.
 	formerPath *reading.Alias
-	// start is zero but in the view of a twin.
-	start reading.Alias
-	// isStale makes the next slot take the URL for a new one.
-	isStale bool
 
-	sent    *form
-	paths   *pathReadings
-	queries *queryReadings
-	aliases []family
+	sent       form
+	sentFamily family
+	paths      *pathReadings
+	queries    *queryReadings
+	// open has the bits of openSieve that some reading or alias may get.
+	open      uint64
+	openSieve *route.Sieve
+}
+
+// A spelling says which spellings of a URL a back end may get.
+type spelling uint8
+
+const (
+	// asSent is for a URL that is canonical, or has been made by a rewrite.
+	asSent spelling = iota
+	// asSentOrCanonical is for one that goes on as it is. A back end may make the canonical form for itself.
+	asSentOrCanonical
+	// onlyCanonical is for one that a route has seen before the directive.
+	onlyCanonical
+	// asIfCanonical is for mode report, which judges the canonical form as if that were the URL.
+	asIfCanonical
+	// asAlias is for a twin's, which has further aliases, and no readings.
+	asAlias
+)
+
+// show makes u the URL of the view.
+func (v *view) show(u *url.URL) {
+	*v = view{
+		table: v.table, habits: v.habits, reshapedBy: v.reshapedBy, spelling: v.spelling, canonical: v.canonical, hasAliases: v.hasAliases, start: v.start,
+		path: u.Path, rawPath: u.RawPath, query: u.RawQuery, isShown: true,
+	}
+	v.isPlain = v.spelling == asAlias || v.spelling == asSent && !strings.Contains(u.RawPath, "%") && reading.IsPlain(u.Path)
+}
+
+func (v *view) shows(u *url.URL) bool {
+	return v.isShown && v.path == u.Path && v.rawPath == u.RawPath && v.query == u.RawQuery
+}
+
+// of returns a view like v of another URL.
+func (v *view) of(u *url.URL) *view {
+	other := *v
+	other.show(u)
+	return &other
+}
+
+// own is the URL with whose answers those of the others are compared.
+func (v *view) own() *form {
+	if v.sent.family != nil {
+		return &v.sent
+	}
+	v.sent = form{path: v.path, rawPath: v.rawPath, query: v.query, family: &v.sentFamily}
+	if v.spelling == asIfCanonical {
+		u := v.sent.url()
+		if result, err := v.canonical.Normalize(target.Of(&u)); err == nil {
+			target.Set(&u, result.Target)
+		}
+		v.sent.path, v.sent.rawPath, v.sent.query = u.Path, u.RawPath, u.RawQuery
+	}
+	v.sentFamily.clean = cleanedByMatchers(v.sent.path)
+	return &v.sent
+}
+
+// mayGet returns the bits of a sieve that the URL, a reading or an alias may get. It makes no reading.
+func (v *view) mayGet(sieve *route.Sieve) uint64 {
+	switch {
+	case sieve == nil:
+		return 0
+	case v.isPlain:
+		return v.sift(v.own().family, sieve).union
+	case v.openSieve != sieve:
+		v.openSieve = sieve
+		v.open = sieve.Open(reading.Stem(v.own().escapedPath()))
+	}
+	return v.open
 }
 
 // A form is one URL to put to matchers: the request's own, a reading or an alias.
 type form struct {
 	path, rawPath, query string
-	// clean is the path as the filters of the route table take it.
-	clean string
+	// family is that of the path. Forms that matchers see alike share one.
+	family *family
 	// text is the escaped path of a reading, without the stand-ins that path may have.
 	text  string
 	names reading.Names
@@ -68,13 +122,17 @@ type form struct {
 	asWritten bool
 	// onlyKeepsData means that it differs from Caddy's by taking %2F or // for data, and has no dots.
 	onlyKeepsData bool
+	// hasStandIns means that the path is only for matchers. See [reading.ForMatchers].
+	hasStandIns bool
+	// named are the turns to its aliases so far.
+	named []turn
 }
 
-func (f form) withPath(u url.URL) form {
+func (f form) withPath(u url.URL) *form {
 	f.path = u.Path
 	f.rawPath = u.RawPath
-	f.clean = caddyhttp.CleanPath(strings.ToLower(u.Path), true)
-	return f
+	f.family = &family{clean: cleanedByMatchers(u.Path)}
+	return &f
 }
 
 func (f *form) url() url.URL {
@@ -89,86 +147,63 @@ func (f *form) escapedPath() string {
 	return target.Path(new(f.url()))
 }
 
-func (o outlook) of(u *url.URL) view {
-	return view{outlook: o, path: u.Path, rawPath: u.RawPath, query: u.RawQuery}
-}
-
-func (v *view) shows(u *url.URL) bool {
-	return !v.isStale && v.path == u.Path && v.rawPath == u.RawPath && v.query == u.RawQuery
-}
-
-// own is the URL with whose answers those of the others are compared.
-func (v *view) own() *form {
-	if v.sent != nil {
-		return v.sent
-	}
-	u := url.URL{Path: v.path, RawPath: v.rawPath, RawQuery: v.query}
-	if v.pretends {
-		if result, err := v.canonical.Normalize(target.Of(&u)); err == nil {
-			target.Set(&u, result.Target)
-		}
-	}
-	v.sent = new(form{query: u.RawQuery}.withPath(u))
-	return v.sent
-}
-
 // pathReadings are those that matchers would not see by themselves.
 type pathReadings struct {
-	all              []form
+	all              []*form
 	tooMany, tooDeep bool
-	// length is that of the escaped path, and others counts the readings that change it.
-	length, others int
+	// spelled are the same without their stand-ins, for patterns that spell an escape. Only their aliases are asked about.
+	spelled []*form
+	// some and every have the bits of sieve that one of all gets, and that each does.
+	some, every uint64
+	sieve       *route.Sieve
 }
 
 var noPathReadings = new(pathReadings)
 
 func (v *view) pathReadings() *pathReadings {
-	if v.paths != nil {
-		return v.paths
+	if v.isPlain {
+		return noPathReadings
 	}
-	own := v.own()
-	spelled := own.escapedPath()
-	v.paths = noPathReadings
-	for _, root := range v.roots(spelled) {
-		if root == spelled && own.rawPath == "" && reading.Signs(root) == 0 {
-			continue
+	if v.paths == nil {
+		v.paths = new(pathReadings)
+		spelled := v.own().escapedPath()
+		for _, root := range v.roots(spelled) {
+			v.addReadings(root, spelled)
 		}
-		if v.paths == noPathReadings {
-			v.paths = new(pathReadings)
-		}
-		v.paths.add(root, spelled, own.path, v.habits.Lacks)
 	}
 	return v.paths
 }
 
 // roots are the spellings of the path that a back end may get.
-func (v *view) roots(spelled string) (roots []string) {
-	if v.asSent || v.pretends {
+func (v *view) roots(spelled string) []string {
+	if v.spelling == asSent || v.spelling == asIfCanonical {
+		return []string{spelled}
+	}
+	var roots []string
+	if v.spelling == asSentOrCanonical {
 		roots = append(roots, spelled)
 	}
-	if v.canonical == nil || v.pretends {
-		return roots
+	if result, err := v.canonical.Normalize(spelled); err == nil && !slices.Contains(roots, result.Target) {
+		roots = append(roots, result.Target)
 	}
-	result, err := v.canonical.Normalize(spelled)
-	if err != nil || slices.Contains(roots, result.Target) {
-		return roots
-	}
-	return append(roots, result.Target)
+	return roots
 }
 
-// add adds the readings of root, for a request whose own path is spelled and decoded as given.
-func (p *pathReadings) add(root, spelled, decoded string, lacked reading.Names) {
+// addReadings adds those of root, for a request whose own path is spelled as given.
+func (v *view) addReadings(root, spelled string) {
 	const data = reading.EncodedSlash | reading.DoubleSlash
-	readings := reading.OfPath(root, lacked)
-	p.length = len(spelled)
-	p.others = len(readings.All) - 1
-	p.tooMany = p.tooMany || readings.TooMany
-	p.tooDeep = p.tooDeep || readings.TooDeep
-	isOtherPath := root != spelled && reading.Decode(root) != decoded
-	mayOnlyKeepData := !isOtherPath && !reading.HasDots(decoded)
+	own := v.own()
+	readings := reading.OfPath(root, v.habits.Lacks)
+	v.paths.tooMany = v.paths.tooMany || readings.TooMany
+	v.paths.tooDeep = v.paths.tooDeep || readings.TooDeep
+	if readings.TooMany { // so none is asked about
+		return
+	}
+	isOtherPath := root != spelled && reading.Decode(root) != own.path
+	mayOnlyKeepData := !isOtherPath && !reading.HasDots(own.path)
 	for _, r := range readings.All {
-		kept := reading.Signs(r.Text) & (data | reading.DotSegment)
-		next := form{text: r.Text, names: r.Names, onlyKeepsData: mayOnlyKeepData && kept != 0 && r.Names&^data == 0}
+		kept := r.Signs & (data | reading.DotSegment)
+		next := form{text: r.Text, query: own.query, names: r.Names, hasStandIns: kept != 0, onlyKeepsData: mayOnlyKeepData && kept != 0 && r.Names&^data == 0}
 		switch {
 		case isOtherPath:
 			next.names |= reading.Canonical
@@ -181,6 +216,40 @@ func (p *pathReadings) add(root, spelled, decoded string, lacked reading.Names) 
 		default:
 			continue
 		}
-		p.all = append(p.all, next.withPath(reading.ForMatchers(r.Text, 0)))
+		v.paths.all = append(v.paths.all, v.sharingFamily(next.withPath(reading.ForMatchers(r.Text, ^kept))))
+		if kept != 0 && v.table.HasSpelledEscapes {
+			v.paths.spelled = append(v.paths.spelled, v.sharingFamily(next.withPath(reading.ForMatchers(r.Text, kept))))
+		}
 	}
+}
+
+func (v *view) sharingFamily(f *form) *form {
+	if own := v.own(); own.family.clean == f.family.clean {
+		f.family = own.family
+	} else if i := slices.IndexFunc(v.paths.all, func(known *form) bool { return known.family.clean == f.family.clean }); i >= 0 {
+		f.family = v.paths.all[i].family
+	}
+	return f
+}
+
+// addFormerPath makes what n makes of spelled an alias, if rules gave the request another path.
+func (v *view) addFormerPath(n *normalize.Normalizer, spelled string, rules normalize.Rules) {
+	names := reshapedBy(rules)
+	if names == 0 {
+		return
+	}
+	result, _ := n.Normalize(spelled)
+	path, _, _ := strings.Cut(result.Target, "?")
+	v.reshapedBy |= names
+	v.formerPath = &reading.Alias{Path: cleaned(reading.Decode(path)), Names: names}
+}
+
+func reshapedBy(rules normalize.Rules) (names reading.Names) {
+	if rules.Has(normalize.RuleTrailingSlash) {
+		names |= reading.TrailingSlash
+	}
+	if rules.Has(normalize.RuleLetterCase) {
+		names |= reading.LetterCase
+	}
+	return names
 }

@@ -28,11 +28,9 @@ type twinWalk struct {
 	door  *door
 	kind  walkKind
 
-	walk route.Walk
-	copy *requestCopy
-	// turnsTaken counts the twin's, and view is that of its URL, once it is needed.
+	walk       route.Walk
+	copy       *requestCopy
 	turnsTaken int
-	view       *view
 	// isSteered means that a header, the method or the query has taken the twin another way than the
 	// request. That is the client's choice, or comes of a login that was not run, so it excuses nothing.
 	isSteered bool
@@ -49,10 +47,15 @@ type twinWalk struct {
 func (q *record) walk(w *watch, t *twin, d *door, kind walkKind) *twinWalk {
 	tw := &twinWalk{q: q, watch: w, twin: t, door: d, kind: kind, turnsTaken: t.turnsTaken, isSteered: t.isSteered}
 	if tw.turnsTaken == 0 {
-		tw.copy = t.fork.then.copyWith(t.turns[0].url, t.original)
+		tw.copy = t.fork.then.copyWith(t.turns[0].to.url(), t.original)
 		tw.turnsTaken++
 	} else {
 		tw.copy = t.fork.then.copy()
+	}
+	if kind == runsNothing && (t.kind == ownAlias || t.kind == aliasOfReading) {
+		tw.copy.seen.habits = w.view.habits
+		tw.copy.seen.hasAliases = true
+		tw.copy.seen.start = t.lastTurn().alias()
 	}
 	tw.walk = route.Walk{Way: t.fork.then.way, Enters: tw.enters, Passes: tw.passes}
 	tw.walk.Way.Routes = slices.Clip(tw.walk.Way.Routes)
@@ -66,7 +69,8 @@ func (t *twin) goOnFrom(w *twinWalk) {
 	if t.isDone {
 		return
 	}
-	t.fork = &fork{place: route.At(w.waitsAt), then: w.q.server.snapshot(w.copy.request, w.walk.Way), own: t.fork.own}
+	t.fork.place = route.At(w.waitsAt)
+	t.fork.then = w.q.server.snapshot(w.copy.request, w.walk.Way)
 	t.turnsTaken = w.turnsTaken
 	t.isSteered = w.isSteered
 }
@@ -82,7 +86,7 @@ func (w *twinWalk) fail(given *answer, at route.Place) {
 func (w *twinWalk) enters(rt *route.Route) bool {
 	turns := w.twin.turns
 	for w.turnsTaken < len(turns) && turns[w.turnsTaken].at == rt {
-		w.copy.setURL(turns[w.turnsTaken].url)
+		w.copy.setURL(turns[w.turnsTaken].to.url())
 		w.turnsTaken++
 	}
 	matches, err := w.copy.enters(rt)
@@ -96,7 +100,7 @@ func (w *twinWalk) enters(rt *route.Route) bool {
 		return false
 	}
 	w.forkFurther(rt, matches)
-	if rt.ClientMaySteer() && matches != w.q.way.Has(rt) && rt.Fits(w.copy.path().clean()) {
+	if rt.ClientMaySteer() && matches != w.q.way.Has(rt) && w.copy.fits(rt) {
 		w.isSteered = true
 	}
 	if !matches {
@@ -115,32 +119,17 @@ func (w *twinWalk) enters(rt *route.Route) bool {
 // forkFurther keeps a twin for each alias of this twin that rt names.
 func (w *twinWalk) forkFurther(rt *route.Route, enters bool) {
 	t := w.twin
-	hasAliases := t.kind == ownAlias || t.kind == aliasOfReading
-	if w.kind != runsNothing || !hasAliases || w.turnsTaken < len(t.turns) {
+	if !w.copy.seen.hasAliases || w.turnsTaken < len(t.turns) {
 		return
 	}
-	at := visit{route: rt, enters: enters}
-	r := w.copy.request
-	for _, n := range w.q.namersAt(rt, enters, w.copy.path()) {
-		if w.view == nil || !w.view.shows(r.URL) {
-			w.view = w.watch.view.ofTwin(r.URL, t.lastTurn().alias)
-		}
-		a := w.q.askerFor(r, w.copy.snapshot(), n.route, w.view)
-		for _, named := range a.aliasesNamedBy(n, enters && n.role == isAsked) {
+	for _, namer := range w.q.namersAt(rt, enters, w.copy.view()) {
+		a := w.q.askerFor(w.copy.request, nil, namer.namer, w.copy.view())
+		for _, named := range a.name(namer) {
 			further := new(*t)
 			further.names |= named.steps
-			further.turns = append(slices.Clip(t.turns), named.turn(n, &at))
-			w.watch.keepFurther(further)
+			further.turns = append(slices.Clip(t.turns), named)
+			w.watch.keep(further)
 		}
-	}
-}
-
-func (w *watch) keepFurther(t *twin) {
-	isKnown := slices.ContainsFunc(w.twins, func(known *twin) bool {
-		return known.url() == t.url() && known.fork.own == t.fork.own && known.covers(t)
-	})
-	if !isKnown {
-		w.twins = append(w.twins, t)
 	}
 }
 

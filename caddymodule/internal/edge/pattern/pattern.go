@@ -53,6 +53,9 @@ func Regexp(expr string) *Automaton {
 	return &Automaton{text: expr, syntax: asRegexp}
 }
 
+// Unknown is Maybe for every path, as any glob with a placeholder is.
+var Unknown = Glob("{unknown}")
+
 func (a *Automaton) compiled() (*table, error) {
 	return a.exact.get(a.text, a.syntax)
 }

@@ -50,6 +50,12 @@ func (a *Automaton) lowered() (*table, error) {
 	return compile(a.text, asLowered)
 }
 
+// Doubts returns the bits that every path gets, for a pattern that is Maybe.
+func (s *Sieve) Doubts() uint64 {
+	s.once.Do(s.build)
+	return s.always
+}
+
 // Open returns the bits that a path which starts with a lowercased prefix may get.
 func (s *Sieve) Open(prefix string) uint64 {
 	s.once.Do(s.build)

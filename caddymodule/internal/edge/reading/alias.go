@@ -2,7 +2,7 @@ package reading
 
 import (
 	"cmp"
-	"slices"
+	"iter"
 	"strings"
 	"unicode/utf8"
 )
@@ -14,11 +14,11 @@ type Alias struct {
 	Names Names
 	// GainedSlash means that the path ends in a slash that the client did not send.
 	GainedSlash bool
-	// From is the index, in the list of [Alias.WithOthers], of the one that it is made from.
-	From int
 
-	// nextRow is the first of aliasTable that may still apply to it.
-	nextRow int
+	// from is the index, in its list, of the one that it is made from.
+	from uint8
+	// nextRow is the first of aliasTable that may still apply to it. It is the choice'th path that the row before has made.
+	nextRow, choice uint8
 }
 
 // Wrappers are the aliases that find one path inside another.
@@ -27,18 +27,21 @@ const Wrappers = FrontController | PageData
 // HasWrapper reports whether a decoded path has one of those.
 func HasWrapper(path string) bool {
 	from := Alias{Path: path}
-	return withoutFrontControllers(from, Habits{}) != nil || pageOfData(from, Habits{}) != nil
+	return withoutFrontControllers(from, Habits{}) != made{} || pageOfData(from, Habits{}) != made{}
 }
 
 // IndexScript is what PHP runs for a directory.
 const IndexScript = "index.php"
 
-// aliasTable is in the order in which aliases combine.
+// made are the paths that one row makes of another. Those that it does not need are empty.
+type made [maxFormatDots + 1]string
+
+// aliasTable is in the order in which aliases combine. No row but the last minds letter case.
 var aliasTable = []struct {
 	name Names
-	// notAfter are the steps whose result the row does not apply to.
-	notAfter Names
-	of       func(Alias, Habits) []string
+	// notAfter are the steps whose result the row does not apply to, and onlyAfter those that it needs.
+	notAfter, onlyAfter Names
+	of                  func(Alias, Habits) made
 }{
 	{name: FrontController, of: withoutFrontControllers},
 	{name: PathInfo, of: withoutPathInfo},
@@ -46,32 +49,32 @@ var aliasTable = []struct {
 	// A script that has lost its path info is a file, so it takes neither a slash nor a format.
 	{name: TrailingSlash, notAfter: PathInfo, of: withSlashToggled},
 	{name: FormatSuffix, notAfter: PathInfo | PageData, of: withoutFormatSuffix},
-	{name: FormatSuffix, of: withSlashForFormat},
+	// Rails serves /reports.json from the route that an operator knows as /reports/.
+	{name: FormatSuffix, onlyAfter: FormatSuffix, of: withSlashToggled},
 	{name: DirectoryIndex, notAfter: Aliased, of: withIndexScript},
-	{name: LetterCase, of: func(a Alias, _ Habits) []string { return []string{strings.ToLower(a.Path)} }},
+	{name: LetterCase, of: func(a Alias, _ Habits) made { return made{strings.ToLower(a.Path)} }},
 }
 
 // Aliases returns those that back ends with the given habits have for a decoded
 // path, which is free of dot segments and double slashes.
 func Aliases(path string, habits Habits) []Alias {
-	return Alias{Path: path}.WithOthers(habits)[1:]
+	return AppendAliases([]Alias{{Path: path}}, habits)[1:]
 }
 
-// WithOthers returns a itself, and then the aliases that further steps make of it.
-func (a Alias) WithOthers(habits Habits) []Alias {
-	a.From = 0
-	all := append(make([]Alias, 0, 8), a)
-	for i := a.nextRow; i < len(aliasTable); i++ {
+// AppendAliases takes a list of one path or alias, and appends the aliases that further steps make of it.
+func AppendAliases(all []Alias, habits Habits) []Alias {
+	for i := all[0].nextRow; int(i) < len(aliasTable); i++ {
 		row := &aliasTable[i]
 		if habits.Lacks.Has(row.name) {
 			continue
 		}
-		for from := range len(all) {
-			if all[from].Names.Has(row.notAfter) {
+		for from := range uint8(len(all)) { // the table cannot make 256
+			if names := all[from].Names; names.Has(row.notAfter) || names&row.onlyAfter != row.onlyAfter {
 				continue
 			}
-			for _, path := range row.of(all[from], habits) {
-				all = appendAlias(all, Alias{Path: path, Names: all[from].Names | row.name, From: from, nextRow: i + 1})
+			paths := row.of(all[from], habits)
+			for choice := uint8(0); int(choice) < len(paths) && paths[choice] != ""; choice++ {
+				all = appendAlias(all, Alias{Path: paths[choice], Names: all[from].Names | row.name, from: from, nextRow: i + 1, choice: choice})
 			}
 		}
 	}
@@ -79,13 +82,62 @@ func (a Alias) WithOthers(habits Habits) []Alias {
 }
 
 func appendAlias(all []Alias, next Alias) []Alias {
-	if next.Path == "" || slices.ContainsFunc(all, func(known Alias) bool { return known.Path == next.Path }) {
-		return all
+	for i := range all {
+		if all[i].Path == next.Path {
+			return all
+		}
 	}
-	from := &all[next.From]
+	from := &all[next.from]
 	sentSlash := strings.HasSuffix(from.Path, "/") && !from.GainedSlash
 	next.GainedSlash = strings.HasSuffix(next.Path, "/") && !sentSlash
 	return append(all, next)
+}
+
+// Ancestors yields the indexes of those from which all[i] is made, the nearest first.
+func Ancestors(all []Alias, i int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i != 0 {
+			i = int(all[i].from)
+			if !yield(i) {
+				return
+			}
+		}
+	}
+}
+
+// Respell returns what the steps to all[i] make of another spelling of all[0], or "" if they do not apply to that.
+func Respell(all []Alias, i int, spelling string, habits Habits) string {
+	if i == 0 {
+		return spelling
+	}
+	from := all[all[i].from]
+	from.Path = Respell(all, int(all[i].from), spelling, habits)
+	if from.Path == "" || all[i].nextRow == 0 {
+		return ""
+	}
+	return aliasTable[all[i].nextRow-1].of(from, habits)[all[i].choice]
+}
+
+// Stem returns, in lower case, what all readings and aliases of an escaped path start with: the
+// leading segments that are plain names, and none of the directories that hold a page's data.
+func Stem(path string) string {
+	end := 0
+	for strings.HasPrefix(path[end:], "/") {
+		name, _, isDirectory := strings.Cut(path[end+1:], "/")
+		isPlain := name != "" && name[0] != '_' && !strings.EqualFold(name, "page-data") && !strings.ContainsFunc(name, isOdd)
+		if !isDirectory || !isPlain {
+			break
+		}
+		end += len("/") + len(name)
+	}
+	if strings.Contains(Decode(path[end:]), "..") {
+		return ""
+	}
+	return strings.ToLower(path[:end])
+}
+
+func isOdd(r rune) bool {
+	return r == '.' || r >= utf8.RuneSelf || isSign[r]
 }
 
 func hasPrefixFold(text, prefix string) bool {
@@ -94,22 +146,25 @@ func hasPrefixFold(text, prefix string) bool {
 
 func cutSuffixFold(text, suffix string) (before string, found bool) {
 	start := len(text) - len(suffix)
-	if start < 0 || !strings.EqualFold(text[start:], suffix) {
+	// The last byte rules out most, and saves the call.
+	if start < 0 || text[len(text)-1]|0x20 != suffix[len(suffix)-1]|0x20 || !strings.EqualFold(text[start:], suffix) {
 		return text, false
 	}
 	return text[:start], true
 }
 
-// firstSegment returns the offset of the first segment at which isStart holds for the rest of path, or -1.
-func firstSegment(path string, isStart func(rest string) bool) int {
-	for start := 0; ; {
-		slash := strings.IndexByte(path[start:], '/')
-		if slash < 0 {
-			return -1
-		}
-		start += slash + 1
-		if isStart(path[start:]) {
-			return start
+// endsOf yields the offset behind each place where text holds a word, in any letter case. The word's first byte is no letter.
+func endsOf(word, text string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for start := 0; ; start++ {
+			skipped := strings.IndexByte(text[start:], word[0])
+			if skipped < 0 {
+				return
+			}
+			start += skipped
+			if hasPrefixFold(text[start:], word) && !yield(start+len(word)) {
+				return
+			}
 		}
 	}
 }
@@ -127,14 +182,23 @@ func cutFrontController(segments string) (rest string, found bool) {
 	return segments, false
 }
 
+// firstFrontController returns the offset of the first segment that starts with one, and has more behind it, or -1.
+func firstFrontController(path string) int {
+	for end := range endsOf(".php", path) {
+		for _, script := range frontControllers {
+			if before, found := cutSuffixFold(path[:end], script); found && strings.HasSuffix(before, "/") && end < len(path) {
+				return len(before)
+			}
+		}
+	}
+	return -1
+}
+
 // withoutFrontControllers also returns the path with the last of them, for a rule that spells one.
-func withoutFrontControllers(a Alias, _ Habits) []string {
-	start := firstSegment(a.Path, func(rest string) bool {
-		_, found := cutFrontController(rest)
-		return found
-	})
+func withoutFrontControllers(a Alias, _ Habits) made {
+	start := firstFrontController(a.Path)
 	if start < 0 {
-		return nil
+		return made{}
 	}
 	directory := a.Path[:start]
 	last := a.Path[start:]
@@ -142,21 +206,17 @@ func withoutFrontControllers(a Alias, _ Habits) []string {
 	for {
 		next, found := cutFrontController(rest)
 		if !found {
-			return []string{directory + rest, directory + last}
+			return made{directory + rest, directory + last}
 		}
 		last, rest = rest, next
 	}
 }
 
-func withoutPathInfo(a Alias, _ Habits) []string {
-	end := firstSegment(a.Path, func(rest string) bool {
-		_, followsScript := cutSuffixFold(a.Path[:len(a.Path)-len(rest)], ".php/")
-		return followsScript
-	})
-	if end < 0 {
-		return nil
+func withoutPathInfo(a Alias, _ Habits) made {
+	for end := range endsOf(".php/", a.Path) {
+		return made{a.Path[:end-len("/")]}
 	}
-	return []string{a.Path[:end-len("/")]}
+	return made{}
 }
 
 // dataSuffixes are what SvelteKit, Qwik and React Router add to the path of a page, with what they take from it.
@@ -166,23 +226,23 @@ var dataSuffixes = []struct{ suffix, ofPage string }{
 }
 
 // pageOfData returns the page whose data a framework serves at a path.
-func pageOfData(a Alias, _ Habits) []string {
+func pageOfData(a Alias, _ Habits) made {
 	if page, found := pageOfNuxt(a.Path); found {
-		return []string{cmp.Or(page, "/")}
+		return made{cmp.Or(page, "/")}
 	}
 	for _, data := range dataSuffixes {
 		if page, found := cutSuffixFold(a.Path, data.suffix); found {
-			return []string{cmp.Or(page+data.ofPage, "/")}
+			return made{cmp.Or(page+data.ofPage, "/")}
 		}
 	}
-	if base, page, found := cutDataDirectory(a.Path, "page-data/", "/page-data.json"); found { // Gatsby
-		return []string{base + withoutIndex(page)}
+	if base, page, found := cutDataDirectory(a.Path, "/page-data/", "/page-data.json"); found { // Gatsby
+		return made{base + withoutIndex(page)}
 	}
-	base, inBuild, _ := cutDataDirectory(a.Path, "_next/data/", ".json")
+	base, inBuild, _ := cutDataDirectory(a.Path, "/_next/data/", ".json")
 	if _, page, found := strings.Cut(inBuild, "/"); found {
-		return []string{base + withoutIndex(page)}
+		return made{base + withoutIndex(page)}
 	}
-	return nil
+	return made{}
 }
 
 // pageOfNuxt takes any character for the dot of /_payload.json, as Nuxt's regexp does.
@@ -201,11 +261,10 @@ func cutDataDirectory(path, directory, suffix string) (base, inside string, foun
 	if !hasSuffix {
 		return "", "", false
 	}
-	start := firstSegment(path, func(rest string) bool { return hasPrefixFold(rest, directory) })
-	if start < 0 {
-		return "", "", false
+	for end := range endsOf(directory, path) {
+		return path[:end-len(directory)+len("/")], path[end:], true
 	}
-	return path[:start], path[start+len(directory):], true
+	return "", "", false
 }
 
 func withoutIndex(page string) string {
@@ -215,22 +274,22 @@ func withoutIndex(page string) string {
 	return page
 }
 
-func withSlashToggled(a Alias, _ Habits) []string {
+func withSlashToggled(a Alias, _ Habits) made {
 	if bare, hadSlash := strings.CutSuffix(a.Path, "/"); hadSlash {
-		return []string{bare}
+		return made{bare}
 	}
-	return []string{a.Path + "/"}
+	return made{a.Path + "/"}
 }
 
 // maxFormatDots bounds the work for a name that is full of dots. Rails cuts at the
 // last one, and Spring behind the name of a route, which has few.
 const maxFormatDots = 3
 
-func withoutFormatSuffix(a Alias, habits Habits) (paths []string) {
+func withoutFormatSuffix(a Alias, habits Habits) (paths made) {
 	start := strings.LastIndexByte(a.Path, '/') + 1
 	segment := a.Path[start:]
 	if !habits.TakesAnyFormat && !endsInPlainFormat(segment) {
-		return nil
+		return made{}
 	}
 	last := strings.LastIndexByte(segment, '.')
 	dots := 0
@@ -238,20 +297,12 @@ func withoutFormatSuffix(a Alias, habits Habits) (paths []string) {
 		if segment[i] != '.' {
 			continue
 		}
-		dots++
-		if dots <= maxFormatDots || i == last {
-			paths = append(paths, a.Path[:start+i])
+		if dots < maxFormatDots || i == last {
+			paths[dots] = a.Path[:start+i]
+			dots++
 		}
 	}
 	return paths
-}
-
-// Rails serves /reports.json from the route that an operator knows as /reports/.
-func withSlashForFormat(a Alias, _ Habits) []string {
-	if !a.Names.Has(FormatSuffix) {
-		return nil
-	}
-	return []string{a.Path + "/"}
 }
 
 // endsInPlainFormat is false for app.config.js, v1.1 and .env, which are names.
@@ -269,10 +320,10 @@ func isDigit(b byte) bool {
 }
 
 // The root's index is the front controller, which serves every page.
-func withIndexScript(a Alias, _ Habits) []string {
+func withIndexScript(a Alias, _ Habits) made {
 	isFile := strings.Contains(a.Path[strings.LastIndexByte(a.Path, '/')+1:], ".")
 	if a.Path == "/" || isFile {
-		return nil
+		return made{}
 	}
-	return []string{strings.TrimSuffix(a.Path, "/") + "/" + IndexScript}
+	return made{strings.TrimSuffix(a.Path, "/") + "/" + IndexScript}
 }

@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/codec"
 )
@@ -14,8 +15,6 @@ type row struct {
 	// sign is what a path must hold for read to change it.
 	sign string
 	read func(path string) string
-	// makesWords means that read can join or decode letters. All other rows only cut and split.
-	makesWords bool
 }
 
 // table is all that is known about the readings of a path. Every test for
@@ -26,8 +25,8 @@ var table = []row{
 	{name: PathParams, sign: ";", read: cutParams},
 	{name: PathParams, sign: "%3B", read: func(path string) string { return cutParams(strings.ReplaceAll(path, "%3B", ";")) }},
 	{name: DoubleSlash, sign: "//", read: mergeSlashes},
-	{name: DoubleEncoding, sign: "%25", read: decodeAgain, makesWords: true},
-	{name: LineFeed, sign: "%0A", read: replacing("%0A", ""), makesWords: true},
+	{name: DoubleEncoding, sign: "%25", read: decodeAgain},
+	{name: LineFeed, sign: "%0A", read: replacing("%0A", "")},
 	{name: DotSegment, sign: "/.", read: dropDotSegments},
 }
 
@@ -47,6 +46,8 @@ type Reading struct {
 	Text string
 	// Names are what the back end did to get here. They are empty for the text as written.
 	Names Names
+	// Signs are those that Text still holds.
+	Signs Names
 
 	decodings int
 }
@@ -65,9 +66,10 @@ func OfPath(path string, literal Names) Readings {
 	readings := Readings{All: append(make([]Reading, 0, minReadings), Reading{Text: respell(path)})}
 	limit := min(max(readingBytes/(len(path)+1), minReadings), maxReadings)
 	for i := 0; i < len(readings.All); i++ {
+		readings.All[i].Signs = Signs(readings.All[i].Text)
 		for _, row := range table {
 			next := readings.All[i]
-			if literal.Has(row.name) || !strings.Contains(next.Text, row.sign) {
+			if literal.Has(row.name) || !next.Signs.Has(row.name) || !strings.Contains(next.Text, row.sign) {
 				continue
 			}
 			next.Text = dropDotSegments(row.read(next.Text))
@@ -108,18 +110,27 @@ func SpelledBy(pattern string) Names {
 	return Signs(respell(strings.ReplaceAll(pattern, "\n", "%0A"))) &^ (DotSegment | DoubleEncoding)
 }
 
-var wordMakers = func() (decodedSigns []string) {
+// isSign has the bytes that, in a decoded path, are the sign of a reading by themselves.
+var isSign = func() (signs [256]bool) {
 	for _, row := range table {
-		if row.makesWords {
-			decodedSigns = append(decodedSigns, Decode(row.sign))
+		if decoded := Decode(row.sign); len(decoded) == 1 && decoded != "/" {
+			signs[decoded[0]] = true
 		}
 	}
-	return decodedSigns
+	return signs
 }()
 
-// MakesWords reports whether a reading of a decoded path can hold a word that the path lacks.
-func MakesWords(decodedPath string) bool {
-	return slices.ContainsFunc(wordMakers, func(sign string) bool { return strings.Contains(decodedPath, sign) })
+// IsPlain reports whether a decoded path that has no %2F is sure to have no readings, and to decode alike under every policy.
+func IsPlain(path string) bool {
+	previous := byte(0)
+	for i := range len(path) {
+		b := path[i]
+		if isSign[b] || b >= utf8.RuneSelf || previous == '/' && (b == '/' || b == '.') {
+			return false
+		}
+		previous = b
+	}
+	return strings.HasPrefix(path, "/")
 }
 
 // Caddy's matchers decode %2F, merge slashes and resolve dots by themselves. Stand-ins keep

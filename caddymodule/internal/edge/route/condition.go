@@ -58,10 +58,9 @@ type Condition struct {
 	// Name shows the matchers that read the URL, as a Caddyfile would: "path /admin/*".
 	Name string
 
-	// A path that holds none of the words cannot match. They are nil if there is no such list.
-	Words []string
-	// MayMatchIndex means that a pattern may be about the index.php of a directory, in a table that has PHP.
-	MayMatchIndex bool
+	// Sieve is that of the PathMatchers, if there are any, and Bits are theirs in it.
+	Sieve *Sieve
+	Bits  uint64
 
 	query          queryUse
 	captures       []capture
@@ -76,6 +75,12 @@ type Set struct {
 	// Patterns has the alternatives of each path, path_regexp and url_pattern matcher that is not under `not`.
 	Patterns [][]Pattern
 	Reads    Inputs
+	// Deciding are the indexes of the PathMatchers that must match, or must not if they are negated.
+	Deciding []int
+	// Fixed are the matchers that read neither the URL nor the disk, and set nothing.
+	Fixed caddyhttp.MatcherSet
+	// IsDecided means that the set has no matchers but those two kinds.
+	IsDecided bool
 }
 
 // A PathMatcher is one path, path_regexp or url_pattern matcher. It matches if any of its patterns does.
@@ -83,6 +88,13 @@ type PathMatcher struct {
 	Patterns []Pattern
 	// IsNegated means that it stands under `not`.
 	IsNegated bool
+	// Sieve and Bit are set in a Table.
+	Sieve *Sieve
+	Bit   uint64
+
+	isGlobs bool
+	// isDeciding is as in a Set.
+	isDeciding bool
 }
 
 // NewCondition describes provisioned matchers.
@@ -97,8 +109,7 @@ func NewCondition(matchers caddyhttp.MatcherSets) Condition {
 		}
 	}
 	c.Name = strings.Join(names, " or ")
-	c.Words = ofEverySet(c.Sets, Set.words)
-	c.Hosts = ofEverySet(c.Sets, Set.hosts)
+	c.Hosts = hostsOf(c.Sets)
 	for _, p := range c.Patterns {
 		c.Spells |= p.Spells
 	}
@@ -106,7 +117,7 @@ func NewCondition(matchers caddyhttp.MatcherSets) Condition {
 }
 
 func (c *Condition) addSet(matchers caddyhttp.MatcherSet, described description) {
-	set := Set{Matchers: matchers, Patterns: described.required, Reads: described.reads}
+	set := Set{Matchers: matchers, Patterns: described.required, Reads: described.reads, Fixed: described.fixed}
 	markNarrowed(set.Patterns)
 	for _, m := range described.pathMatchers {
 		c.Patterns = append(c.Patterns, m.Patterns...)
@@ -116,7 +127,13 @@ func (c *Condition) addSet(matchers caddyhttp.MatcherSet, described description)
 		set.Reads &^= URL
 		set.Patterns = nil
 	} else {
-		c.PathMatchers = append(c.PathMatchers, described.pathMatchers...)
+		set.IsDecided = !described.isUndecided
+		for _, m := range described.pathMatchers {
+			if m.isDeciding {
+				set.Deciding = append(set.Deciding, len(c.PathMatchers))
+			}
+			c.PathMatchers = append(c.PathMatchers, m)
+		}
 	}
 	c.Sets = append(c.Sets, set)
 	c.Reads |= set.Reads
@@ -138,21 +155,16 @@ func markNarrowed(matchers [][]Pattern) {
 	}
 }
 
-// ofEverySet joins the lists of all sets, and is nil if one has none.
-func ofEverySet(sets []Set, listOf func(Set) []string) (all []string) {
+// hostsOf returns nil if one of the sets is for any host.
+func hostsOf(sets []Set) (hosts []string) {
 	for _, set := range sets {
-		list := listOf(set)
-		if list == nil {
+		matchers := HostsIn(set.Matchers)
+		if matchers == nil {
 			return nil
 		}
-		all = append(all, list...)
-	}
-	return all
-}
-
-func (s Set) hosts() (hosts []string) {
-	for _, matcher := range HostsIn(s.Matchers) {
-		hosts = append(hosts, *matcher.(*caddyhttp.MatchHost)...)
+		for _, matcher := range matchers {
+			hosts = append(hosts, *matcher.(*caddyhttp.MatchHost)...)
+		}
 	}
 	return hosts
 }
@@ -182,7 +194,12 @@ func (c *Condition) ClientMaySteer() bool {
 	return c.isSteerable
 }
 
+// HasRegexps reports whether asking may set the placeholders of a regexp's groups.
+func (c *Condition) HasRegexps() bool {
+	return c.captures != nil
+}
+
 // Captures reports whether asking may set placeholders.
 func (c *Condition) Captures() bool {
-	return c.captures != nil || c.Reads.Has(Disk) || c.Reads.IsOpaque()
+	return c.HasRegexps() || c.Reads.Has(Disk) || c.Reads.IsOpaque()
 }

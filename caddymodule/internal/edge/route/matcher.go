@@ -21,7 +21,10 @@ type description struct {
 	// pathMatchers are all, and required the patterns of those that must match.
 	pathMatchers []PathMatcher
 	required     [][]Pattern
-	query        queryUse
+	// fixed and isUndecided are as in a Set.
+	fixed       caddyhttp.MatcherSet
+	isUndecided bool
+	query       queryUse
 	// asksAddress is true of remote_ip and client_ip, and exemptsClients of those under `not`.
 	asksAddress, exemptsClients bool
 	isSteerable                 bool
@@ -32,6 +35,12 @@ func describeSet(matchers caddyhttp.MatcherSet) (all description) {
 	for one := range slices.Chunk(matchers, 1) {
 		d := describeMatcher(one)
 		all.add(d)
+		isDeciding := len(d.pathMatchers) > 0 && d.pathMatchers[0].isDeciding
+		if !d.reads.Has(URL|Disk) && d.captures == nil {
+			all.fixed = append(all.fixed, one...)
+		} else if !isDeciding {
+			all.isUndecided = true
+		}
 		if d.reads.Has(URL) {
 			names = append(names, d.name)
 		}
@@ -133,7 +142,7 @@ func (d description) capturing(captures ...capture) description {
 
 func (d description) withPatterns(patterns ...Pattern) description {
 	if len(patterns) > 0 {
-		d.pathMatchers = []PathMatcher{{Patterns: patterns}}
+		d.pathMatchers = []PathMatcher{{Patterns: patterns, isGlobs: patterns[0].Syntax == Glob, isDeciding: true}}
 		d.required = [][]Pattern{patterns}
 	}
 	return d
@@ -168,8 +177,12 @@ func describeNot(not *caddyhttp.MatchNot) (all description) {
 	all.name = strings.Join(names, " and ")
 	all.required = nil
 	all.asksAddress, all.exemptsClients = all.exemptsClients, all.asksAddress
+	// Only `not path …` is sure to fail a request by its pattern alone.
+	isPlain := len(not.MatcherSets) == 1 && len(not.MatcherSets[0]) == 1 && len(all.pathMatchers) == 1 && !all.pathMatchers[0].IsNegated
 	for i := range all.pathMatchers {
-		all.pathMatchers[i].IsNegated = !all.pathMatchers[i].IsNegated
+		m := &all.pathMatchers[i]
+		m.IsNegated = !m.IsNegated
+		m.isDeciding = m.isDeciding && isPlain
 	}
 	return all
 }

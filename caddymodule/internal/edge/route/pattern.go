@@ -1,14 +1,17 @@
 package route
 
 import (
+	"cmp"
 	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/pattern"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 )
 
@@ -36,9 +39,29 @@ type Pattern struct {
 	// IsNarrowed means that it is a suffix, and that another matcher of its set asks for more of the path.
 	IsNarrowed bool
 
-	filter
-	// capitals is nil unless the pattern minds letter case and spells some.
-	capitals *capitals
+	automaton *pattern.Automaton
+	// capitals gives the letter case of a pattern that minds it, and is no regexp.
+	capitals *pattern.Automaton
+}
+
+// Match says whether the pattern matches a path, which is cleaned as Caddy's matchers do it.
+func (p *Pattern) Match(cleanPath string) pattern.Answer {
+	// A matcher may list many suffixes, and each would read a long path to its end.
+	if tail := utf8.UTFMax * len(p.Text); p.IsSuffix && p.Syntax == Glob && len(cleanPath) > tail && p.capitals == nil {
+		cleanPath = cleanPath[len(cleanPath)-tail:]
+	}
+	answer := p.automaton.Match(cleanPath)
+	if answer == pattern.Yes && p.capitals != nil {
+		return p.capitals.Match(cleanPath)
+	}
+	return answer
+}
+
+// Recase returns a lowercased path with the capitals that the pattern spells, if it has a place for them.
+// For ^/api/(Admin|Audit)/ it makes /api/Admin/x of /api/admin/x, which a router that ignores case serves alike.
+func (p *Pattern) Recase(lowerPath string) (path string, found bool) {
+	path, answer := cmp.Or(p.capitals, p.automaton).Recase(lowerPath)
+	return path, answer == pattern.Yes
 }
 
 func globs(matcher caddyhttp.MatchPath) (patterns []Pattern) {
@@ -50,7 +73,7 @@ func globs(matcher caddyhttp.MatchPath) (patterns []Pattern) {
 			Spells:       reading.SpelledBy(text),
 			IsAboutSlash: strings.HasSuffix(text, "*/"),
 			IsSuffix:     strings.HasPrefix(text, "*") && !strings.ContainsAny(text[1:], "*/"),
-			filter:       globFilter(text),
+			automaton:    pattern.Glob(text),
 		}
 		if strings.Contains(text, "%*") { // the wildcard for a segment in which %2F is data
 			p.Spells |= reading.EncodedSlash
@@ -66,6 +89,7 @@ func regexpPattern(matcher *caddyhttp.MatchPathRE) Pattern {
 		Syntax:       Regexp,
 		Text:         text,
 		Matcher:      matcher,
+		automaton:    pattern.Regexp(text),
 		IsAboutSlash: strings.HasSuffix(text, "/$"),
 		IsSuffix:     strings.HasSuffix(text, "$") && !strings.Contains(text, "/"),
 	}
@@ -73,9 +97,7 @@ func regexpPattern(matcher *caddyhttp.MatchPathRE) Pattern {
 	if err != nil {
 		return p
 	}
-	p.filter = regexpFilter(parsed)
 	eachLiteral(parsed, func(literal *syntax.Regexp) { p.Spells |= reading.SpelledBy(string(literal.Rune)) })
-	p.capitals = capitalsOf(parsed)
 	return p
 }
 
@@ -94,13 +116,13 @@ var (
 )
 
 func urlPattern(matcher *caddyhttp.MatchURLPattern) Pattern {
-	p := Pattern{Syntax: URLPattern, Text: matcher.Pattern, Matcher: matcher}
+	p := Pattern{Syntax: URLPattern, Text: matcher.Pattern, Matcher: matcher, automaton: pattern.Unknown}
 	literals := urlPatternLiteral.FindAllString(urlPatternOrigin.ReplaceAllString(p.Text, ""), -1)
 	for _, literal := range literals {
 		p.Spells |= reading.SpelledBy(literal)
 	}
 	if !matcher.IgnoreCase {
-		p.capitals = capitalsIn(inOrder(literals))
+		p.capitals = pattern.Regexp(inOrder(literals))
 	}
 	return p
 }
@@ -116,9 +138,20 @@ func inOrder(texts []string) string {
 
 var globWildcard = regexp.MustCompile(`%?\*|\?|\[[^\]]*\]|\{[^}]*\}|\\|//+`)
 
-// ForPattern returns a route that has one `path` pattern, and is in no table. Its Matchers are
-// Caddy's. Its PathMatchers mind letter case as well, since the program that enforces the pattern may.
-func ForPattern(glob string) *Route {
+// ForPatterns returns a route for each `path` pattern, which is in no table. Its Matchers are Caddy's, and its
+// Sieve ignores letter case as they do. Its pattern minds that, since the program that enforces the pattern may.
+func ForPatterns(globs []string) (routes []*Route) {
+	for _, glob := range globs {
+		routes = append(routes, forPattern(glob))
+	}
+	for batch := range slices.Chunk(routes, sieveBits) {
+		newSifter().addRoutes(batch)
+		batch[0].Sieve.NamesAliases = true
+	}
+	return routes
+}
+
+func forPattern(glob string) *Route {
 	literals := inOrder(globWildcard.Split(glob, -1)) + "$"
 	ignoringCase := &caddyhttp.MatchPath{glob}
 	mindingCase := &caddyhttp.MatchPathRE{MatchRegexp: caddyhttp.MatchRegexp{Pattern: literals}}
@@ -130,8 +163,8 @@ func ForPattern(glob string) *Route {
 	r.Name = "path " + glob
 	p := r.Patterns[0]
 	p.Matcher = caddyhttp.MatcherSet{ignoringCase, mindingCase}
-	p.capitals = capitalsIn(literals)
-	r.PathMatchers = []PathMatcher{{Patterns: []Pattern{p}}}
+	p.capitals = pattern.Regexp(literals)
+	r.PathMatchers[0].Patterns = []Pattern{p}
 	return r
 }
 

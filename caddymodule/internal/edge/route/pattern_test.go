@@ -25,43 +25,6 @@ func joined(most int, pieces ...string) *rapid.Generator[string] {
 	return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, most), func(s []string) string { return strings.Join(s, "") })
 }
 
-// The guard does not ask a matcher for which MayMatch or Fits is false, so this fails if a new Caddy changes how they match.
-func TestTheFiltersPassAllThatCaddyMatches(t *testing.T) {
-	ctx := context.WithValue(t.Context(), caddy.ReplacerCtxKey, caddy.NewReplacer())
-	var matched, ruledOut int
-	rapid.Check(t, func(t *rapid.T) {
-		var matcher interface {
-			caddyhttp.RequestMatcherWithError
-			caddy.Provisioner
-		}
-		if rapid.Bool().Draw(t, "is a glob") {
-			matcher = &caddyhttp.MatchPath{joined(5, "/", "/", "*", "*", "s", "K", ".", "?", "[sk]", `\s`, "%73", "é", "]").Draw(t, "glob")}
-		} else {
-			pattern := joined(5, "/", "^", "$", "s", "K", "ks", `\.`, ".", "(?i)", "(s|k/)", "(s|)", "k?", "s*", "(ks)+", "[^s]", "k{0,2}", "|", "^/", "$", "(?m)", "é").Draw(t, "regexp")
-			matcher = &caddyhttp.MatchPathRE{MatchRegexp: caddyhttp.MatchRegexp{Pattern: pattern}}
-		}
-		if err := matcher.Provision(caddy.Context{}); err != nil {
-			t.Fatal(err)
-		}
-		path := "/" + joined(4, "/", "s", "S", "ſ", "k", "K", "\u212A", ".", "..", "É", "é", "\n", "\xff").Draw(t, "path")
-		matches, _ := matcher.MatchWithError((&http.Request{URL: &url.URL{Path: path}}).WithContext(ctx))
-		condition := route.NewCondition(caddyhttp.MatcherSets{{matcher}})
-		lower := strings.ToLower(path)
-		mayMatch := condition.MayMatch(lower) && condition.Fits(caddyhttp.CleanPath(lower, true))
-		switch {
-		case matches && !mayMatch:
-			t.Fatal("Caddy matches it")
-		case matches:
-			matched++
-		case !mayMatch:
-			ruledOut++
-		}
-	})
-	if matched < 1000 || ruledOut < 1000 {
-		t.Errorf("%d matched and %d were ruled out, which proves little", matched, ruledOut)
-	}
-}
-
 func TestAShortenedQueryGetsTheSameAnswer(t *testing.T) {
 	ctx := context.WithValue(t.Context(), caddy.ReplacerCtxKey, caddy.NewReplacer())
 	answers := map[bool]int{}
@@ -100,7 +63,7 @@ func TestRecaseGivesAPathThePatternsCapitals(t *testing.T) {
 		}
 	}
 	for glob, want := range map[string]string{"/Api/*": "/Api/a/b.key", "*.Key": "/api/a/b.Key", "/API/*/B.key": "/API/a/B.key"} {
-		if got, _ := route.ForPattern(glob).PathMatchers[0].Patterns[0].Recase("/api/a/b.key"); got != want {
+		if got, _ := route.ForPatterns([]string{glob})[0].PathMatchers[0].Patterns[0].Recase("/api/a/b.key"); got != want {
 			t.Errorf("%s makes %q, want %q", glob, got, want)
 		}
 	}

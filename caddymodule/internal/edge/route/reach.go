@@ -27,6 +27,8 @@ const (
 	// Watched is all that the guard must see: a matcher of the URL, a rewrite, an auth service or a plugin.
 	Watched
 
+	// QueryMatcher is one that reads the query.
+	QueryMatcher
 	// OddPaste is a step that must be judged if the path is odd. One that always must is Watched.
 	OddPaste
 
@@ -115,7 +117,7 @@ func (s *Step) sumUp() {
 		case s.Kind != Authenticates:
 			s.does |= branch.does
 		case branch == s.Success: // copying the user's headers is part of the check
-			s.does |= branch.does & (BackEnd | Plugin | Files | Directive | Rewrite | Watched)
+			s.does |= branch.does & (BackEnd | Plugin | Files | Directive | Rewrite | Watched | QueryMatcher)
 		default: // and so is a login page, however it is served
 			s.does |= branch.does & Directive
 		}
@@ -172,7 +174,10 @@ func (r *Route) before(whenDone, whenSkipped Reach) Reach {
 }
 
 func (r *Route) asks() Reach {
-	if r.Reads.Has(URL) {
+	switch {
+	case r.Reads.Has(Query):
+		return Watched | QueryMatcher
+	case r.Reads.Has(URL):
 		return Watched
 	}
 	return 0

@@ -4,7 +4,7 @@ import "slices"
 
 // doesOnly reports whether the route does nothing but allowed, and shuts out no other.
 func (r *Route) doesOnly(allowed Reach) bool {
-	return !r.shutsOut && r.Does&^(allowed|Watched|OddPaste|Onward) == 0
+	return !r.shutsOut && r.Does&^(allowed|Watched|QueryMatcher|OddPaste|Onward) == 0
 }
 
 // IsCosmetic reports whether the route only sets response headers, compresses or affects logs.
@@ -99,7 +99,7 @@ func (r *Route) HidesRewrite() bool {
 	return slices.ContainsFunc(r.Steps, (*Step).IsBackEnd) || slices.ContainsFunc(r.Steps, isFileServer) && slices.ContainsFunc(r.Steps, mayMakeDots)
 }
 
-// IsInTable is false for a route of [ForPattern].
+// IsInTable is false for a route of [ForPatterns].
 func (r *Route) IsInTable() bool {
 	return r.List != nil
 }

@@ -43,6 +43,8 @@ type Table struct {
 	ResumesAfterErrors bool
 	// HasPlugins means that some step is of the kind Unknown or Inspects.
 	HasPlugins bool
+	// HasScripts means that some back end is PHP.
+	HasScripts bool
 	// HasSpelledEscapes means that some pattern holds the sign of a reading.
 	HasSpelledEscapes bool
 
@@ -112,9 +114,9 @@ func Compile(server *caddyhttp.Server, matchersOf func(*caddyhttp.Route) caddyht
 			r.Reads |= readsOriginal(mapSources)
 		}
 		r.findQueryNames(mapSources)
-		r.MayMatchIndex = c.hasScripts && r.mayMatchIndex()
 		t.HasSpelledEscapes = t.HasSpelledEscapes || r.Spells != 0
 	}
+	newSifter().addLists(slices.AppendSeq([]*List{t.Main, t.Errors}, maps.Values(c.named)))
 	return t
 }
 
@@ -132,7 +134,6 @@ type compiler struct {
 	matchersOf func(*caddyhttp.Route) caddyhttp.MatcherSets
 	named      map[string]*List
 	mapSources map[string]bool
-	hasScripts bool
 	// isInErrors is true while error routes are compiled.
 	isInErrors bool
 }
@@ -188,7 +189,7 @@ func (c *compiler) add(l *List, source *caddyhttp.Route) {
 		s.sumUp()
 		r.Steps = append(r.Steps, s)
 		c.mapSources[sourceOfMap(handler)] = true
-		c.hasScripts = c.hasScripts || s.FastCGI
+		c.table.HasScripts = c.table.HasScripts || s.FastCGI
 		for _, key := range s.MapsTo {
 			c.table.mapped[key] = true
 		}

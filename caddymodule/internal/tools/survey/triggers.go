@@ -65,7 +65,7 @@ func (t *Triggers) matchesFamilyOf(lowerPath string) bool {
 
 // appendFamily appends a decoded, clean path, and the aliases that it has on any back end.
 func appendFamily(family []string, path string) []string {
-	for _, alias := range (reading.Alias{Path: path}).WithOthers(reading.Habits{TakesAnyFormat: true}) {
+	for _, alias := range reading.AppendAliases([]reading.Alias{{Path: path}}, reading.Habits{TakesAnyFormat: true}) {
 		family = append(family, alias.Path)
 	}
 	return family

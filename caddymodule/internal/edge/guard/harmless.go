@@ -22,12 +22,12 @@ func (a *asker) matters(f *form, enters bool, way route.Way) bool {
 	case a.route.OnlySetsLimits():
 		return false
 	}
-	return !enters || !a.isServedAnyway(*f, way)
+	return !enters || !a.isServedAnyway(f, way)
 }
 
 // isServedAnyway reports whether a route behind this one serves f, with no check on the way.
 // It works on a copy of a, which keeps the original off the heap.
-func (a asker) isServedAnyway(f form, way route.Way) (isServed bool) {
+func (a asker) isServedAnyway(f *form, way route.Way) (isServed bool) {
 	hasChanged := false
 	walk := route.Walk{
 		Way: way,
@@ -35,17 +35,11 @@ func (a asker) isServedAnyway(f form, way route.Way) (isServed bool) {
 			if hasChanged && rt.MayProtect() { // we have not made the change, so cannot ask
 				return true
 			}
-			if len(rt.Sets) == 0 {
-				return true
-			}
-			if !rt.Fits(f.clean) || !a.pay(&f) {
-				return false
-			}
-			matches, err := rt.Matchers.AnyMatchWithError(a.requestFor(&f))
+			enters, err := a.enters(rt, f)
 			if err != nil {
 				return rt.MayProtect()
 			}
-			return matches
+			return enters
 		},
 		Passes: func(s *route.Step) bool {
 			isServed = s.Serves() && s.Kind != route.Unknown
