@@ -22,9 +22,10 @@ type turn struct {
 	matcher   *route.PathMatcher
 
 	to *form
-	// The alias is this member of the family of the form of, which is the request's own URL or a reading.
-	of     *form
+	// alias is that member of the family of the form of, which is the request's own URL or a reading.
+	alias  reading.Alias
 	member int
+	of     *form
 	// steps are the aliases that lead there. With none it is that URL itself.
 	steps reading.Names
 }
@@ -47,13 +48,6 @@ const (
 // mustSkip reports whether the twin can get to its namer only by skipping the route at which it turns.
 func (t *turn) mustSkip() bool {
 	return t.role == isShutOut || t.role == isBypassed
-}
-
-// alias is the place in the table of aliases from which the twin's further ones start.
-func (t *turn) alias() reading.Alias {
-	alias := t.of.family.members[t.member]
-	alias.Names |= t.steps
-	return alias
 }
 
 // namersAt returns turns that have no alias yet: one for each route that may name one, as v enters rt or skips it.
@@ -98,7 +92,7 @@ func (a *asker) name(t turn) (turns []turn) {
 		ofOwn := a.nameIn(v.own(), t)
 		turns = append(turns, ofOwn...)
 		readings := v.pathReadings()
-		a.isExhausted = a.isExhausted || readings.tooMany
+		a.isExhausted = a.isExhausted || readings.tooMany && !t.matcher.NeedsOtherWords(v.path)
 		for _, f := range slices.Concat(readings.all, readings.spelled) {
 			turns = append(turns, a.nameIn(f, t)...)
 		}
@@ -139,7 +133,9 @@ func (a *asker) nameIn(f *form, t turn) []turn {
 		if a.view.sift(family, t.matcher.Sieve).masks[t.member]&t.matcher.Bit == 0 || a.isExhausted {
 			continue
 		}
-		t.to, t.steps = nil, 0
+		t.alias = family.members[t.member]
+		t.to = nil
+		t.steps = 0
 		if a.isLeftToTwin(&t) {
 			continue
 		}
@@ -153,9 +149,8 @@ func (a *asker) nameIn(f *form, t turn) []turn {
 // findSpelling gives t its alias in a letter case that a pattern matches, and returns that pattern, or nil.
 // It tries the client's, then lower case, and then the one that the pattern spells.
 func (a *asker) findSpelling(t *turn) *route.Pattern {
-	member := &t.of.family.members[t.member]
 	if t.member > 0 {
-		t.steps = member.Names
+		t.steps = t.alias.Names
 		t.to = a.view.aliasOf(t.of, t.member)
 		if p := a.firstMatching(t); p != nil {
 			return p
@@ -174,7 +169,7 @@ func (a *asker) findSpelling(t *turn) *route.Pattern {
 	}
 	for i := 0; i < len(t.matcher.Patterns) && !lacks.Has(reading.LetterCase); i++ {
 		p := &t.matcher.Patterns[i]
-		if path, hasCapitals := p.Recase(member.Path); hasCapitals {
+		if path, hasCapitals := p.Recase(t.alias.Path); hasCapitals {
 			t.to = t.of.withPath(url.URL{Path: path})
 			if a.isMatchedBy(p, t) {
 				return p
@@ -223,7 +218,7 @@ func (a *asker) firstMatching(t *turn) *route.Pattern {
 
 // isMatchedBy is false for a pattern that is about other paths: */ for a slash that was added, and *.php for a directory's index.
 func (a *asker) isMatchedBy(p *route.Pattern, t *turn) bool {
-	if p.IsAboutSlash && t.alias().GainedSlash || t.steps.Has(reading.DirectoryIndex) && p.IsSuffix && !p.IsNarrowed {
+	if p.IsAboutSlash && t.alias.GainedSlash || t.steps.Has(reading.DirectoryIndex) && p.IsSuffix && !p.IsNarrowed {
 		return false
 	}
 	answer := p.Match(t.to.family.clean)
@@ -252,7 +247,7 @@ func (a *asker) isNamed(t *turn, p *route.Pattern) bool {
 // of its own. That tells it from all others but in letter case, which Caddy's `path` ignores.
 func (t *turn) comesFromExactPath() bool {
 	members := t.of.family.members
-	if members[t.member].Names == reading.LetterCase {
+	if t.alias.Names == reading.LetterCase {
 		return false
 	}
 	for from := range reading.Ancestors(members, t.member) {
@@ -265,7 +260,7 @@ func (t *turn) comesFromExactPath() bool {
 
 // isDirectoryOfFile is true of /config/ for /config.json, where the pattern is /config/* and so about what is inside.
 func (a *asker) isDirectoryOfFile(t *turn, p *route.Pattern) bool {
-	if !t.alias().GainedSlash || a.view.habits.TakesAnyFormat {
+	if !t.alias.GainedSlash || a.view.habits.TakesAnyFormat {
 		return false
 	}
 	inside := url.URL{Path: t.to.path + "x"}

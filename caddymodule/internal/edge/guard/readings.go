@@ -96,7 +96,7 @@ func (v *view) readingsFor(rt *route.Route) (*pathReadings, *queryReadings) {
 func (a *asker) findDifference(enters bool, way route.Way) *outcome.Conflict {
 	paths, queries := a.view.readingsFor(a.route)
 	mayProtect := a.route.MayProtect() || !a.route.IsInTable()
-	if paths.tooMany || paths.tooDeep && mayProtect || queries.tooMany {
+	if paths.tooMany && !a.needsOtherWords() || paths.tooDeep && mayProtect || queries.tooMany {
 		return a.tooMany()
 	}
 	if len(queries.all) == 0 && (len(paths.all) == 0 || a.view.allMatchAlike(a.route)) {
@@ -116,6 +116,17 @@ func (a *asker) findDifference(enters bool, way route.Way) *outcome.Conflict {
 		}
 	}
 	return nil
+}
+
+// needsOtherWords is true if no reading can enter the route, however many there are.
+func (a *asker) needsOtherWords() bool {
+	var bits uint64
+	for i := range a.route.PathMatchers {
+		if m := &a.route.PathMatchers[i]; !m.NeedsOtherWords(a.view.path) {
+			bits |= m.Bit
+		}
+	}
+	return a.replaces == currentURL && !a.route.Fits(bits)
 }
 
 // allMatchAlike is true if the sieve shows that each matcher of rt gives all readings of the path the request's answer.

@@ -216,7 +216,7 @@ func TestPatternsWithAutomataNeedNoBudget(t *testing.T) {
 	site := "normalize_url | " + rules(100, "path /api/v#/*", `path_regexp ^/api/.*png/#\d`)
 	expectOfSites(t, map[string]wants{
 		site + "reverse_proxy UP": {target: target, "/api/v7;x/a": ambiguous},
-		site + rules(100, "`{path} == '/#'`") + "reverse_proxy UP": {target: ambiguous},
+		"normalize_url | " + rules(100, "`{path} == '/#'`") + "reverse_proxy UP": {target: ambiguous},
 	})
 }
 

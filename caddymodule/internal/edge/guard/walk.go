@@ -55,7 +55,8 @@ func (q *record) walk(w *watch, t *twin, d *door, kind walkKind) *twinWalk {
 	if kind == runsNothing && (t.kind == ownAlias || t.kind == aliasOfReading) {
 		tw.copy.seen.habits = w.view.habits
 		tw.copy.seen.hasAliases = true
-		tw.copy.seen.start = t.lastTurn().alias()
+		tw.copy.seen.start = t.lastTurn().alias
+		tw.copy.seen.start.Names |= t.lastTurn().steps
 	}
 	tw.walk = route.Walk{Way: t.fork.then.way, Enters: tw.enters, Passes: tw.passes}
 	tw.walk.Way.Routes = slices.Clip(tw.walk.Way.Routes)

@@ -130,7 +130,8 @@ func Stem(path string) string {
 		}
 		end += len("/") + len(name)
 	}
-	if strings.Contains(Decode(path[end:]), "..") {
+	// Escapes that are nested deep may hide any dots.
+	if rest := Decode(path[end:]); strings.Contains(rest, "..") || strings.Contains(rest, "%2525") {
 		return ""
 	}
 	return strings.ToLower(path[:end])

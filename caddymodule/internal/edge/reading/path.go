@@ -110,12 +110,15 @@ func SpelledBy(pattern string) Names {
 	return Signs(respell(strings.ReplaceAll(pattern, "\n", "%0A"))) &^ (DotSegment | DoubleEncoding)
 }
 
-// isSign has the bytes that, in a decoded path, are the sign of a reading by themselves.
+// isSign has the bytes that, in a decoded path, are the sign of a reading by themselves, or have another spelling in one.
 var isSign = func() (signs [256]bool) {
 	for _, row := range table {
 		if decoded := Decode(row.sign); len(decoded) == 1 && decoded != "/" {
 			signs[decoded[0]] = true
 		}
+	}
+	for _, b := range []byte(mustEscape) {
+		signs[b] = true
 	}
 	return signs
 }()

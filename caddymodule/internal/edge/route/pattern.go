@@ -40,6 +40,8 @@ type Pattern struct {
 	IsNarrowed bool
 
 	automaton *pattern.Automaton
+	// Each path that matches holds one of words. They are nil if there is no such list.
+	words []string
 	// capitals gives the letter case of a pattern that minds it, and is no regexp.
 	capitals *pattern.Automaton
 }
@@ -74,6 +76,7 @@ func globs(matcher caddyhttp.MatchPath) (patterns []Pattern) {
 			IsAboutSlash: strings.HasSuffix(text, "*/"),
 			IsSuffix:     strings.HasPrefix(text, "*") && !strings.ContainsAny(text[1:], "*/"),
 			automaton:    pattern.Glob(text),
+			words:        wordsOfGlob(text),
 		}
 		if strings.Contains(text, "%*") { // the wildcard for a segment in which %2F is data
 			p.Spells |= reading.EncodedSlash
@@ -97,6 +100,7 @@ func regexpPattern(matcher *caddyhttp.MatchPathRE) Pattern {
 	if err != nil {
 		return p
 	}
+	p.words = wordsOfRegexp(parsed)
 	eachLiteral(parsed, func(literal *syntax.Regexp) { p.Spells |= reading.SpelledBy(string(literal.Rune)) })
 	return p
 }

@@ -68,3 +68,38 @@ func TestRecaseGivesAPathThePatternsCapitals(t *testing.T) {
 		}
 	}
 }
+
+// A path that is too long for its readings to be made passes a rule that NeedsOtherWords.
+func TestNoPathMatchesThatLacksTheWords(t *testing.T) {
+	ctx := context.WithValue(t.Context(), caddy.ReplacerCtxKey, caddy.NewReplacer())
+	var matched, ruledOut int
+	rapid.Check(t, func(t *rapid.T) {
+		var matcher interface {
+			caddyhttp.RequestMatcherWithError
+			caddy.Provisioner
+		}
+		if rapid.Bool().Draw(t, "is a glob") {
+			matcher = &caddyhttp.MatchPath{joined(5, "/", "/", "*", "*", "s", "K", ".", "?", "[sk]", `\s`, "%73", "é", "]").Draw(t, "glob")}
+		} else {
+			pattern := joined(5, "/", "^", "$", "s", "K", "ks", `\.`, ".", "(?i)", "(s|k/)", "(s|)", "k?", "s*", "(ks)+", "[^s]", "k{0,2}", "|", "^/", "$", "(?m)", "é").Draw(t, "regexp")
+			matcher = &caddyhttp.MatchPathRE{MatchRegexp: caddyhttp.MatchRegexp{Pattern: pattern}}
+		}
+		if err := matcher.Provision(caddy.Context{}); err != nil {
+			t.Fatal(err)
+		}
+		path := "/" + joined(4, "/", "s", "S", "ſ", "k", "K", "\u212A", ".", "..", "É", "é", "\n", "\xff").Draw(t, "path")
+		matches, _ := matcher.MatchWithError((&http.Request{URL: &url.URL{Path: path}}).WithContext(ctx))
+		lacksWords := route.NewCondition(caddyhttp.MatcherSets{{matcher}}).PathMatchers[0].NeedsOtherWords(path)
+		switch {
+		case matches && lacksWords:
+			t.Fatal("Caddy matches it")
+		case matches:
+			matched++
+		case lacksWords:
+			ruledOut++
+		}
+	})
+	if matched < 1000 || ruledOut < 1000 {
+		t.Errorf("%d matched and %d were ruled out, which proves little", matched, ruledOut)
+	}
+}
