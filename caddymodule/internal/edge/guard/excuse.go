@@ -23,6 +23,17 @@ func (w *twinWalk) missesItsNamer(rt *route.Route) bool {
 	return rt == turn.at || isTakenBetween
 }
 
+// steers reports whether the twin's answer at rt comes of something else than its path.
+func (w *twinWalk) steers(rt *route.Route, matches bool) bool {
+	isClientsChoice := rt.ClientMaySteer() && matches != w.q.way.Has(rt)
+	// What a login would have granted may be the way to the door's upstream.
+	mayNeedLogin := !matches && len(w.checks) > 0 && rt.Reads.Has(route.Request|route.Variables)
+	if !isClientsChoice && !mayNeedLogin || !w.copy.fits(rt) {
+		return false
+	}
+	return isClientsChoice || route.AnyStep(rt.Steps, w.door.backEnd.SharesUpstream)
+}
+
 // belongsElsewhere reports whether rt holds another upstream or files, and not the door's upstream.
 // Its rules are then about another application's paths.
 func (w *twinWalk) belongsElsewhere(rt *route.Route) bool {

@@ -24,7 +24,7 @@ func isAtRisk(r *http.Request, risk paste.Risk) bool {
 // findReparsed returns the first of the steps ahead that would do so, or nil.
 func (q *record) findReparsed(r *http.Request, ahead []*route.Step) *outcome.Conflict {
 	history := route.History{Request: r, Routes: q.way.Routes, Steps: q.way.AppendStepsBefore(nil, q.place)}
-	pastes := func(s *route.Step) bool { return s.Pastes != paste.Never }
+	pastes := func(s *route.Step) bool { return s.Pastes != paste.Never || s.Kind == route.ServesFiles }
 	var c *requestCopy
 	for i, s := range ahead {
 		if pastes(s) {

@@ -55,6 +55,16 @@ func TestWhereverTheDirectiveStandsPastedTextIsJudged(t *testing.T) {
 	c.Expect(t, wants{"/old//other.example": reparsed, "/old/a": "302 /a"})
 }
 
+func TestNoPathSteersTheRedirectOfAFileServer(t *testing.T) {
+	c := testbed.New(t)
+	c.WriteFile("index.html", "app")
+	c.Load(testbed.Site(testbed.Lines("normalize_url | root DIR | try_files {path} /index.html | file_server")))
+	c.Expect(t, wants{
+		"/%5Cother.example/index.html/": reparsed, "/.%2F%09/other.example/index.html/": reparsed,
+		"/%5Cpage": "app", "/a%5Cb/index.html/": `308 /a\b/index.html`,
+	})
+}
+
 func TestReparsedIsReportedAndCounted(t *testing.T) {
 	c := testbed.New(t)
 	for mode, want := range map[string]struct{ answer, logged string }{

@@ -149,6 +149,9 @@ func (q *record) enter(rt *route.Route) {
 	q.way.Routes = append(q.way.Routes, rt)
 	q.mayHideRewrite = q.mayHideRewrite || rt.HidesRewrite()
 	q.pastes = max(q.pastes, rt.Pastes)
+	if rt.Does.Has(route.Rewrite) && paste.MaySteerFiles(q.first.URL.Path) {
+		q.pastes = paste.Always
+	}
 	q.hasLoggedIn = q.hasLoggedIn || rt.LogsIn()
 }
 

@@ -317,12 +317,13 @@ func TestRulesThatARequestNeverGetsTo(t *testing.T) {
 func TestWhatDoesNotExcuseATwin(t *testing.T) {
 	const admin = "normalize_url | basic_auth /admin/* { u HASH } | "
 	expectOfSites(t, map[string]wants{
-		admin + "@ws { path /admin/* | header Upgrade websocket } | reverse_proxy @ws UP2 | reverse_proxy UP":                                                               {"/index.php/admin/a\nUpgrade: websocket": "401"},
-		admin + "forward_auth AUTH { uri /c | copy_headers Remote-Groups } | @s header Remote-Groups staff | handle @s { reverse_proxy UP } | handle { reverse_proxy UP2 }": {"/admin": "401"},
-		admin + "vars up UP | reverse_proxy /admin/* {vars.up} | reverse_proxy UP":                                                                                          {"/admin": "401"},
-		admin + "reverse_proxy /admin/* localhost:0 | reverse_proxy DOWN":                                                                                                   {"/admin": "401"},
-		admin + "@o { path /admin/* | not remote_ip 10.0.0.0/8 } | route { clones | redir @o /out | reverse_proxy UP }":                                                     {"/admin" + login: "302 /out"},
-		"normalize_url | handle /admin/* { @o not remote_ip 10.0.0.0/8 | redir @o /out | reverse_proxy UP } | handle { reverse_proxy UP }":                                  {"/admin": "302 /out"},
+		admin + "@ws { path /admin/* | header Upgrade websocket } | reverse_proxy @ws UP2 | reverse_proxy UP":                                                                             {"/index.php/admin/a\nUpgrade: websocket": "401"},
+		admin + "forward_auth AUTH { uri /c | copy_headers Remote-Groups } | @s header Remote-Groups staff | handle @s { reverse_proxy UP } | handle { reverse_proxy UP2 }":               {"/admin": "401"},
+		"normalize_url | handle /a/* { forward_auth ACCEPTS { uri /c | copy_headers Role } | @staff header Role staff | reverse_proxy @staff UP | reverse_proxy UP2 } | reverse_proxy UP": {"/a": "401"},
+		admin + "vars up UP | reverse_proxy /admin/* {vars.up} | reverse_proxy UP":                                                                                                        {"/admin": "401"},
+		admin + "reverse_proxy /admin/* localhost:0 | reverse_proxy DOWN":                                                                                                                 {"/admin": "401"},
+		admin + "@o { path /admin/* | not remote_ip 10.0.0.0/8 } | route { clones | redir @o /out | reverse_proxy UP }":                                                                   {"/admin" + login: "302 /out"},
+		"normalize_url | handle /admin/* { @o not remote_ip 10.0.0.0/8 | redir @o /out | reverse_proxy UP } | handle { reverse_proxy UP }":                                                {"/admin": "302 /out"},
 	})
 }
 

@@ -101,9 +101,7 @@ func (w *twinWalk) enters(rt *route.Route) bool {
 		return false
 	}
 	w.forkFurther(rt, matches)
-	if rt.ClientMaySteer() && matches != w.q.way.Has(rt) && w.copy.fits(rt) {
-		w.isSteered = true
-	}
+	w.isSteered = w.isSteered || w.steers(rt, matches)
 	if !matches {
 		return false
 	}

@@ -23,6 +23,12 @@ func IsOdd(path string) bool {
 	return !startsPlainly || strings.ContainsAny(path, "?#%&;")
 }
 
+// MaySteerFiles is false if file_server cannot redirect a decoded path off the site. To add or remove
+// a slash it pastes the original one, and only behind a rewrite does it find a file for such a path.
+func MaySteerFiles(path string) bool {
+	return strings.IndexByte(path, '\\') >= 0 || strings.IndexByte(path, '\t') >= 0
+}
+
 var placeholder = regexp.MustCompile(`\{([^{}]+)\}`)
 
 // RiskOfRewrite takes the rewrite's URI.

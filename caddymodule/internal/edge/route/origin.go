@@ -3,6 +3,7 @@ package route
 import (
 	"maps"
 	"net/http"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,9 +33,16 @@ type History struct {
 	traced map[string]paste.Text
 }
 
-// Pasted returns what a rewrite or a redirect makes of its placeholders, and whether it takes text from the path for syntax.
+// Pasted returns what a rewrite, a redirect or that of a file server makes of its placeholders, and whether it takes text from the path for syntax.
 func (h History) Pasted(s *Step) (result string, isMisread bool) {
 	h.traced = map[string]paste.Text{}
+	if s.Kind == ServesFiles {
+		_, _, original := target.Original(h.Request)
+		served := h.Request.URL.Path
+		mayRedirect := served != original.Path && (served == "" || path.Base(served) == path.Base(original.Path))
+		location := paste.Of(path.Clean(original.Path), paste.Decoded)
+		return location.String(), mayRedirect && location.LeavesSite()
+	}
 	if s.Rewrite == nil {
 		location := h.expand(s.Location)
 		return location.String(), location.LeavesSite()

@@ -154,6 +154,9 @@ func (s *Step) Ends() bool {
 
 // PastesInto shows a step that Pastes as a Caddyfile would. It leaves out the query, which may hold a key.
 func (s *Step) PastesInto() string {
+	if s.Kind == ServesFiles {
+		return "file_server"
+	}
 	if s.Rewrite != nil {
 		return "rewrite " + paste.PathOfRewrite(s.Rewrite.URI)
 	}
