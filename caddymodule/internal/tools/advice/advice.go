@@ -83,6 +83,8 @@ func (b *bench) remedies(stop audit.Stop) []Remedy {
 	switch {
 	case forClient[rule] != "":
 		return say(forClient[rule])
+	case b.stock.Action == outcome.Refused:
+		return say("have the client escape the target: Go's server refuses it before any directive runs")
 	case b.stock.Denial != nil && stop == "":
 		return say("nothing in normalize_url: a rule of the site denies this request without it too")
 	case stop == "" && cause.Action == outcome.Widened:

@@ -153,6 +153,7 @@ func TestTheWordsOfAnAdvice(t *testing.T) {
 			"or, if your back end does not ignore a trailing slash, add `literal trailing_slash` to normalize_url"},
 		{"rewrite /{file}" + up, "/a/b%3F", "in the place of Caddyfile:3, change the path with `uri path_regexp`, which keeps every escape; or, if any client " +
 			"may steer what the site's rewrites and redirects make, past its rules or to another host, add `literal reparsed` to normalize_url"},
+		{"reverse_proxy app:80", "/a\x1b", "have the client escape the target: Go's server refuses it before any directive runs"},
 		{login + " | basic_auth { u HASH }" + up, "/admin", ""},
 	} {
 		testbed.WriteFile(t, ".", "Caddyfile", testbed.Lines(":80 { normalize_url | "+test.site+" }"))

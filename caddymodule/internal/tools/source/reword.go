@@ -46,10 +46,13 @@ func (s *Statement) indentation() string {
 	return strings.TrimSuffix(line, strings.TrimLeft(line, " \t"))
 }
 
-// indented lines text up with the statement, unless that could change a value of several lines.
+// indented lines text up with the statement, but only its first line if a value may have several.
 func (s *Statement) indented(text string) string {
-	if text == "" || strings.ContainsAny(text, "`\"") && strings.Contains(text, "\n") {
-		return text
+	switch {
+	case text == "":
+		return ""
+	case strings.ContainsAny(text, "`\"") || strings.Contains(text, "<<"):
+		return s.indentation() + text
 	}
 	return s.indentation() + strings.ReplaceAll(text, "\n", "\n"+s.indentation())
 }
