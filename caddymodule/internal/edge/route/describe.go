@@ -41,8 +41,8 @@ var stepsByName = map[string]Step{
 	"cache":      {Kind: Unknown, onlyCaches: true, Upstreams: []string{"cache"}},
 }
 
-// A StandIn takes the place of a handler that must not run, and counts as that handler.
-type StandIn interface {
+// A Dummy takes the place of a handler that must not run, and counts as that handler.
+type Dummy interface {
 	StandsFor() caddyhttp.MiddlewareHandler
 }
 
@@ -55,7 +55,7 @@ func Describe(handler caddyhttp.MiddlewareHandler) Step {
 
 func describe(handler caddyhttp.MiddlewareHandler) Step {
 	switch h := handler.(type) {
-	case StandIn:
+	case Dummy:
 		return describe(h.StandsFor())
 	case *caddyhttp.Subroute:
 		return describeSubroute(h)

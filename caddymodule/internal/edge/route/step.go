@@ -104,10 +104,10 @@ type Step struct {
 	does    Reach
 }
 
-// RealHandler is the handler itself, or the one for which it stands in.
+// RealHandler is the handler itself, or the one whose place a [Dummy] takes.
 func (s *Step) RealHandler() caddyhttp.MiddlewareHandler {
-	if standIn, ok := s.Handler.(StandIn); ok {
-		return standIn.StandsFor()
+	if dummy, ok := s.Handler.(Dummy); ok {
+		return dummy.StandsFor()
 	}
 	return s.Handler
 }
