@@ -132,8 +132,8 @@ func (f *findings) addServer(server *caddyhttp.Server) {
 			if !ok {
 				continue
 			}
-			for _, w := range waysTo(step) {
-				f.addDirective(directive, around.of(w), w.siteName(server))
+			for _, nest := range nestingsOf(step) {
+				f.addDirective(directive, around.of(nest), nest.siteName(server))
 			}
 		}
 	}

@@ -10,19 +10,18 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
 
-// A way leads to a directive. It starts with that step, and goes on with those
-// that hold it, out to a top-level route.
-type way []*route.Step
+// A nesting is a directive's step, and then those that hold it, out to a top-level route.
+type nesting []*route.Step
 
-// waysTo returns several ways only for a directive in a named route, one for each `invoke`.
-func waysTo(directive *route.Step) (ways []way) {
-	// Named routes may invoke each other in a circle, or double the ways at each level.
+// nestingsOf returns several only for a directive in a named route, one for each `invoke`.
+func nestingsOf(directive *route.Step) (nestings []nesting) {
+	// Named routes may invoke each other in a circle, or double the nestings at each level.
 	isExpanded := map[*route.List]bool{}
-	var extend func(way)
-	extend = func(w way) {
-		list := w[len(w)-1].Route.List
+	var extend func(nesting)
+	extend = func(nest nesting) {
+		list := nest[len(nest)-1].Route.List
 		if len(list.Callers) == 0 {
-			ways = append(ways, w)
+			nestings = append(nestings, nest)
 			return
 		}
 		if isExpanded[list] {
@@ -30,23 +29,23 @@ func waysTo(directive *route.Step) (ways []way) {
 		}
 		isExpanded[list] = len(list.Callers) > 1
 		for _, caller := range list.Callers {
-			if !slices.Contains(w, caller) {
-				extend(append(slices.Clip(w), caller))
+			if !slices.Contains(nest, caller) {
+				extend(append(slices.Clip(nest), caller))
 			}
 		}
 	}
-	extend(way{directive})
-	return ways
+	extend(nesting{directive})
+	return nestings
 }
 
-func (w way) siteName(server *caddyhttp.Server) string {
-	if hosts := w[len(w)-1].Route.Hosts; len(hosts) > 0 {
+func (nest nesting) siteName(server *caddyhttp.Server) string {
+	if hosts := nest[len(nest)-1].Route.Hosts; len(hosts) > 0 {
 		return hosts[0]
 	}
 	return strings.Join(server.Listen, " ")
 }
 
-// neighbours are what the requests on one way meet, besides its directive.
+// neighbours are what the requests in one nesting meet, besides its directive.
 type neighbours struct {
 	// earlier and later are the directives that all of them meet.
 	earlier, later []*Handler
@@ -74,24 +73,24 @@ func (around neighbourhood) routesOf(list *route.List) []*route.Route {
 	return routes
 }
 
-func (around neighbourhood) of(w way) (n neighbours) {
-	for _, at := range w {
+func (around neighbourhood) of(nest nesting) (n neighbours) {
+	for _, at := range nest {
 		before := at.Route.Steps[:at.Index]
 		n.judges = append(n.judges, judgesIn(before)...)
-		n.earlier = append(n.earlier, w.directivesIn(before, map[*route.List]bool{})...)
+		n.earlier = append(n.earlier, nest.directivesIn(before, map[*route.List]bool{})...)
 		for _, r := range around.routesOf(at.Route.List) {
 			if r.Index >= at.Route.Index {
 				break
 			}
-			if !w.excludes(r) {
+			if !nest.excludes(r) {
 				n.judges = append(n.judges, judgesIn(r.Steps)...)
 			}
-			if w.implies(r) {
-				n.earlier = append(n.earlier, w.directivesIn(r.Steps, map[*route.List]bool{})...)
+			if nest.implies(r) {
+				n.earlier = append(n.earlier, nest.directivesIn(r.Steps, map[*route.List]bool{})...)
 			}
 		}
 	}
-	n.later = w.directivesRightBehind()
+	n.later = nest.directivesRightBehind()
 	return n
 }
 
@@ -105,8 +104,8 @@ func judgesIn(steps []*route.Step) (judges []*route.Step) {
 	return judges
 }
 
-// directivesIn returns those that a request on w cannot avoid, if it comes out behind steps.
-func (w way) directivesIn(steps []*route.Step, seen map[*route.List]bool) (directives []*Handler) {
+// directivesIn returns those that a request in nest cannot avoid, if it comes out behind steps.
+func (nest nesting) directivesIn(steps []*route.Step, seen map[*route.List]bool) (directives []*Handler) {
 	for _, s := range steps {
 		if directive, ok := s.Handler.(*Handler); ok {
 			directives = append(directives, directive)
@@ -116,8 +115,8 @@ func (w way) directivesIn(steps []*route.Step, seen map[*route.List]bool) (direc
 		}
 		seen[s.Inner] = true
 		for _, r := range s.Inner.Routes {
-			if w.implies(r) {
-				directives = append(directives, w.directivesIn(r.Steps, seen)...)
+			if nest.implies(r) {
+				directives = append(directives, nest.directivesIn(r.Steps, seen)...)
 			}
 		}
 	}
@@ -126,7 +125,7 @@ func (w way) directivesIn(steps []*route.Step, seen map[*route.List]bool) (direc
 
 // directivesRightBehind is there because a Caddyfile sorts `normalize_url /api/*` before
 // a bare `normalize_url`. It stops at any other step, which might answer the request.
-func (w way) directivesRightBehind() (directives []*Handler) {
+func (nest nesting) directivesRightBehind() (directives []*Handler) {
 	addLeading := func(steps []*route.Step) (areAll bool) {
 		for _, s := range steps {
 			directive, ok := s.Handler.(*Handler)
@@ -137,13 +136,13 @@ func (w way) directivesRightBehind() (directives []*Handler) {
 		}
 		return true
 	}
-	own := w[0].Route
-	if !addLeading(w[0].Rest()) || own.Source.Terminal {
+	own := nest[0].Route
+	if !addLeading(nest[0].Rest()) || own.Source.Terminal {
 		return directives
 	}
 	for _, r := range own.List.Routes[own.Index+1:] {
 		goesOn := !slices.ContainsFunc(r.Steps, func(s *route.Step) bool { return s.Kind != route.Normalizes })
-		if w.implies(r) {
+		if nest.implies(r) {
 			addLeading(r.Steps)
 		}
 		if !goesOn || r.Source.Terminal {
@@ -153,9 +152,9 @@ func (w way) directivesRightBehind() (directives []*Handler) {
 	return directives
 }
 
-// excludes reports whether no request on w can have entered r. False proves nothing.
-func (w way) excludes(r *route.Route) bool {
-	return slices.ContainsFunc(w, func(at *route.Step) bool {
+// excludes reports whether no request in nest can have entered r. False proves nothing.
+func (nest nesting) excludes(r *route.Route) bool {
+	return slices.ContainsFunc(nest, func(at *route.Step) bool {
 		isRival := r.Source.Group != "" && r.Source.Group == at.Route.Source.Group
 		return isRival || areDisjoint(r.Hosts, at.Route.Hosts)
 	})
@@ -169,19 +168,19 @@ func areDisjoint(hosts, others []string) bool {
 	return !slices.ContainsFunc(hosts, func(host string) bool { return slices.Contains(others, host) })
 }
 
-// implies reports whether every request on w enters r, if it is asked. False proves nothing.
-func (w way) implies(r *route.Route) bool {
+// implies reports whether every request in nest enters r, if it is asked. False proves nothing.
+func (nest nesting) implies(r *route.Route) bool {
 	if r.Source.Group != "" { // an earlier `handle` may have taken the request
 		return false
 	}
-	return len(r.Matchers) == 0 || slices.ContainsFunc(r.Matchers, w.impliesSet)
+	return len(r.Matchers) == 0 || slices.ContainsFunc(r.Matchers, nest.impliesSet)
 }
 
-func (w way) impliesSet(set caddyhttp.MatcherSet) bool {
+func (nest nesting) impliesSet(set caddyhttp.MatcherSet) bool {
 	return every(set, func(wanted any) bool {
 		isNarrower := func(matcher any) bool { return matcherImplies(matcher, wanted) }
 		hasNarrower := func(entered caddyhttp.MatcherSet) bool { return slices.ContainsFunc(entered, isNarrower) }
-		return slices.ContainsFunc(w, func(at *route.Step) bool {
+		return slices.ContainsFunc(nest, func(at *route.Step) bool {
 			return len(at.Route.Matchers) > 0 && every(at.Route.Matchers, hasNarrower)
 		})
 	})
