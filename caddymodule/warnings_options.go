@@ -42,14 +42,14 @@ func (h *Handler) loosenings(other *Handler) (names []string) {
 func (h *Handler) minds(name reading.Names) bool {
 	canHideDots := name.AsLiteral() != normalize.Literal{}
 	isInEffect := canHideDots || !h.Guard.Disabled
-	return isInEffect && !h.Habits().Lacks.Has(name)
+	return isInEffect && !h.Options().Habits().Lacks.Has(name)
 }
 
 func (h *Handler) hasNarrowerBackend(other *Handler) bool {
 	if len(h.Backend) == 0 || other.Guard.Disabled {
 		return false
 	}
-	own, theirs := reading.HabitsOf(h.Backend...), other.Habits()
+	own, theirs := reading.HabitsOf(h.Backend...), other.Options().Habits()
 	takesFewerFormats := theirs.TakesAnyFormat && !own.TakesAnyFormat && other.minds(reading.FormatSuffix)
 	return own.Lacks&^theirs.Lacks != 0 || takesFewerFormats
 }
@@ -64,7 +64,7 @@ func (h *Handler) hasMoreToReport(other *Handler) bool {
 }
 
 func (h *Handler) guardsMore(other *Handler) bool {
-	own, theirs := h.Habits(), other.Habits()
+	own, theirs := h.Options().Habits(), other.Options().Habits()
 	if h.Guard.Disabled {
 		return (theirs.Lacks &^ own.Lacks).AsLiteral() != normalize.Literal{}
 	}

@@ -12,37 +12,17 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
-// Options are those of one directive. The zero value has every default.
+// Options are those of one directive, for the commands, which cannot import its package.
+// They have the JSON of caddymodule.Handler, whose comments say what each means.
 type Options struct {
-	// What to do with a target that is not canonical: `rewrite` it (the
-	// default), `redirect` to its canonical form, `reject` it, or only `report`
-	// what would have been rewritten or refused.
 	Mode Mode `json:"mode,omitempty"`
-
 	normalize.Policy
-
-	// The charset, such as `gbk`, in which to read a path or a query that is
-	// not UTF-8. It goes on as UTF-8.
-	CharsetName string `json:"charset,omitempty"`
-
-	// Requests that go on byte for byte, such as signed ones. Refusals and
-	// the guard still apply to them.
-	PreserveRaw caddyhttp.RawMatcherSets `json:"preserve,omitempty" caddy:"namespace=http.matchers"`
-
-	// `keep` the harmless spelling of a signed request (the default), such as
-	// lowercase hex digits, or `rewrite` it as any other.
-	Signed Signed `json:"signed,omitempty"`
-
-	// The route guard, which is on by default.
-	Guard Guard `json:"guard,omitzero"`
-
-	// The platforms of the site's back ends: `go`, `dotnet`, `node`, `python`,
-	// `php`, `ruby` or `java`. Rules then cover the aliases of just those.
-	Backend []reading.Platform `json:"backend,omitempty"`
-
-	// The readings and aliases that the back end lacks, such as `path_params` or
-	// `format_suffix`. The guard takes those spellings as written.
-	LiteralNames []LiteralName `json:"literal,omitempty"`
+	CharsetName  string                   `json:"charset,omitempty"`
+	PreserveRaw  caddyhttp.RawMatcherSets `json:"preserve,omitempty" caddy:"namespace=http.matchers"`
+	Signed       Signed                   `json:"signed,omitempty"`
+	Guard        Guard                    `json:"guard,omitzero"`
+	Backend      []reading.Platform       `json:"backend,omitempty"`
+	LiteralNames []LiteralName            `json:"literal,omitempty"`
 }
 
 // A Mode says what becomes of a target that is not canonical.
@@ -68,26 +48,15 @@ const (
 // A LiteralName is the name of a reading or an alias. docs/guard.md lists them.
 type LiteralName string
 
-// Guard configures the route guard. The zero value is on.
+// Guard is caddymodule.Guard.
 type Guard struct {
-	// Turns the guard off.
-	Disabled bool `json:"disabled,omitempty"`
-
-	// Path patterns that are enforced where the guard cannot see them: in a
-	// `forward_auth` service, or in a plugin's own config.
+	Disabled bool     `json:"disabled,omitempty"`
 	Patterns []string `json:"patterns,omitempty"`
 }
 
-// Of returns the options of a normalize_url handler, and nil for any other handler.
-func Of(handler caddyhttp.MiddlewareHandler) *Options {
-	if directive, ok := handler.(interface{ embedded() *Options }); ok {
-		return directive.embedded()
-	}
-	return nil
-}
-
-func (o *Options) embedded() *Options {
-	return o
+// Of returns a copy of the options of a normalize_url handler.
+func Of(directive caddyhttp.MiddlewareHandler) *Options {
+	return directive.(interface{ Options() *Options }).Options()
 }
 
 // Validate returns the mistakes in the options. It reads no placeholder's value.
