@@ -118,6 +118,8 @@ var sweptSites = []sweptSite{
 	{"", "@m vars_regexp m {uri} ^/old/(.*)$ | redir @m /{re.m.1}", "/old/other.example/", "/old/page"},
 	{"", belowOld + "vars @m to /{re.m.1} | redir * {vars.to}", "/old/other.example/", "/old/page"},
 	{"", belowOld + "APP @m { handle_response { redir * /{re.m.1} } }", "/old/other.example/", "/old/page"},
+	{"", "rewrite * /seo | file_server browse", "/other.example/seo", "/seo"},
+	{"", "try_files {path} /page.txt | file_server", "/other.example/page.txt/", "/anything"},
 	{"", "rewrite * /blog | php_fastcgi PHP", "/other.example/blog", "/blog"},
 	{"", "file_server browse", "/other.example/../seo", "/seo"},
 	{"", "php_fastcgi PHP", "/other.example/../blog", "/blog"},
