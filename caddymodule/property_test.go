@@ -329,11 +329,25 @@ func (tr *trial) forwardedHasNoDeniedReading() string {
 		if reading != tr.canonical() {
 			tr.met["reading of a forwarded request"]++
 		}
-		if got := tr.ask(reading); isDeniedAfter(got, 0) && !isRewrittenByDisk(got) {
+		if got := tr.ask(reading); isDeniedAfter(got, 0) && !isRewrittenByDisk(got) && !tr.lacksOnlyTheRole(got) {
 			return "it was forwarded, but stock Caddy gives its reading " + reading + " " + show(got)
 		}
 	}
 	return ""
+}
+
+// lacksOnlyTheRole is for a stated limit: the request may enter a route that only asks for a login, though its
+// reading does not. It reports whether the reading would have passed too, with the role that such a login gives ann.
+func (tr *trial) lacksOnlyTheRole(reading *testbed.Journey) bool {
+	hasOwnLogin := slices.ContainsFunc(tr.ask(tr.canonical()).Marks, func(own testbed.Mark) bool {
+		return own.IsBefore("forward_auth") && !slices.ContainsFunc(reading.Marks, func(m testbed.Mark) bool { return m.Probe == own.Probe })
+	})
+	if !hasOwnLogin || !strings.Contains(tr.Request, "user=ann") {
+		return false
+	}
+	asStaff := reading.Trip
+	asStaff.Request += "\nRole: staff"
+	return !isDeniedAfter(tr.follow(asStaff), 0)
 }
 
 // isRewrittenByDisk reports whether a request has entered a route with a `file` matcher, which the guard leaves alone.
