@@ -25,9 +25,7 @@ type door struct {
 // it comes to another slot, this is the last chance to stop it.
 func (q *record) approach(r *http.Request, from route.Place) error {
 	mayReparse := q.reparsed == nil && isAtRisk(r, q.pastes)
-	hasTwins := slices.ContainsFunc(q.watches, func(w *watch) bool { return len(w.twins) > 0 })
-	isWatched := len(q.watches) > 0 && (hasTwins || q.mayHideRewrite || q.isTunnel || q.reparsed != nil)
-	if !isWatched && !mayReparse {
+	if !q.mindsDoors() && !mayReparse {
 		return nil
 	}
 	steps := q.stepsToNextSlot(from)
@@ -43,6 +41,12 @@ func (q *record) approach(r *http.Request, from route.Place) error {
 		}
 	}
 	return nil
+}
+
+// mindsDoors reports whether a watch has anything left to judge before the request is served.
+func (q *record) mindsDoors() bool {
+	hasTwins := slices.ContainsFunc(q.watches, func(w *watch) bool { return len(w.twins) > 0 })
+	return len(q.watches) > 0 && (hasTwins || q.mayHideRewrite || q.isTunnel || q.reparsed != nil)
 }
 
 func (q *record) stepsToNextSlot(from route.Place) (steps []*route.Step) {

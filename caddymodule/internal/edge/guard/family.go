@@ -97,7 +97,7 @@ func (v *view) bitsOf(f *form, rt *route.Route) uint64 {
 // answerOf says whether m matches the path of f.
 func (v *view) answerOf(m *route.PathMatcher, f *form) pattern.Answer {
 	switch {
-	case v.sift(f.family, m.Sieve).masks[0]&m.Bit == 0:
+	case f == &v.sent && !m.MayMatch(v.words), v.sift(f.family, m.Sieve).masks[0]&m.Bit == 0:
 		return pattern.No
 	case m.IsSifted() && !f.family.isRelative():
 		return pattern.Yes

@@ -74,7 +74,7 @@ func (q *record) namersAt(rt *route.Route, enters bool, v *view) (namers []turn)
 }
 
 func (q *record) mayName(rt *route.Route, v *view) bool {
-	if v.mayGet(rt.Sieve)&rt.Bits == 0 {
+	if v.mayGet(rt) == 0 {
 		return false
 	}
 	mayPassOnUser := q.hasLoggedIn && rt.NamesAliasesForHeaders()
@@ -84,15 +84,16 @@ func (q *record) mayName(rt *route.Route, v *view) bool {
 // name returns a turn like t for each alias that a matcher of its namer names.
 func (a *asker) name(t turn) (turns []turn) {
 	v := a.view
+	mayGet := v.mayGet(t.namer)
 	for i := range t.namer.PathMatchers {
 		t.matcher = &t.namer.PathMatchers[i]
-		if v.mayGet(t.matcher.Sieve)&t.matcher.Bit == 0 || a.matcherMatches(t.matcher, v.own()) {
+		if mayGet&t.matcher.Bit == 0 || a.matcherMatches(t.matcher, v.own()) {
 			continue
 		}
 		ofOwn := a.nameIn(v.own(), t)
 		turns = append(turns, ofOwn...)
 		readings := v.pathReadings()
-		a.isExhausted = a.isExhausted || readings.tooMany && !t.matcher.NeedsOtherWords(v.path)
+		a.isExhausted = a.isExhausted || readings.tooMany
 		for _, f := range slices.Concat(readings.all, readings.spelled) {
 			turns = append(turns, a.nameIn(f, t)...)
 		}

@@ -45,7 +45,7 @@ func (v *view) mayHaveReadingsFor(rt *route.Route) bool {
 
 func (a *asker) compare(at *visit) *outcome.Conflict {
 	// Patterns match the current URL, whichever other one has the readings.
-	isRuledOut := a.replaces == currentURL && !a.route.Fits(a.view.mayGet(a.route.Sieve))
+	isRuledOut := a.replaces == currentURL && !a.route.Fits(a.view.mayGet(a.route))
 	if isRuledOut || !at.enters && !a.mayHold() {
 		return nil
 	}
@@ -67,7 +67,7 @@ func (a *asker) compare(at *visit) *outcome.Conflict {
 func (q *record) compareAtPatterns(r *http.Request, w *watch, v *view) *outcome.Verdict {
 	for _, d := range w.directives {
 		for _, pattern := range d.patterns {
-			if !v.mayHaveReadingsFor(pattern) || !pattern.Fits(v.mayGet(pattern.Sieve)) {
+			if !v.mayHaveReadingsFor(pattern) || !pattern.Fits(v.mayGet(pattern)) {
 				continue
 			}
 			a := q.askerFor(r, nil, pattern, v)
@@ -96,7 +96,7 @@ func (v *view) readingsFor(rt *route.Route) (*pathReadings, *queryReadings) {
 func (a *asker) findDifference(enters bool, way route.Way) *outcome.Conflict {
 	paths, queries := a.view.readingsFor(a.route)
 	mayProtect := a.route.MayProtect() || !a.route.IsInTable()
-	if paths.tooMany && !a.needsOtherWords() || paths.tooDeep && mayProtect || queries.tooMany {
+	if paths.tooMany || paths.tooDeep && mayProtect || queries.tooMany {
 		return a.tooMany()
 	}
 	if len(queries.all) == 0 && (len(paths.all) == 0 || a.view.allMatchAlike(a.route)) {
@@ -116,17 +116,6 @@ func (a *asker) findDifference(enters bool, way route.Way) *outcome.Conflict {
 		}
 	}
 	return nil
-}
-
-// needsOtherWords is true if no reading can enter the route, however many there are.
-func (a *asker) needsOtherWords() bool {
-	var bits uint64
-	for i := range a.route.PathMatchers {
-		if m := &a.route.PathMatchers[i]; !m.NeedsOtherWords(a.view.path) {
-			bits |= m.Bit
-		}
-	}
-	return a.replaces == currentURL && !a.route.Fits(bits)
 }
 
 // allMatchAlike is true if the sieve shows that each matcher of rt gives all readings of the path the request's answer.

@@ -31,6 +31,8 @@ type record struct {
 	place route.Place
 	// now is the request as it is at that place, once that has been needed.
 	now *snapshot
+	// calm is set while the request only skips one route after another. See passesBy.
+	calm *view
 	// widest is a view for the routes before a directive.
 	widest *view
 	// earlier are the routes that Caddy has asked on the way to a directive, which will judge them.

@@ -123,6 +123,7 @@ func (q *record) beginDirective(w http.ResponseWriter, d *Directive) (_ nesting,
 		return nested, true
 	}
 	q.moveTo(d.place())
+	q.calm = nil
 	if q.response.writer == nil {
 		q.response.start(w, q.way, q.place)
 	}

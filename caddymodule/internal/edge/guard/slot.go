@@ -5,6 +5,7 @@ import (
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/paste"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
@@ -41,21 +42,53 @@ func (s *slot) MatchWithError(r *http.Request) (bool, error) {
 		return matchForTwin(r, s.route)
 	}
 
+	if q.passesBy(r, s.route) {
+		return false, nil
+	}
+	return q.matchSafely(r, s.route)
+}
+
+// passesBy is the short way for most slots: the request is a known miss, and the guard has nothing else in hand.
+func (q *record) passesBy(r *http.Request, rt *route.Route) bool {
+	q.lock()
+	v := q.calm
+	passes := v != nil && v.isKnownToMiss(rt) && v.shows(r.URL) && q.place.OnlySkipsTo(route.Before(rt))
+	if passes {
+		q.place = route.Asked(rt, false)
+	}
+	q.unlock()
+	return passes
+}
+
+// calmView returns the view by which the routes that follow a skipped one may be passed by, or nil.
+func (q *record) calmView(r *http.Request, skipped *route.Route) *view {
+	switch {
+	case q.server.unslotted != nil, q.mindsDoors() || q.pastes != paste.Never:
+	case len(q.watches) == 0:
+		return q.enforcedView(r)
+	case len(q.watches) == 1 && !q.watches[0].onlyReports() && !q.server.mayLeadToDirective(skipped.Skipping):
+		return &q.watches[0].view
+	}
+	return nil
+}
+
+func (q *record) matchSafely(r *http.Request, rt *route.Route) (bool, error) {
 	var matches, isAnswered bool
 	err := q.safely(func() (err error) {
+		q.calm = nil
 		switch {
 		case q.isStopped():
-			matches, err = q.matchStopped(r, s.route)
+			matches, err = q.matchStopped(r, rt)
 		case q.hasPanicked:
 			return nil
 		default:
-			matches, err = q.match(r, s.route)
+			matches, err = q.match(r, rt)
 		}
 		isAnswered = true
 		return err
 	})
 	if err == nil && !isAnswered {
-		return s.route.Matchers.AnyMatchWithError(r)
+		return rt.Matchers.AnyMatchWithError(r)
 	}
 	return matches, err
 }
@@ -124,6 +157,9 @@ func (q *record) match(r *http.Request, rt *route.Route) (bool, error) {
 	if at.enters && rt.RunsPlugin() && isInErrorRoutes(r) {
 		q.response.isLent = true
 	}
+	if !at.enters {
+		q.calm = q.calmView(r, rt)
+	}
 	return at.enters, nil
 }
 
@@ -132,7 +168,7 @@ func (q *record) ask(r *http.Request, rt *route.Route) (bool, error) {
 	if rt.Sieve == nil {
 		return rt.Matchers.AnyMatchWithError(r)
 	}
-	if v := q.enforcedView(r); v != nil && !rt.Fits(v.bitsOf(v.own(), rt)) {
+	if v := q.enforcedView(r); v != nil && (v.isKnownToMiss(rt) || !rt.Fits(v.bitsOf(v.own(), rt))) {
 		return false, nil
 	}
 	return rt.Matchers.AnyMatchWithError(r)
@@ -179,7 +215,7 @@ func (q *record) judgeVisit(r *http.Request, at *visit) error {
 func (q *record) mayMatter(v *view, at *visit) bool {
 	rt := at.route
 	// A placeholder may tell even a plain path from its canonical form.
-	mayDiffer := rt.Reads.IsOpaque() || v.mayHaveReadingsFor(rt) && rt.Fits(v.mayGet(rt.Sieve))
+	mayDiffer := rt.Reads.IsOpaque() || v.mayHaveReadingsFor(rt) && rt.Fits(v.mayGet(rt))
 	return mayDiffer || rt.ServiceJustAsked() != nil || q.namersAt(rt, at.enters, v) != nil
 }
 

@@ -30,6 +30,7 @@ type view struct {
 	isShown bool
 	// isPlain means that the path is known to have no readings.
 	isPlain bool
+	words   route.Words
 	// formerPath is the path before trailing_slash or letter_case changed it or,
 	// for a route that stands before the directive, after.
 	formerPath *reading.Alias
@@ -38,9 +39,6 @@ type view struct {
 	sentFamily family
 	paths      *pathReadings
 	queries    *queryReadings
-	// open has the bits of openSieve that some reading or alias may get.
-	open      uint64
-	openSieve *route.Sieve
 }
 
 // A spelling says which spellings of a URL a back end may get.
@@ -66,6 +64,7 @@ func (v *view) show(u *url.URL) {
 		path: u.Path, rawPath: u.RawPath, query: u.RawQuery, isShown: true,
 	}
 	v.isPlain = v.spelling == asAlias || v.spelling == asSent && !strings.Contains(u.RawPath, "%") && reading.IsPlain(u.Path)
+	v.words = route.WordsOf(u.Path)
 }
 
 func (v *view) shows(u *url.URL) bool {
@@ -96,18 +95,26 @@ func (v *view) own() *form {
 	return &v.sent
 }
 
-// mayGet returns the bits of a sieve that the URL, a reading or an alias may get. It makes no reading.
-func (v *view) mayGet(sieve *route.Sieve) uint64 {
-	switch {
-	case sieve == nil:
-		return 0
-	case v.isPlain:
-		return v.sift(v.own().family, sieve).union
-	case v.openSieve != sieve:
-		v.openSieve = sieve
-		v.open = sieve.Open(reading.Stem(v.own().escapedPath()))
+// mayGet returns the bits of rt that the URL, a reading or an alias may get. It makes no reading.
+func (v *view) mayGet(rt *route.Route) uint64 {
+	bits := v.knownBits(rt)
+	if bits != 0 && v.isPlain {
+		return v.sift(v.own().family, rt.Sieve).union & bits
 	}
-	return v.open
+	return bits
+}
+
+// knownBits is mayGet by what the view has worked out so far.
+func (v *view) knownBits(rt *route.Route) uint64 {
+	if v.isPlain && v.sentFamily.sieve == rt.Sieve {
+		return v.sentFamily.union & rt.Bits
+	}
+	return rt.BitsFor(v.words)
+}
+
+// isKnownToMiss is true if the URL, its readings and its aliases all skip rt.
+func (v *view) isKnownToMiss(rt *route.Route) bool {
+	return rt.NeedsPattern && v.knownBits(rt) == 0
 }
 
 // A form is one URL to put to matchers: the request's own, a reading or an alias.

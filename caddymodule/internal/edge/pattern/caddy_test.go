@@ -74,11 +74,6 @@ func holdToCaddy(t *testing.T, s subject, decodedPath string) pattern.Answer {
 	if matches && sift(s.sieve, lower)[0] != 1 {
 		t.Fatalf("%q matches %q, but the sieve rules it out", s.text, decodedPath)
 	}
-	for cut := range lower {
-		if matches && s.sieve.Open(lower[:cut]) != 1 {
-			t.Fatalf("%q matches %q, but the sieve is closed after %d bytes", s.text, decodedPath, cut)
-		}
-	}
 	recased, isFound := s.Recase(lower)
 	if isFound == pattern.Yes && (!s.caddyMatches(recased) || strings.ToLower(recased) != lower) {
 		t.Fatalf("%q on %q: %q is no recasing that matches", s.text, lower, recased)

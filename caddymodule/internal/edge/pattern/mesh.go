@@ -14,8 +14,8 @@ type mesh struct {
 
 // marks are what a row says of the members.
 type marks struct {
-	// matched have matched whatever follows, atEnd do if nothing does, and open still may.
-	matched, atEnd, open uint64
+	// matched have matched whatever follows, and atEnd do if nothing does.
+	matched, atEnd uint64
 }
 
 // A cursor is a mesh that has read the start of a path.
@@ -44,7 +44,6 @@ func newMesh(t *table, mask uint64) *mesh {
 	m := &mesh{table: *t, marks: make([]marks, t.rows())}
 	m.marks[accepted].matched = mask
 	for row := firstRow; row < t.rows(); row++ {
-		m.marks[row].open = mask
 		if t.step(row, endOfPath) == accepted {
 			m.marks[row].atEnd = mask
 		}
@@ -100,7 +99,7 @@ func merge(a, b *mesh) *mesh {
 			cells[column] = uint16(rowOf(pair[state]{a.cell(from.a, c.a), b.cell(from.b, c.b)}))
 		}
 		ofA, ofB := a.marks[from.a], b.marks[from.b]
-		m.marks = append(m.marks, marks{ofA.matched | ofB.matched, ofA.atEnd | ofB.atEnd, ofA.open | ofB.open})
+		m.marks = append(m.marks, marks{ofA.matched | ofB.matched, ofA.atEnd | ofB.atEnd})
 	}
 	return m
 }

@@ -56,17 +56,6 @@ func (s *Sieve) Doubts() uint64 {
 	return s.always
 }
 
-// Open returns the bits that a path which starts with a lowercased prefix may get.
-func (s *Sieve) Open(prefix string) uint64 {
-	s.once.Do(s.build)
-	mask := s.always
-	for _, m := range s.meshes {
-		c := m.read(m.begin(), prefix)
-		mask |= c.matched | m.marks[c.row].open
-	}
-	return mask
-}
-
 // maxFamily is how many paths are compared for common stems.
 const maxFamily = 32
 

@@ -31,11 +31,6 @@ func TestASieveRulesOutWhatCannotMatch(t *testing.T) {
 			t.Errorf("%q gets %b, want %b", paths[i], got, want)
 		}
 	}
-	for prefix, want := range map[string]uint64{"": 0b1111, "/ad": 0b111, "/admin/a": 0b111, "/api/": 0b1110, "/b": 0b110} {
-		if got := s.Open(prefix); got != want|maybe {
-			t.Errorf("after %q, %b are open, want %b", prefix, got, want|maybe)
-		}
-	}
 }
 
 // familyFor returns lowercased paths that share a stem, and holds the subject to Caddy on each.
@@ -70,13 +65,12 @@ func TestASieveOfManyEqualsTheSievesOfEach(t *testing.T) {
 		}
 		sieve := pattern.NewSieve(members)
 		for i, got := range sift(sieve, paths...) {
-			var want, wantOpen uint64
+			var want uint64
 			for j, s := range subjects {
 				want |= bits[j] * sift(s.sieve, paths[i])[0]
-				wantOpen |= bits[j] * s.sieve.Open(paths[i])
 			}
-			if open := sieve.Open(paths[i]); got != want || open != wantOpen {
-				t.Fatalf("%q gets %b and leaves %b open, want %b and %b", paths[i], got, open, want, wantOpen)
+			if got != want {
+				t.Fatalf("%q gets %b, want %b", paths[i], got, want)
 			}
 		}
 		if meshes, _ := sieve.Meshes(); meshes > 1 {

@@ -118,29 +118,6 @@ func Respell(all []Alias, i int, spelling string, habits Habits) string {
 	return aliasTable[all[i].nextRow-1].of(from, habits)[all[i].choice]
 }
 
-// Stem returns, in lower case, what all readings and aliases of an escaped path start with: the
-// leading segments that are plain names, and none of the directories that hold a page's data.
-func Stem(path string) string {
-	end := 0
-	for strings.HasPrefix(path[end:], "/") {
-		name, _, isDirectory := strings.Cut(path[end+1:], "/")
-		isPlain := name != "" && name[0] != '_' && !strings.EqualFold(name, "page-data") && !strings.ContainsFunc(name, isOdd)
-		if !isDirectory || !isPlain {
-			break
-		}
-		end += len("/") + len(name)
-	}
-	// Escapes that are nested deep may hide any dots.
-	if rest := Decode(path[end:]); strings.Contains(rest, "..") || strings.Contains(rest, "%2525") {
-		return ""
-	}
-	return strings.ToLower(path[:end])
-}
-
-func isOdd(r rune) bool {
-	return r == '.' || r >= utf8.RuneSelf || isSign[r]
-}
-
 func hasPrefixFold(text, prefix string) bool {
 	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
 }

@@ -110,6 +110,12 @@ func SpelledBy(pattern string) Names {
 	return Signs(respell(strings.ReplaceAll(pattern, "\n", "%0A"))) &^ (DotSegment | DoubleEncoding)
 }
 
+// MakesWords reports whether a reading of a decoded path can hold a word that the path
+// lacks, by decoding it again or by dropping a line feed. All other rows only cut and split.
+func MakesWords(decodedPath string) bool {
+	return holdsByteOf(decodedPath, "%\n")
+}
+
 // isSign has the bytes that, in a decoded path, are the sign of a reading by themselves, or have another spelling in one.
 var isSign = func() (signs [256]bool) {
 	for _, row := range table {

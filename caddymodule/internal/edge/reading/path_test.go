@@ -110,25 +110,15 @@ func checkReadings(t failer, sent string) {
 	if reading.IsPlain(reading.Decode(path)) && reading.Signs(path)&^reading.EncodedSlash != 0 {
 		t.Fatalf("%q passes for plain", path)
 	}
+	// The guard skips a rule whose word is not in the path, unless MakesWords.
+	lower := strings.ToLower(reading.Decode(path))
 	for _, text := range got {
-		checkStem(t, path, reading.ForMatchers(text, 0).Path)
-	}
-}
-
-// The guard skips a rule that no path with the stem can match.
-func checkStem(t failer, path, read string) {
-	for _, alias := range reading.AppendAliases([]reading.Alias{{Path: read}}, reading.Habits{TakesAnyFormat: true}) {
-		if !strings.HasPrefix(strings.ToLower(alias.Path), reading.Stem(path)) {
-			t.Fatalf("%q comes of %q, and lacks its stem %q", alias.Path, path, reading.Stem(path))
+		for _, word := range strings.Split(strings.ToLower(reading.Decode(text)), "/") {
+			if !reading.MakesWords(lower) && !strings.Contains(lower, word) {
+				t.Fatalf("the reading %q of %q makes the word %q", text, path, word)
+			}
 		}
 	}
-}
-
-func TestAllAliasesShareTheStem(t *testing.T) {
-	pieces := strings.Fields(`/ / /a /A/ index.php _next/data/ page-data/ page-data.json _payload json .json .data q-data.json __data.json ; %2F %0A`)
-	rapid.Check(t, func(t *rapid.T) {
-		checkReadings(t, strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 8).Draw(t, "path"), ""))
-	})
 }
 
 func TestReadingsEqualTheReference(t *testing.T) {

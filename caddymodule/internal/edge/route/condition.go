@@ -61,6 +61,8 @@ type Condition struct {
 	// Sieve is that of the PathMatchers, if there are any, and Bits are theirs in it.
 	Sieve *Sieve
 	Bits  uint64
+	// NeedsPattern means that the condition fails for a path that matches none of them.
+	NeedsPattern bool
 
 	query          queryUse
 	captures       []capture
@@ -92,6 +94,8 @@ type PathMatcher struct {
 	Sieve *Sieve
 	Bit   uint64
 
+	// words are those of all its patterns, or nil if one has none.
+	words   []string
 	isGlobs bool
 	// isDeciding is as in a Set.
 	isDeciding bool
@@ -129,6 +133,7 @@ func (c *Condition) addSet(matchers caddyhttp.MatcherSet, described description)
 	} else {
 		set.IsDecided = !described.isUndecided
 		for _, m := range described.pathMatchers {
+			m.findWords()
 			if m.isDeciding {
 				set.Deciding = append(set.Deciding, len(c.PathMatchers))
 			}

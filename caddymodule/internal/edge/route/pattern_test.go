@@ -69,7 +69,7 @@ func TestRecaseGivesAPathThePatternsCapitals(t *testing.T) {
 	}
 }
 
-// A path that is too long for its readings to be made passes a rule that NeedsOtherWords.
+// The guard does not ask a matcher for which MayMatch is false.
 func TestNoPathMatchesThatLacksTheWords(t *testing.T) {
 	ctx := context.WithValue(t.Context(), caddy.ReplacerCtxKey, caddy.NewReplacer())
 	var matched, ruledOut int
@@ -89,7 +89,7 @@ func TestNoPathMatchesThatLacksTheWords(t *testing.T) {
 		}
 		path := "/" + joined(4, "/", "s", "S", "ſ", "k", "K", "\u212A", ".", "..", "É", "é", "\n", "\xff").Draw(t, "path")
 		matches, _ := matcher.MatchWithError((&http.Request{URL: &url.URL{Path: path}}).WithContext(ctx))
-		lacksWords := route.NewCondition(caddyhttp.MatcherSets{{matcher}}).PathMatchers[0].NeedsOtherWords(path)
+		lacksWords := !route.NewCondition(caddyhttp.MatcherSets{{matcher}}).PathMatchers[0].MayMatch(route.WordsOf(path))
 		switch {
 		case matches && lacksWords:
 			t.Fatal("Caddy matches it")

@@ -86,6 +86,7 @@ func (s *sifter) addRoutes(routes []*Route) {
 			r.Sieve = sieve
 			r.Bits |= m.Bit
 		}
+		r.NeedsPattern = !r.Fits(0)
 		sieve.NamesAliases = sieve.NamesAliases || r.NamesAliases() || r.NamesAliasesForHeaders()
 	}
 	sieve.Sieve = s.sieves[key.String()]

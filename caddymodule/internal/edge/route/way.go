@@ -43,7 +43,10 @@ func (p Place) OnlySkipsTo(next Place) bool {
 	if !p.IsKnown() || !next.IsKnown() || p.isInside || next.isInside {
 		return false
 	}
-	return p.route.List == next.route.List && p.route.Index <= next.route.Index
+	if p.route == next.route { // a named route may be invoked twice in a row
+		return !p.isSkipped
+	}
+	return p.route.List == next.route.List && p.route.Index < next.route.Index
 }
 
 // A Way is how a request has come to a place. A copy keeps its value while the original grows.

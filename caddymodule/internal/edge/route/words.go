@@ -1,7 +1,7 @@
 package route
 
-// A long path may have more readings than are worth making, so that no automaton can be asked. It is
-// then refused at each rule, unless it lacks a word that the rule needs, which no reading can add.
+// A sieve must be given each reading and alias of a path, and those cost something to make. A long path may
+// have too many. So the path is first searched for the words that a pattern needs, if it needs any.
 
 import (
 	"regexp/syntax"
@@ -12,18 +12,48 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 )
 
-// NeedsOtherWords reports whether no reading of a decoded path, and no alias of one, can match m.
-func (m *PathMatcher) NeedsOtherWords(path string) bool {
-	if strings.ContainsAny(path, "%\n") { // decoding again, or dropping a line feed, can make any word
-		return false
+// Words is the text in which to search a path for them. If it is empty, the path may have any.
+type Words string
+
+// WordsOf takes a decoded path.
+func WordsOf(path string) Words {
+	if reading.MakesWords(path) {
+		return ""
 	}
-	path = strings.ReplaceAll(strings.ToLower(path), "ſ", "s") // as (?i) takes it
-	return !slices.ContainsFunc(m.Patterns, func(p Pattern) bool {
-		mayBeForIndex := !p.IsSuffix || p.IsNarrowed
-		return p.words == nil || slices.ContainsFunc(p.words, func(word string) bool {
-			return strings.Contains(path, word) || mayBeForIndex && strings.Contains(reading.IndexScript, word)
-		})
-	})
+	return Words(strings.ReplaceAll(strings.ToLower(path), "ſ", "s")) // as (?i) takes it
+}
+
+// BitsFor returns those of the matchers that a reading of a path with these words, or an alias of one, may match.
+func (c *Condition) BitsFor(words Words) (bits uint64) {
+	for i := range c.PathMatchers {
+		if m := &c.PathMatchers[i]; m.MayMatch(words) {
+			bits |= m.Bit
+		}
+	}
+	return bits
+}
+
+// MayMatch is false if no reading of a path with these words, and no alias of one, can match m.
+func (m *PathMatcher) MayMatch(words Words) bool {
+	for _, word := range m.words {
+		if strings.Contains(string(words), word) {
+			return true
+		}
+	}
+	return m.words == nil || words == ""
+}
+
+func (m *PathMatcher) findWords() {
+	for _, p := range m.Patterns {
+		// An alias adds index.php to a directory, but a bare *.php does not name that.
+		isInIndex := func(word string) bool { return strings.Contains(reading.IndexScript, word) }
+		mayNameIndex := (!p.IsSuffix || p.IsNarrowed) && slices.ContainsFunc(p.words, isInIndex)
+		if p.words == nil || mayNameIndex {
+			m.words = nil
+			return
+		}
+		m.words = append(m.words, p.words...)
+	}
 }
 
 var wildcardsAsSlashes = strings.NewReplacer("*", "/", "?", "/")
