@@ -59,6 +59,8 @@ func costlyTargets(words string) map[string]string {
 			"one-reading":     "/t99/WORDS/FILL;x/A.json",
 			"both":            "/t99/index.php/WORDS/FILL.php/A.json;x",
 			"three-readings":  "/t99/WORDS/FILL;x/a%5Cb",
+			"seven-readings":  "/A.WORDS/index.php/FILL.php/a%2Fb%5Cc;e/A.json",
+			"accented":        "/A.WORDS/index.php/ACCENTS.php/a%2Fb%5Cc;e/A.json",
 			"all-shapes":      "/t99/WORDS/FILL;b%2Fc%3Bd%5Ce//f%2541%0A",
 			"shapes-all-over": "/t99/WORDS/SHAPES",
 			"deep":            "/A.sql%2F.a.b.c.d/wp-signup.php/__data.jsonDEEPA.vendor;%0A%25252F",

@@ -125,7 +125,7 @@ func (v *view) answerOfSet(rt *route.Route, set *route.Set, f *form) pattern.Ans
 
 // cleanedByMatchers returns a decoded path as Caddy's matchers take it.
 func cleanedByMatchers(path string) string {
-	if strings.HasPrefix(path, "/") && !strings.Contains(path, "/.") && !strings.Contains(path, "//") {
+	if strings.HasPrefix(path, "/") && !reading.HasDots(path) && !strings.Contains(path, "//") {
 		return path
 	}
 	return caddyhttp.CleanPath(path, true)

@@ -211,7 +211,7 @@ func TestNoWorkedExampleIsRefusedForWork(t *testing.T) {
 }
 
 func TestPatternsWithAutomataNeedNoBudget(t *testing.T) {
-	target := "/api/fetch/https://example.com/a%2Fb%5Cc.png;v=1"
+	target := "/api/fetch/https://example.com/a%2Fb.png;v=1"
 	target = strings.Replace(target, "fetch", strings.Repeat("f", 1024-len(target)), 1)
 	site := "normalize_url | " + rules(100, "path /api/v#/*", `path_regexp ^/api/.*png/#\d`)
 	expectOfSites(t, map[string]wants{

@@ -30,7 +30,7 @@ type view struct {
 	isShown bool
 	// isPlain means that the path is known to have no readings.
 	isPlain bool
-	words   route.Words
+	words   string
 	// formerPath is the path before trailing_slash or letter_case changed it or,
 	// for a route that stands before the directive, after.
 	formerPath *reading.Alias
@@ -64,7 +64,7 @@ func (v *view) show(u *url.URL) {
 		path: u.Path, rawPath: u.RawPath, query: u.RawQuery, isShown: true,
 	}
 	v.isPlain = v.spelling == asAlias || v.spelling == asSent && !strings.Contains(u.RawPath, "%") && reading.IsPlain(u.Path)
-	v.words = route.WordsOf(u.Path)
+	v.words = reading.Words(u.Path)
 }
 
 func (v *view) shows(u *url.URL) bool {

@@ -47,7 +47,7 @@ func RiskOfRewrite(uri string) Risk {
 
 var (
 	// A placeholder may be empty, so none counts as the start of a path, nor of a host.
-	settlesHost = regexp.MustCompile(`^(/[^/\\{]|[?#]|[^/]*//[^/{][^/]*/)`)
+	settlesHost = regexp.MustCompile(`^(/[^/\\{]|[?#]|\./|[^/]*//[^/{][^/]*/)`)
 	endsInHost  = regexp.MustCompile(`^([^/]*//[^/]+)?$`)
 	wholePaths  = []string{Path, "http.request.uri", "http.request.orig_uri", "http.request.orig_uri.path"}
 )

@@ -28,6 +28,12 @@ func (m *mesh) begin() cursor { return cursor{m.start, m.marks[m.start].matched}
 
 func (m *mesh) read(c cursor, text string) cursor {
 	for i := 0; i < len(text) && c.row != dead; i++ {
+		if i >= longPath {
+			i += m.stay(c.row, text[i:])
+			if i == len(text) {
+				break
+			}
+		}
 		if text[i] < utf8.RuneSelf {
 			c.row = m.cell(c.row, m.ascii[text[i]])
 		} else {
@@ -38,6 +44,21 @@ func (m *mesh) read(c cursor, text string) cursor {
 		c.matched |= m.marks[c.row].matched
 	}
 	return c
+}
+
+// longPath is the length from which stay pays.
+const longPath = 64
+
+// stay counts the bytes at the start of text that lead from a row to itself. No load here
+// waits for the one before it, so text that means nothing to the patterns is passed several times as fast.
+func (m *mesh) stay(at state, text string) int {
+	cells := m.row(at)
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf || state(cells[m.ascii[text[i]]]) != at {
+			return i
+		}
+	}
+	return len(text)
 }
 
 func newMesh(t *table, mask uint64) *mesh {

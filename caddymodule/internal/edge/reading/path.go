@@ -27,17 +27,17 @@ var table = []row{
 	{name: DoubleSlash, sign: "//", read: mergeSlashes},
 	{name: DoubleEncoding, sign: "%25", read: decodeAgain},
 	{name: LineFeed, sign: "%0A", read: replacing("%0A", "")},
-	{name: DotSegment, sign: "/.", read: dropDotSegments},
+	{name: DotSegment, sign: ".", read: dropDotSegments},
 }
 
 const (
 	// maxDecodings is how often a chain of back ends is taken to decode again.
 	maxDecodings = 3
 
-	// A path may have as many readings as fit into readingBytes, within these bounds.
-	readingBytes = 48 << 10
+	// A path may have as many readings as fit into readingBytes, each at its length plus readingCost, and at least minReadings.
+	readingBytes = 16 << 10
+	readingCost  = 512
 	minReadings  = 4
-	maxReadings  = 48
 )
 
 // A Reading is a path or a query as some back end takes it. It is still
@@ -64,7 +64,7 @@ type Readings struct {
 // OfPath returns every combination of the rows, in every order, but for those named in literal.
 func OfPath(path string, literal Names) Readings {
 	readings := Readings{All: append(make([]Reading, 0, minReadings), Reading{Text: respell(path)})}
-	limit := min(max(readingBytes/(len(path)+1), minReadings), maxReadings)
+	limit := max(readingBytes/(len(path)+readingCost), minReadings)
 	for i := 0; i < len(readings.All); i++ {
 		readings.All[i].Signs = Signs(readings.All[i].Text)
 		for _, row := range table {
@@ -110,16 +110,31 @@ func SpelledBy(pattern string) Names {
 	return Signs(respell(strings.ReplaceAll(pattern, "\n", "%0A"))) &^ (DotSegment | DoubleEncoding)
 }
 
-// MakesWords reports whether a reading of a decoded path can hold a word that the path
-// lacks, by decoding it again or by dropping a line feed. All other rows only cut and split.
-func MakesWords(decodedPath string) bool {
-	return holdsByteOf(decodedPath, "%\n")
+// Words returns a text that holds, in lower case, every word that a reading of a decoded path
+// does. Rows that cut and split make none. It is empty if a line feed may join two, or escapes are nested too deep.
+func Words(decodedPath string) string {
+	words := decodedPath
+	for decodings := 0; strings.Contains(decodedPath, "%"); decodings++ {
+		again := Decode(decodedPath)
+		if again == decodedPath {
+			break
+		}
+		if decodings == maxDecodings {
+			return ""
+		}
+		words += again
+		decodedPath = again
+	}
+	if strings.Contains(words, "\n") {
+		return ""
+	}
+	return strings.ReplaceAll(strings.ToLower(words), "ſ", "s") // as (?i) takes it
 }
 
 // isSign has the bytes that, in a decoded path, are the sign of a reading by themselves, or have another spelling in one.
 var isSign = func() (signs [256]bool) {
 	for _, row := range table {
-		if decoded := Decode(row.sign); len(decoded) == 1 && decoded != "/" {
+		if decoded := Decode(row.sign); !strings.ContainsAny(decoded, "/.") {
 			signs[decoded[0]] = true
 		}
 	}
@@ -234,11 +249,16 @@ func mergeSlashes(path string) string {
 }
 
 func hasDotSegment(path string) bool {
-	return strings.Contains(path, "/./") || strings.HasSuffix(path, "/.")
+	return hasInnerDotSegment(path) || strings.HasSuffix(path, "/.")
+}
+
+// A path has fewer dots than slashes, so the search for "./" is the quicker, and mostly enough.
+func hasInnerDotSegment(path string) bool {
+	return strings.Contains(path, "./") && strings.Contains(path, "/./")
 }
 
 func dropDotSegments(path string) string {
-	for strings.Contains(path, "/./") {
+	for hasInnerDotSegment(path) {
 		path = strings.ReplaceAll(path, "/./", "/")
 	}
 	if strings.HasSuffix(path, "/.") {
@@ -249,7 +269,8 @@ func dropDotSegments(path string) string {
 
 // Climbs reports whether a decoded path holds a .. segment.
 func Climbs(decodedPath string) bool {
-	return strings.Contains(decodedPath, "/../") || strings.HasSuffix(decodedPath, "/..") || strings.HasPrefix(decodedPath, "../")
+	isInside := strings.Contains(decodedPath, "../") && strings.Contains(decodedPath, "/../")
+	return isInside || strings.HasSuffix(decodedPath, "/..") || strings.HasPrefix(decodedPath, "../")
 }
 
 // HasDots reports whether a decoded path holds a . or a .. segment.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
 
 	"pgregory.net/rapid"
 
@@ -110,11 +111,11 @@ func checkReadings(t failer, sent string) {
 	if reading.IsPlain(reading.Decode(path)) && reading.Signs(path)&^reading.EncodedSlash != 0 {
 		t.Fatalf("%q passes for plain", path)
 	}
-	// The guard skips a rule whose word is not in the path, unless MakesWords.
-	lower := strings.ToLower(reading.Decode(path))
+	// The guard skips a rule whose word is not among those of the path.
+	words := reading.Words(reading.Decode(path))
 	for _, text := range got {
-		for _, word := range strings.Split(strings.ToLower(reading.Decode(text)), "/") {
-			if !reading.MakesWords(lower) && !strings.Contains(lower, word) {
+		for _, word := range strings.FieldsFunc(strings.ToLower(reading.Decode(text)), func(r rune) bool { return r == '/' || r > unicode.MaxASCII }) {
+			if words != "" && !strings.Contains(words, word) {
 				t.Fatalf("the reading %q of %q makes the word %q", text, path, word)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	"pgregory.net/rapid"
 
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
 
@@ -89,7 +90,7 @@ func TestNoPathMatchesThatLacksTheWords(t *testing.T) {
 		}
 		path := "/" + joined(4, "/", "s", "S", "ſ", "k", "K", "\u212A", ".", "..", "É", "é", "\n", "\xff").Draw(t, "path")
 		matches, _ := matcher.MatchWithError((&http.Request{URL: &url.URL{Path: path}}).WithContext(ctx))
-		lacksWords := !route.NewCondition(caddyhttp.MatcherSets{{matcher}}).PathMatchers[0].MayMatch(route.WordsOf(path))
+		lacksWords := !route.NewCondition(caddyhttp.MatcherSets{{matcher}}).PathMatchers[0].MayMatch(reading.Words(path))
 		switch {
 		case matches && lacksWords:
 			t.Fatal("Caddy matches it")

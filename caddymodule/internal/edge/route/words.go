@@ -12,19 +12,8 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 )
 
-// Words is the text in which to search a path for them. If it is empty, the path may have any.
-type Words string
-
-// WordsOf takes a decoded path.
-func WordsOf(path string) Words {
-	if reading.MakesWords(path) {
-		return ""
-	}
-	return Words(strings.ReplaceAll(strings.ToLower(path), "ſ", "s")) // as (?i) takes it
-}
-
-// BitsFor returns those of the matchers that a reading of a path with these words, or an alias of one, may match.
-func (c *Condition) BitsFor(words Words) (bits uint64) {
+// BitsFor returns those of the matchers that a reading of a path with these [reading.Words], or an alias of one, may match.
+func (c *Condition) BitsFor(words string) (bits uint64) {
 	for i := range c.PathMatchers {
 		if m := &c.PathMatchers[i]; m.MayMatch(words) {
 			bits |= m.Bit
@@ -34,9 +23,9 @@ func (c *Condition) BitsFor(words Words) (bits uint64) {
 }
 
 // MayMatch is false if no reading of a path with these words, and no alias of one, can match m.
-func (m *PathMatcher) MayMatch(words Words) bool {
+func (m *PathMatcher) MayMatch(words string) bool {
 	for _, word := range m.words {
-		if strings.Contains(string(words), word) {
+		if strings.Contains(words, word) {
 			return true
 		}
 	}

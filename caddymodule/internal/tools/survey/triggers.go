@@ -93,11 +93,9 @@ func (t *Triggers) addRoutes(routes []*route.Route, around []route.Pattern) {
 }
 
 func (t *Triggers) addStep(s *route.Step, needed []route.Pattern) {
-	// php_fastcgi redirects to a relative path, for any directory.
-	mayLeaveSite := s.Pastes == paste.Always && !strings.HasPrefix(s.Location, "./")
 	t.MindsOddPaths = t.MindsOddPaths || s.Pastes == paste.IfOdd
 	switch {
-	case s.IsCheck(), mayLeaveSite, s.Kind == route.Inspects, s.Route.RedirectsOutsiders(), s.Rewrite != nil:
+	case s.IsCheck(), s.Pastes == paste.Always, s.Kind == route.Inspects, s.Route.RedirectsOutsiders(), s.Rewrite != nil:
 		t.add(needed)
 	case s.Kind == route.ServesFiles && s.Route.Entering.Has(route.BackEnd): // it may fail, and leave the request to an error route
 		t.add(needed)
