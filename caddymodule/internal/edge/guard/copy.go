@@ -21,7 +21,7 @@ type requestCopy struct {
 	request *http.Request
 	// seen is a view of its URL, or of an earlier one.
 	seen        view
-	uncaptured  []uncaptured
+	uncaptured  []func()
 	hasCaptured bool
 	hidden      []placeholderFamily
 }
@@ -122,7 +122,7 @@ func (c *requestCopy) holds(rt *route.Route, set *route.Set) (bool, error) {
 	}
 	holds, err := set.Fixed.MatchWithError(c.request)
 	if holds && rt.HasRegexps() {
-		c.uncaptured = append(c.uncaptured, uncaptured{set, *v.own()})
+		c.captureLater(set)
 	}
 	return holds, err
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/outcome"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
-	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
 // A door is a step that is about to serve the request.
@@ -19,90 +18,6 @@ type door struct {
 	// path is the one that backEnd gets.
 	path         string
 	isErrorRoute bool
-}
-
-// approach is for a request that goes on from a place. If it comes to a back end before
-// it comes to another slot, this is the last chance to stop it.
-func (q *record) approach(r *http.Request, from route.Place) error {
-	mayReparse := q.reparsed == nil && isAtRisk(r, q.pastes)
-	if !q.mindsDoors() && !mayReparse {
-		return nil
-	}
-	steps := q.stepsToNextSlot(from)
-	if mayReparse {
-		q.reparsed = q.findReparsed(r, steps)
-	}
-	for _, w := range q.watches {
-		if err := q.refuse(r, w, q.refusalOfReparsed(w)); err != nil {
-			return err
-		}
-		if err := q.passSteps(r, w, steps); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// mindsDoors reports whether a watch has anything left to judge before the request is served.
-func (q *record) mindsDoors() bool {
-	hasTwins := slices.ContainsFunc(q.watches, func(w *watch) bool { return len(w.twins) > 0 })
-	return len(q.watches) > 0 && (hasTwins || q.mayHideRewrite || q.isTunnel || q.reparsed != nil)
-}
-
-func (q *record) stepsToNextSlot(from route.Place) (steps []*route.Step) {
-	q.walkToNextSlot(from, func(s *route.Step) bool {
-		steps = append(steps, s)
-		// The routes on an auth service's answer have slots, and a directive approaches for itself.
-		return !s.Ends() && !s.AsksService() && s.Kind != route.Normalizes
-	})
-	return steps
-}
-
-// walkToNextSlot returns the way there. It asks no matcher: it stops at the first route that has a slot.
-func (q *record) walkToNextSlot(from route.Place, passes func(*route.Step) bool) route.Way {
-	walk := route.Walk{Way: q.way, Passes: passes}
-	walk.Enters = func(rt *route.Route) bool {
-		if !slices.Contains(q.server.unslotted, rt) {
-			walk.Stop()
-		}
-		return true
-	}
-	walk.From(from)
-	return walk.Way
-}
-
-func (q *record) passSteps(r *http.Request, w *watch, steps []*route.Step) error {
-	if !slices.ContainsFunc(steps, (*route.Step).Serves) {
-		return nil
-	}
-	forwarded, verdict := q.foreseeRewrites(r, w, steps)
-	if err := q.refuse(r, w, verdict); err != nil {
-		return err
-	}
-	for _, s := range steps {
-		if !s.Serves() {
-			continue
-		}
-		if q.isTunnel && takesTunnelForPath(s, forwarded) {
-			return q.refuse(r, w, new(outcome.By(normalize.RuleOpaqueTarget, outcome.Refused, nil)))
-		}
-		for _, d := range q.doorsAt(r, w, s, forwarded.URL.Path) {
-			if err := q.passDoor(r, w, &d); err != nil {
-				return err
-			}
-		}
-		q.withholdHeaders(r, w.lostHeaders, s)
-	}
-	return nil
-}
-
-// takesTunnelForPath reports whether s would serve CONNECT host:port as a page. No path rule has matched that.
-func takesTunnelForPath(s *route.Step, forwarded *http.Request) bool {
-	isStillTunnel := forwarded.Method == http.MethodConnect && forwarded.URL.Path == ""
-	if s.Kind == route.Proxies && !s.MayBeLogin {
-		return s.FastCGI || !isStillTunnel
-	}
-	return s.Kind == route.ServesFiles
 }
 
 // doorsAt returns a second door for a plugin, with the back end that the request would come to next.
@@ -141,7 +56,7 @@ func (q *record) passDoor(r *http.Request, w *watch, d *door) error {
 	isAsked := w.onlyReports() && slices.ContainsFunc(counting, (*twin).meetsService)
 	for _, t := range counting {
 		second := q.walk(w, t, d, w.secondWalkOf(t))
-		if q.logins.count > maxLogins {
+		if q.loginsRun > maxLogins {
 			return q.refuse(r, w, ambiguous(tooManyQuestions(t.fork.own)))
 		}
 		hasFailed := second.failure != nil && second.kind != runsNothing
@@ -193,7 +108,7 @@ func (q *record) firstWalks(r *http.Request, w *watch, d *door) (counting []*twi
 		}
 	}
 	counting = append(counting, ofReadings...)
-	if q.logins.count+loginsOf(counting) > maxLogins {
+	if q.loginsRun+loginsOf(counting) > maxLogins {
 		return nil, tooManyQuestions(counting[0].fork.own)
 	}
 	return counting, nil

@@ -49,7 +49,7 @@ func (v *view) siftAnew(f *family, sieve *route.Sieve) {
 	if !f.hasAliases && sieve.NamesAliases && (v.hasAliases || v.reshapedBy != 0) {
 		f.hasAliases = true
 		f.members = reading.AppendAliases(f.members, v.aliasHabits())
-		if v.formerPath != nil && f == &v.sentFamily {
+		if v.formerPath != nil && f == v.own().family {
 			f.members = append(f.members, reading.Alias{Path: strings.ToLower(v.formerPath.Path), Names: v.formerPath.Names})
 		}
 	}
@@ -97,7 +97,7 @@ func (v *view) bitsOf(f *form, rt *route.Route) uint64 {
 // answerOf says whether m matches the path of f.
 func (v *view) answerOf(m *route.PathMatcher, f *form) pattern.Answer {
 	switch {
-	case f == &v.sent && !m.MayMatch(v.words), v.sift(f.family, m.Sieve).masks[0]&m.Bit == 0:
+	case f == v.sent && !m.MayMatch(v.words), v.sift(f.family, m.Sieve).masks[0]&m.Bit == 0:
 		return pattern.No
 	case m.IsSifted() && !f.family.isRelative():
 		return pattern.Yes

@@ -23,7 +23,7 @@ type fork struct {
 
 func (a *asker) forkAt(place route.Place) fork {
 	then := a.snapshot()
-	return fork{place: place, then: then, own: new(*a.view.own()), isInErrorRoutes: isInErrorRoutes(then.request)}
+	return fork{place: place, then: then, own: a.view.own(), isInErrorRoutes: isInErrorRoutes(then.request)}
 }
 
 // forkAtVisit keeps a twin for each alias that a route names, and for each reading that an auth service must see.

@@ -10,10 +10,10 @@ package guard
 //     others are compiled for each request.
 //
 // No hook runs between provisioning and the first request, and a directive is
-// provisioned before the routes behind it. So Provision only reserves gates: slots
-// of which every request meets one before any other matcher. The first gate that is
-// asked installs the rest, under a sync.Once. A request reads its gate before it
-// reaches that Once, so nothing may write to a gate's place after Provision.
+// provisioned before the routes behind it. So Provision only reserves some slots,
+// of which every request meets one before any other matcher. The first that is asked
+// installs the rest, under a sync.Once. A request reads that slot before it reaches
+// the Once, so nothing may write to the place of a reserved slot after Provision.
 
 import (
 	"net/http"
@@ -58,9 +58,9 @@ type constant bool
 
 func (c constant) MatchWithError(*http.Request) (bool, error) { return bool(c), nil }
 
-// reserveGates is called by the first directive of a server. One that stands only in
+// reserveSlots is called by the first directive of a server. One that stands only in
 // an error route or a named route finds some top-level routes compiled already.
-func (s *server) reserveGates() {
+func (s *server) reserveSlots() {
 	for _, routes := range []caddyhttp.RouteList{s.config.Routes, route.ErrorRoutes(s.config)} {
 		isCompiled := !slices.ContainsFunc(routes, func(r caddyhttp.Route) bool { return r.HandlersRaw != nil })
 		if isCompiled {
@@ -114,24 +114,24 @@ func (s *server) reserveInside(r *caddyhttp.Route) {
 }
 
 func (s *server) reserve(r *caddyhttp.Route) {
-	gate := &slot{server: s}
-	s.slots[r] = gate
+	reserved := &slot{server: s}
+	s.slots[r] = reserved
 	if len(r.MatcherSets) == 0 {
 		// If the route has matchers that are not provisioned yet, Caddy adds them behind this one.
-		r.MatcherSets = caddyhttp.MatcherSets{{gate}}
+		r.MatcherSets = caddyhttp.MatcherSets{{reserved}}
 		return
 	}
-	gate.matchers = slices.Clone(r.MatcherSets)
-	gate.hasMatchers = true
-	replaceSets(r.MatcherSets, gate)
+	reserved.matchers = slices.Clone(r.MatcherSets)
+	reserved.hasMatchers = true
+	replaceSets(r.MatcherSets, reserved)
 }
 
 func (s *server) matchersOf(r *caddyhttp.Route) caddyhttp.MatcherSets {
-	switch gate := s.slots[r]; {
-	case gate == nil:
+	switch reserved := s.slots[r]; {
+	case reserved == nil:
 		return slices.Clone(r.MatcherSets)
-	case gate.hasMatchers:
-		return gate.matchers
+	case reserved.hasMatchers:
+		return reserved.matchers
 	}
 	return slices.Clone(r.MatcherSets[1:])
 }
@@ -163,8 +163,8 @@ func (s *server) fillSlot(r *route.Route) {
 			step.IgnoresErrors.Routes = caddyhttp.RouteList{{MatcherSets: caddyhttp.MatcherSets{{barrier{s, step}}}}}
 		}
 	}
-	if gate := s.slots[r.Source]; gate != nil {
-		fillGate(gate, r)
+	if reserved := s.slots[r.Source]; reserved != nil {
+		fillReserved(reserved, r)
 		return
 	}
 	sets := r.Source.MatcherSets
@@ -183,13 +183,13 @@ func (s *server) fillSlot(r *route.Route) {
 	}
 }
 
-func fillGate(gate *slot, r *route.Route) {
+func fillReserved(reserved *slot, r *route.Route) {
 	sets := r.Source.MatcherSets
-	hostDecides := gate.hasMatchers && len(sets) == 1 && r.IsTopLevel() && r.OnlyPicksSite() && r.AsksOnlyForHost()
+	hostDecides := reserved.hasMatchers && len(sets) == 1 && r.IsTopLevel() && r.OnlyPicksSite() && r.AsksOnlyForHost()
 	if !hostDecides {
-		gate.route = r
+		reserved.route = r
 	}
-	if !gate.hasMatchers && len(sets) > 1 {
+	if !reserved.hasMatchers && len(sets) > 1 {
 		replaceSets(sets[1:], constant(false))
 	}
 }

@@ -10,12 +10,6 @@ import (
 // maxLogins is how many the twins of one request may run. Each costs a question to a service, or a bcrypt.
 const maxLogins = 16
 
-// logins are those that the twins of a request have run.
-type logins struct {
-	count  int
-	passed []password
-}
-
 // A password is the credentials that one basic_auth has taken. Its answer does not depend on the URL.
 type password struct {
 	step          *route.Step
@@ -48,12 +42,11 @@ func (w *twinWalk) logIn(s *route.Step) bool {
 		target.Replacer(r).Set("http.auth.user.id", user)
 		return true
 	}
-	logins := &w.q.logins
-	logins.count++
-	if logins.count > maxLogins || !w.run(s) {
+	w.q.loginsRun++
+	if w.q.loginsRun > maxLogins || !w.run(s) {
 		return false
 	}
-	logins.passed = append(logins.passed, given)
+	w.q.passwords = append(w.q.passwords, given)
 	return true
 }
 
@@ -65,5 +58,5 @@ func (q *record) hasPassed(p password, d *door) bool {
 	if hasNotFailed && isOwn && q.hasRun(func(s *route.Step) bool { return s == p.step }) {
 		return true
 	}
-	return slices.Contains(q.logins.passed, p)
+	return slices.Contains(q.passwords, p)
 }

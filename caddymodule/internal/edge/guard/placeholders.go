@@ -43,22 +43,23 @@ func (c *requestCopy) placeholder(key string) (any, bool) {
 	return target.Replacer(c.from.request).Get(key)
 }
 
-// An uncaptured set is one that is known to hold for a URL of a copy. Running its regexps
-// costs far more than their automata have, so that waits until a capture is needed.
-type uncaptured struct {
-	set *route.Set
-	own form
+// captureLater is for a set that is known to hold for the copy as it is now. Running its
+// regexps costs far more than their automata have, so that waits until a capture is needed.
+func (c *requestCopy) captureLater(set *route.Set) {
+	then := c.request.WithContext(c.request.Context())
+	then.URL = new(*then.URL)
+	c.uncaptured = append(c.uncaptured, func() {
+		for _, alternatives := range set.Patterns {
+			_, _ = alternatives[0].Matcher.MatchWithError(then) // a regexp has no other, and a glob no captures
+		}
+	})
 }
 
 func (c *requestCopy) capture() {
-	sets := c.uncaptured
+	waiting := c.uncaptured
 	c.uncaptured = nil
 	c.hasCaptured = true
-	for _, u := range sets {
-		then := c.request.WithContext(c.request.Context())
-		then.URL = new(u.own.url())
-		for _, alternatives := range u.set.Patterns {
-			_, _ = alternatives[0].Matcher.MatchWithError(then) // a regexp has no other, and a glob no captures
-		}
+	for _, capture := range waiting {
+		capture()
 	}
 }

@@ -40,8 +40,10 @@ type record struct {
 	// watches has one for the directives that enforce, and one for those that report.
 	watches []*watch
 	// spent is what asking about readings has cost. See budget.
-	spent  int
-	logins logins
+	spent int
+	// loginsRun counts those of the twins, and passwords are what they have got past with.
+	loginsRun int
+	passwords []password
 	// pastes is the greatest risk of a route of the way, and reparsed the first step at which it has come true.
 	pastes   paste.Risk
 	reparsed *outcome.Conflict

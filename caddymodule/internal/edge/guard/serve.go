@@ -66,7 +66,7 @@ func (d *Directive) Serve(w http.ResponseWriter, r *http.Request, next caddyhttp
 	if q.isTwin {
 		return next.ServeHTTP(w, r)
 	}
-	turn, isStopped := q.beginDirective(w, d)
+	isOutermost, isStopped := q.beginDirective(w, d)
 	if isStopped {
 		return next.ServeHTTP(w, r)
 	}
@@ -83,7 +83,7 @@ func (d *Directive) Serve(w http.ResponseWriter, r *http.Request, next caddyhttp
 	if err == nil {
 		err = next.ServeHTTP(w, r)
 	}
-	if err == nil || turn != outermost {
+	if err == nil || !isOutermost {
 		return err
 	}
 	return q.answerIfStopped(w, r, err)
@@ -108,19 +108,12 @@ func (d *Directive) meet(r *http.Request) (*record, error) {
 	return q, nil
 }
 
-// A nesting says whether a directive runs inside another. Only the outermost answers for the guard.
-type nesting bool
-
-const (
-	outermost nesting = true
-	nested    nesting = false
-)
-
-func (q *record) beginDirective(w http.ResponseWriter, d *Directive) (_ nesting, isStopped bool) {
+// beginDirective reports whether d runs inside no other. Only the outermost answers for the guard.
+func (q *record) beginDirective(w http.ResponseWriter, d *Directive) (isOutermost, isStopped bool) {
 	q.lock()
 	defer q.unlock()
 	if q.isStopped() {
-		return nested, true
+		return false, true
 	}
 	q.moveTo(d.place())
 	q.calm = nil

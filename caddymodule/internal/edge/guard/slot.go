@@ -6,7 +6,6 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/paste"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
 
@@ -17,7 +16,7 @@ type slot struct {
 	// matchers are the route's own, once hasMatchers is true.
 	matchers    caddyhttp.MatcherSets
 	hasMatchers bool
-	// route is nil in a gate that leaves the answer to the host matcher behind it.
+	// route is nil in a reserved slot that leaves the answer to the host matcher behind it.
 	route *route.Route
 	// isFirst marks the slot of the server's first route.
 	isFirst bool
@@ -111,21 +110,6 @@ func (s *server) mayLeadToDirective(ahead route.Reach) bool {
 	return s.hasHiddenDirective || ahead.Has(route.Directive)
 }
 
-// A visit is a route that Caddy has asked about a request, and the answer.
-type visit struct {
-	route  *route.Route
-	enters bool
-	// then is the request as it was, or nil if that is now.
-	then *snapshot
-}
-
-func (v *visit) ahead() route.Reach {
-	if v.enters {
-		return v.route.Entering
-	}
-	return v.route.Skipping
-}
-
 // match is one step of a request through the guard: readings, fork, door.
 func (q *record) match(r *http.Request, rt *route.Route) (bool, error) {
 	q.returnHeaders(r)
@@ -184,50 +168,6 @@ func (q *record) enforcedView(r *http.Request) *view {
 	}
 	if q.server.allEnforce {
 		return q.widestView(r)
-	}
-	return nil
-}
-
-// widestView is for the routes before a directive, whose back end may have any habit.
-func (q *record) widestView(r *http.Request) *view {
-	if q.widest == nil {
-		q.widest = &view{table: q.server.table, habits: reading.Habits{TakesAnyFormat: true}, hasAliases: true}
-	}
-	if !q.widest.shows(r.URL) {
-		q.widest.show(r.URL)
-	}
-	return q.widest
-}
-
-// judgeVisit does so for the directives that the request has met, and keeps the visit if it may matter to those to come.
-func (q *record) judgeVisit(r *http.Request, at *visit) error {
-	for _, w := range q.watches {
-		if err := q.judge(r, w, &w.view, at); err != nil {
-			return err
-		}
-	}
-	if q.server.mayLeadToDirective(at.ahead()) && q.mayMatter(q.widestView(r), at) {
-		q.earlier = append(q.earlier, visit{route: at.route, enters: at.enters, then: q.snapshot(r)})
-	}
-	return nil
-}
-
-func (q *record) mayMatter(v *view, at *visit) bool {
-	rt := at.route
-	// A placeholder may tell even a plain path from its canonical form.
-	mayDiffer := rt.Reads.IsOpaque() || v.mayHaveReadingsFor(rt) && rt.Fits(v.mayGet(rt))
-	return mayDiffer || rt.ServiceJustAsked() != nil || q.namersAt(rt, at.enters, v) != nil
-}
-
-func (q *record) judge(r *http.Request, w *watch, v *view, at *visit) error {
-	if w.hasEnded {
-		return nil
-	}
-	if conflict := q.compareReadings(r, v, at); conflict != nil {
-		return q.refuse(r, w, ambiguous(conflict))
-	}
-	if conflict := q.forkAtVisit(r, w, v, at); conflict != nil {
-		return q.refuse(r, w, ambiguous(conflict))
 	}
 	return nil
 }

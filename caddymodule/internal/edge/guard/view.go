@@ -2,7 +2,6 @@ package guard
 
 import (
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
@@ -35,10 +34,10 @@ type view struct {
 	// for a route that stands before the directive, after.
 	formerPath *reading.Alias
 
-	sent       form
-	sentFamily family
-	paths      *pathReadings
-	queries    *queryReadings
+	// sent is the URL itself.
+	sent    *form
+	paths   *pathReadings
+	queries *queryReadings
 }
 
 // A spelling says which spellings of a URL a back end may get.
@@ -80,19 +79,17 @@ func (v *view) of(u *url.URL) *view {
 
 // own is the URL with whose answers those of the others are compared.
 func (v *view) own() *form {
-	if v.sent.family != nil {
-		return &v.sent
+	if v.sent != nil {
+		return v.sent
 	}
-	v.sent = form{path: v.path, rawPath: v.rawPath, query: v.query, family: &v.sentFamily}
+	u := url.URL{Path: v.path, RawPath: v.rawPath, RawQuery: v.query}
 	if v.spelling == asIfCanonical {
-		u := v.sent.url()
 		if result, err := v.canonical.Normalize(target.Of(&u)); err == nil {
 			target.Set(&u, result.Target)
 		}
-		v.sent.path, v.sent.rawPath, v.sent.query = u.Path, u.RawPath, u.RawQuery
 	}
-	v.sentFamily.clean = cleanedByMatchers(v.sent.path)
-	return &v.sent
+	v.sent = form{query: u.RawQuery}.withPath(u)
+	return v.sent
 }
 
 // mayGet returns the bits of rt that the URL, a reading or an alias may get. It makes no reading.
@@ -106,8 +103,8 @@ func (v *view) mayGet(rt *route.Route) uint64 {
 
 // knownBits is mayGet by what the view has worked out so far.
 func (v *view) knownBits(rt *route.Route) uint64 {
-	if v.isPlain && v.sentFamily.sieve == rt.Sieve {
-		return v.sentFamily.union & rt.Bits
+	if v.isPlain && v.sent != nil && v.sent.family.sieve == rt.Sieve {
+		return v.sent.family.union & rt.Bits
 	}
 	return rt.BitsFor(v.words)
 }
@@ -115,128 +112,6 @@ func (v *view) knownBits(rt *route.Route) uint64 {
 // isKnownToMiss is true if the URL, its readings and its aliases all skip rt.
 func (v *view) isKnownToMiss(rt *route.Route) bool {
 	return rt.NeedsPattern && v.knownBits(rt) == 0
-}
-
-// A form is one URL to put to matchers: the request's own, a reading or an alias.
-type form struct {
-	path, rawPath, query string
-	// family is that of the path. Forms that matchers see alike share one.
-	family *family
-	// text is the escaped path of a reading, without the stand-ins that path may have.
-	text  string
-	names reading.Names
-	// asWritten means that names are what the reading keeps as data, not what it does.
-	asWritten bool
-	// onlyKeepsData means that it differs from Caddy's by taking %2F or // for data, and has no dots.
-	onlyKeepsData bool
-	// hasStandIns means that the path is only for matchers. See [reading.ForMatchers].
-	hasStandIns bool
-	// named are the turns to its aliases so far.
-	named []turn
-}
-
-func (f form) withPath(u url.URL) *form {
-	f.path = u.Path
-	f.rawPath = u.RawPath
-	f.family = &family{clean: cleanedByMatchers(u.Path)}
-	return &f
-}
-
-func (f *form) url() url.URL {
-	return url.URL{Path: f.path, RawPath: f.rawPath, RawQuery: f.query}
-}
-
-// escapedPath is the path as a person would write it.
-func (f *form) escapedPath() string {
-	if f.text != "" {
-		return f.text
-	}
-	return target.Path(new(f.url()))
-}
-
-// pathReadings are those that matchers would not see by themselves.
-type pathReadings struct {
-	all              []*form
-	tooMany, tooDeep bool
-	// spelled are the same without their stand-ins, for patterns that spell an escape. Only their aliases are asked about.
-	spelled []*form
-	// some and every have the bits of sieve that one of all gets, and that each does.
-	some, every uint64
-	sieve       *route.Sieve
-}
-
-var noPathReadings = new(pathReadings)
-
-func (v *view) pathReadings() *pathReadings {
-	if v.isPlain {
-		return noPathReadings
-	}
-	if v.paths == nil {
-		v.paths = new(pathReadings)
-		spelled := v.own().escapedPath()
-		for _, root := range v.roots(spelled) {
-			v.addReadings(root, spelled)
-		}
-	}
-	return v.paths
-}
-
-// roots are the spellings of the path that a back end may get.
-func (v *view) roots(spelled string) []string {
-	if v.spelling == asSent || v.spelling == asIfCanonical {
-		return []string{spelled}
-	}
-	var roots []string
-	if v.spelling == asSentOrCanonical {
-		roots = append(roots, spelled)
-	}
-	if result, err := v.canonical.Normalize(spelled); err == nil && !slices.Contains(roots, result.Target) {
-		roots = append(roots, result.Target)
-	}
-	return roots
-}
-
-// addReadings adds those of root, for a request whose own path is spelled as given.
-func (v *view) addReadings(root, spelled string) {
-	const data = reading.EncodedSlash | reading.DoubleSlash
-	own := v.own()
-	readings := reading.OfPath(root, v.habits.Lacks)
-	v.paths.tooMany = v.paths.tooMany || readings.TooMany
-	v.paths.tooDeep = v.paths.tooDeep || readings.TooDeep
-	if readings.TooMany { // so none is asked about
-		return
-	}
-	isOtherPath := root != spelled && reading.Decode(root) != own.path
-	mayOnlyKeepData := !isOtherPath && !reading.HasDots(own.path)
-	for _, r := range readings.All {
-		kept := r.Signs & (data | reading.DotSegment)
-		next := form{text: r.Text, query: own.query, names: r.Names, hasStandIns: kept != 0, onlyKeepsData: mayOnlyKeepData && kept != 0 && r.Names&^data == 0}
-		switch {
-		case isOtherPath:
-			next.names |= reading.Canonical
-		case r.Names != 0:
-		case kept != 0:
-			next.names = kept
-			next.asWritten = true
-		case r.Text != spelled:
-			next.names = reading.Canonical
-		default:
-			continue
-		}
-		v.paths.all = append(v.paths.all, v.sharingFamily(next.withPath(reading.ForMatchers(r.Text, ^kept))))
-		if kept != 0 && v.table.HasSpelledEscapes {
-			v.paths.spelled = append(v.paths.spelled, v.sharingFamily(next.withPath(reading.ForMatchers(r.Text, kept))))
-		}
-	}
-}
-
-func (v *view) sharingFamily(f *form) *form {
-	if own := v.own(); own.family.clean == f.family.clean {
-		f.family = own.family
-	} else if i := slices.IndexFunc(v.paths.all, func(known *form) bool { return known.family.clean == f.family.clean }); i >= 0 {
-		f.family = v.paths.all[i].family
-	}
-	return f
 }
 
 // addFormerPath makes what n makes of spelled an alias, if rules gave the request another path.

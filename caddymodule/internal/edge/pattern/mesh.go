@@ -27,13 +27,15 @@ type cursor struct {
 func (m *mesh) begin() cursor { return cursor{m.start, m.marks[m.start].matched} }
 
 func (m *mesh) read(c cursor, text string) cursor {
+	last := dead
 	for i := 0; i < len(text) && c.row != dead; i++ {
-		if i >= longPath {
+		if i >= longPath && c.row == last {
 			i += m.stay(c.row, text[i:])
 			if i == len(text) {
 				break
 			}
 		}
+		last = c.row
 		if text[i] < utf8.RuneSelf {
 			c.row = m.cell(c.row, m.ascii[text[i]])
 		} else {

@@ -85,7 +85,7 @@ func (d *Directive) Attach(ctx caddy.Context) (err error) {
 func newServer(config *caddyhttp.Server, logger *zap.Logger) *server {
 	s := &server{config: config, logger: logger, directives: map[caddyhttp.MiddlewareHandler]*Directive{}, slots: map[*caddyhttp.Route]*slot{}}
 	s.ensureInstalled = sync.OnceFunc(s.install)
-	s.reserveGates()
+	s.reserveSlots()
 	return s
 }
 
