@@ -33,7 +33,7 @@ func TestRoutesThatRunAfterTheHandlerHasReturned(t *testing.T) {
 		"abort /admin/*",
 		"basic_auth /admin/* { u HASH }",
 		"forward_auth /admin/* RULES { uri /check }",
-		"@m { path /admin/* | expression `{http.response.header.Open} != 'yes'` } | respond @m 403",
+		"@m { path /admin/* | expression `path('/admin/*') && {http.response.header.Open} != 'yes'` } | respond @m 403",
 		"respond /admin/* 403 | handle_errors { respond failed }",
 	} {
 		for mode, wantDeliveries := range map[string]int64{"rewrite": 1, "report": 3} {

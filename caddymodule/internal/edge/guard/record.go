@@ -16,6 +16,8 @@ import (
 
 // A record is what the guard knows of one request.
 type record struct {
+	// Context makes the record the innermost context of its request, where a slot finds it quickest.
+	context.Context
 	server *server
 	// mu is for a server with plugins. One may run the routes behind it on a goroutine of
 	// its own, beside the error routes or after the directive has returned, as a cache does.
@@ -91,8 +93,19 @@ const requestVar = "normalize_url.guard"
 // requestKey finds the record in the context, once a plugin has given the request new vars.
 type requestKey struct{}
 
+// Value implements context.Context.
+func (q *record) Value(key any) any {
+	if _, isOurs := key.(requestKey); isOurs {
+		return q
+	}
+	return q.Context.Value(key)
+}
+
 // recordOf returns nil for a request that has passed no route which a directive must know of.
 func (s *server) recordOf(r *http.Request) *record {
+	if q, isInnermost := r.Context().(*record); isInnermost {
+		return q
+	}
 	q, _ := caddyhttp.GetVar(r.Context(), requestVar).(*record)
 	if q == nil && s.table.HasPlugins {
 		q, _ = r.Context().Value(requestKey{}).(*record)
@@ -101,7 +114,7 @@ func (s *server) recordOf(r *http.Request) *record {
 }
 
 func (s *server) newRecord(r *http.Request) *record {
-	q := &record{server: s, first: r, isTunnel: target.IsTunnel(r)}
+	q := &record{Context: r.Context(), server: s, first: r, isTunnel: target.IsTunnel(r)}
 	q.watches = q.roomForWatches[:0]
 	q.way.Routes = q.roomForWay[:0]
 	for _, rt := range s.unslotted { // no slot will tell when the request comes to them
@@ -111,9 +124,8 @@ func (s *server) newRecord(r *http.Request) *record {
 		q.place = route.Before(s.unslotted[0])
 	}
 	caddyhttp.SetVar(r.Context(), requestVar, q)
+	*r = *r.WithContext(q) // in place, since placeholders are bound to r itself
 	if s.table.HasPlugins {
-		// In place, since placeholders are bound to r itself.
-		*r = *r.WithContext(context.WithValue(r.Context(), requestKey{}, q))
 		// Behind a plugin it would be too late, since the access log may be written by then.
 		q.outcome = outcome.Start(r.Context())
 	}

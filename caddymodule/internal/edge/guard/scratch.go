@@ -28,7 +28,6 @@ const (
 func (s *snapshot) scratchWith(kind urlKind, u url.URL) *http.Request {
 	if s.scratch == nil {
 		s.scratch = s.copy()
-		s.scratch.reveal(responseHeaders) // the route has just read them itself
 		s.scratch.request.Body = &lateBody{from: target.Replacer(s.request)}
 	}
 	r := s.scratch.request

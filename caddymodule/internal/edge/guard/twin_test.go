@@ -402,3 +402,30 @@ func TestAuthServicesOfOtherShapes(t *testing.T) {
 		"normalize_url | root DIR | forward_auth RULES { uri /c } | file_server":                                                                {"/admin%2Fa": "401", "/admin;x/a": "404"},
 	})
 }
+
+// Each site needs one of the exceptions in cover.go, without which its request would pass or be stopped.
+func TestWhichTwinCoversWhich(t *testing.T) {
+	expectOfSites(t, map[string]wants{
+		// An alias of a named alias is left to its twin, by the same matcher and by a later one.
+		"normalize_url | @m { path /docs/* | not path /docs/open/ } | respond @m 403 | reverse_proxy UP":                  {"/index.php/docs/open/": "/index.php/docs/open/"},
+		"normalize_url | route { rewrite /api/* /open | @m path_regexp ^/api/keys$ | respond @m 403 | reverse_proxy UP }": {"/index.php/api/keys/": "/index.php/api/keys/"},
+		// But not the one with the client's capitals, by a twin that has lost them.
+		"normalize_url | route { @a path_regexp ^/api/ | vars @a a b | @m path_regexp ^/[A-Z]+/keys$ | respond @m 403 | reverse_proxy UP }": {"/API/keys/": "403"},
+		// A former path counts before files, which another twin with its URL does not.
+		"normalize_url { trailing_slash remove } | route { vars /a/* a b | respond /a/ 403 | file_server }": {"/a/": "403"},
+		// A firewall counts only for the aliases that its own route names.
+		"normalize_url | route { vars /admin/* a b | waf /admin/* | reverse_proxy UP }": {"/admin": "403"},
+		// A twin that must skip a block says nothing of the rules inside it.
+		"normalize_url | @a path /admin* /x | @b path /admin/* /y | handle @a { respond /admin/* 403 | reverse_proxy UP } | handle @b { reverse_proxy UP }": {"/admin": "403"},
+		// A twin from before a rewrite has another URL by now, and one from the main routes meets no error route.
+		"normalize_url | route { vars /a/* a b | rewrite /a/ /other | reverse_proxy DOWN } | handle_errors { respond /a/* 403 | reverse_proxy UP }": {"/a": "403"},
+	})
+}
+
+func TestATwinHasTheCapturesOfItsOwnPath(t *testing.T) {
+	const user = "normalize_url | route { @u path_regexp u ^/u/(\\w+)/$ | vars @u a b | "
+	expectOfSites(t, map[string]wants{
+		user + "@m vars {re.u.1} root | respond @m 403 | reverse_proxy UP }":                                                                  {"/u/root": "403", "/u/ann": "/u/ann"},
+		user + "rewrite @u /home/{re.1} | @h path_regexp ^/(home)/ | vars @h c d | @m vars {re.1} home | respond @m 403 | reverse_proxy UP }": {"/u/ann": "403"},
+	})
+}

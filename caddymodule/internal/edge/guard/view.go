@@ -63,7 +63,11 @@ func (v *view) show(u *url.URL) {
 		path: u.Path, rawPath: u.RawPath, query: u.RawQuery, isShown: true,
 	}
 	v.isPlain = v.spelling == asAlias || v.spelling == asSent && !strings.Contains(u.RawPath, "%") && reading.IsPlain(u.Path)
-	v.words = reading.Words(u.Path)
+	if v.isPlain && v.spelling == asSent { // which has neither escapes nor letters beyond ASCII
+		v.words = strings.ToLower(u.Path)
+	} else {
+		v.words = reading.Words(u.Path)
+	}
 }
 
 func (v *view) shows(u *url.URL) bool {

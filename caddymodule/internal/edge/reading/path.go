@@ -111,7 +111,7 @@ func SpelledBy(pattern string) Names {
 }
 
 // Words returns a text that holds, in lower case, every word that a reading of a decoded path
-// does. Rows that cut and split make none. It is empty if a line feed may join two, or escapes are nested too deep.
+// does. Rows that cut and split make none. It is empty if escapes are nested too deep, or a line feed may split one.
 func Words(decodedPath string) string {
 	words := decodedPath
 	for decodings := 0; strings.Contains(decodedPath, "%"); decodings++ {
@@ -126,7 +126,10 @@ func Words(decodedPath string) string {
 		decodedPath = again
 	}
 	if strings.Contains(words, "\n") {
-		return ""
+		if strings.Contains(words, "%") {
+			return ""
+		}
+		words += strings.ReplaceAll(words, "\n", "")
 	}
 	return strings.ReplaceAll(strings.ToLower(words), "ſ", "s") // as (?i) takes it
 }
