@@ -106,6 +106,9 @@ var checkCases = map[string][]string{
 		`normalize_url | @m path_regexp /\. | @json path *.json | handle @json { FILES } | handle @m { !warning:dead_rule:/.a/a.json respond 404 } | PROXY`,
 		`normalize_url | @post method POST | !error:dead_rule:/admin/a respond /admin/* 403 | handle @post { PROXY } | PROXY`,
 		`normalize_url | @live query live=1 | !error:dead_rule:/admin/a?live=1 respond /admin/* 403 | handle @live { PROXY } | PROXY`,
+		`normalize_url | handle /status { PROXY } | @m not remote_ip 10.0.0.0/8 | !error:dead_rule:/status respond @m 403`,
+		`normalize_url | handle /status { PROXY } | @m remote_ip 127.0.0.1 | !error:dead_rule:/status respond @m 403 | PROXY`,
+		`normalize_url | @m header Accept text/x | handle @m { PROXY } | handle /admin/* { !warning:dead_rule:/admin/a basic_auth { u HASH } | PROXY }`,
 	},
 	"no dead_rule": {
 		`normalize_url | handle /admin/public/* { PROXY } | handle /admin/* { respond 403 }`,
@@ -166,6 +169,7 @@ var checkCases = map[string][]string{
 		`!error:unescaped://other.example/..%2Fdocs redir /docs {path}/ | FILES`,
 		`@m path_regexp m ^/old/(.*)$ | !warning:unescaped:/old/a%3Fb redir @m /new/{re.m.1} | FILES`,
 		`handle /f/* { !warning:unescaped:/f/a%3Fb rewrite * /files/{file} | PROXY }`,
+		`map {path} {to} { ~^/app/(.*)$ /get?title=${1} | default /get } | !warning:unescaped:/app/a%26b rewrite * {to} | PROXY`,
 	},
 	"nothing unescaped": {
 		`rewrite /app/* /index.php?page={path} | redir /old/* https://b.test{uri} | redir /docs /new{path} | PROXY`,

@@ -103,7 +103,7 @@ func (s liveSite) isLetInByName(site overlappingSite, block string) bool {
 
 // withoutDirective leaves a rule only its own paths, and not their aliases.
 func withoutDirective(config string) string {
-return strings.Replace(config, "normalize_url\n", "\n", 1)
+	return strings.Replace(config, "normalize_url\n", "\n", 1)
 }
 
 // findWayPast returns "" if no short request gets past the rule.

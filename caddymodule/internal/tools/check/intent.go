@@ -126,26 +126,25 @@ func (r *rule) isUnlisted(p plain) bool {
 // levelOfShadow is that of a miss which taker has taken first. It is "" where the operator seems to want that.
 func (r *rule) levelOfShadow(m miss, taker step) Level {
 	own, others := apart(r.step, taker)
-	hasPatterns := slices.ContainsFunc(own, (*route.Route).HasPatterns)
-	readsURL := slices.ContainsFunc(own, func(rt *route.Route) bool { return rt.Reads.Has(route.URL) })
 	picksClients := r.site.asksAboutClient(own...)
-	takerPicksClients := r.site.asksAboutClient(others...) || slices.ContainsFunc(others, func(rt *route.Route) bool { return rt.Hosts != nil })
-	isOneWay := m.isPartial || takerPicksClients
+	takesTheRest := !picksClients && !slices.ContainsFunc(own, func(rt *route.Route) bool { return rt.Reads.Has(route.URL) })
+	isSteered := r.site.asksAboutClient(others...) || slices.ContainsFunc(others, func(rt *route.Route) bool { return rt.Hosts != nil })
 	switch {
-	case r.Step.Kind == route.Denies && !readsURL && !picksClients, m.restsOnPlugin():
+	case takesTheRest && !r.isLogin(), m.restsOnPlugin():
 		return ""
-	case !isOneWay:
+	case !m.isPartial && !isSteered:
 		return Error
-	case hasPatterns && !picksClients && r.isCarvedOut(m):
+	case !picksClients && r.isCarvedOut(m):
 		return ""
-	case r.isSortedBehind(taker):
+	case !takesTheRest && r.isSortedBehind(taker):
 		return Error
-	case !hasPatterns || takerPicksClients || r.isCarvedOut(m):
-		return ""
 	}
-	// The order is the operator's, who may still not have seen that two patterns meet.
-	deniesFiles := !r.isLogin() && m.end.Kind == route.ServesFiles
-	if deniesFiles || slices.ContainsFunc(r.stopped, func(p plain) bool { return r.site.endsWhere(m.journey, p) }) {
+	// The order is the operator's, who may still not have seen that two patterns meet, or that anyone can send a header.
+	isOverlap := !isSteered && slices.ContainsFunc(own, (*route.Route).HasPatterns) && !r.isCarvedOut(m)
+	isByHeader := m.request.Header != nil && !picksClients && !slices.ContainsFunc(others, (*route.Route).HasPatterns)
+	getsProtected := slices.ContainsFunc(r.stopped, func(p plain) bool { return r.site.endsWhere(m.journey, p) })
+	getsDeniedFile := !r.isLogin() && m.end.Kind == route.ServesFiles
+	if (isOverlap || isByHeader) && (getsProtected || getsDeniedFile) {
 		return Warning
 	}
 	return ""
@@ -163,18 +162,17 @@ func (r *rule) isCarvedOut(m miss) bool {
 	})
 }
 
-// isSortedBehind reports whether it is Caddy's sort, not the operator, that puts a block before the
-// rule. A rule for every path that is written below a block may well be meant for the rest only.
+// isSortedBehind reports whether it is Caddy's sort, not the operator, that puts a block before the rule.
 func (r *rule) isSortedBehind(taker step) bool {
 	own, block := r.at.Fork(taker.at)
-	if own != r.at || own.Parent.KeepsOrder() {
+	if own == nil || own.Parent.KeepsOrder() {
 		return false
 	}
 	isBlock := block.IsExclusive() || block.KeepsOrder() || block.Name() == "php_server"
-	if !isBlock {
-		return false
-	}
-	return r.Step.Route.HasPatterns() || own.IsWrittenBefore(block)
+	// A rule for outsiders that is written below a block may well be meant for the rest only, if there is any.
+	guardsRest := slices.ContainsFunc(r.stopped, func(p plain) bool { return p.to.end != nil })
+	mayBeForRest := !r.Step.Route.HasPatterns() && r.site.exemptsClients(r.step) && guardsRest
+	return isBlock && (own.IsWrittenBefore(block) || own == r.at && !mayBeForRest)
 }
 
 // isPageForAll reports whether a rewrite to one page is an exception to p's rule: that is for every path, or the page is for every request.

@@ -55,7 +55,7 @@ func TestEveryWitnessOfCheckIsRealAndEveryFixWorks(t *testing.T) {
 }
 
 // onlyAdvised picks the cases whose fix takes a decision of the operator's.
-var onlyAdvised = []string{"suffix_allowed", "back_door:/public/a", "back_door:/a ", "back_door:/dl/a", "/#/", "redir @m /new/", "/files/{file}", "route /v1/*"}
+var onlyAdvised = []string{"suffix_allowed", "back_door:/public/a", "back_door:/a ", "back_door:/dl/a", "/#/", "redir @m /new/", "/files/{file}", "route /v1/*", "rewrite * {to}"}
 
 // checkedLive also loads the config into a real Caddy.
 func checkedLive(t *testing.T, c *testbed.Caddy, config string) checkOutput {
@@ -117,7 +117,7 @@ func showsFinding(t *testing.T, c *testbed.Caddy, f check.Finding) bool {
 	response := c.Send(t, request)
 	switch {
 	case f.Kind == check.Unescaped && f.Level == check.Warning: // the name is refused, or arrives cut short
-		return !strings.Contains(response.Body+response.Header.Get("Location"), "%3Fb")
+		return !strings.Contains(response.Body+response.Header.Get("Location"), f.Target[strings.Index(f.Target, "%"):][:4])
 	case f.Kind == check.Unescaped && strings.Contains(f.Reaches, "other.example"):
 		return response.Header.Get("Location") == f.Reaches
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
 
 func findUnescaped(s *site) (drafts []*draft) {
@@ -40,9 +41,25 @@ func findUnescaped(s *site) (drafts []*draft) {
 	return drafts
 }
 
+// deepPaths have segments for {path.3} and its kin.
+var deepPaths = survey.Hint(route.Regexp, `^(/[^/]+){4}`)
+
+// waysToPaste returns those to a step, with one for each input of a map of the path.
+func (s *site) waysToPaste(st step) []journey {
+	ways := slices.Concat(s.requestsFor(st), s.requestsFor(st, wanting(deepPaths)))
+	for _, earlier := range s.steps[:st.index] {
+		for _, copied := range survey.CopiesOfPath(earlier.Step) {
+			for _, input := range copied.Hints {
+				ways = append(ways, s.requestsFor(st, wanting(input))...)
+			}
+		}
+	}
+	return ways
+}
+
 // withInserted returns requests that come to a step, with a text at the start or the end of a segment, or before an extension.
-func (s *site) withInserted(st step, text string) (all []journey) {
-	for _, way := range s.requestsFor(st) {
+func (s *site) withInserted(st step, ways []journey, text string) (all []journey) {
+	for _, way := range ways {
 		path := way.request.path()
 		for i := len(path); i > 0; i-- {
 			if i < len(path) && path[i-1] != '/' && path[i] != '/' && path[i] != '.' {
@@ -65,8 +82,9 @@ func locationOf(j journey) string {
 
 // findChangedName reports a step that makes another URL of a name with a ?, a #, a % or an & in it.
 func (s *site) findChangedName(st step) *draft {
+	ways := s.waysToPaste(st)
 	for _, escaped := range []string{"%3F", "%23", "%2541", "%26"} {
-		for _, j := range s.withInserted(st, marker+escaped+marker) {
+		for _, j := range s.withInserted(st, ways, marker+escaped+marker) {
 			made := target.Of(j.state.URL)
 			if j.end == st.Step && st.Step.Location != "" {
 				made = locationOf(j)
@@ -133,12 +151,13 @@ func (s *site) findWayOffSite(st step) *draft {
 		location, err := url.Parse(strings.ReplaceAll(locationOf(j), `\`, "/"))
 		return err == nil && strings.Contains(location.Host+location.Opaque, otherHost)
 	}
+	ways := s.waysToPaste(st)
 	// The config may well mean the text as a host.
-	if slices.ContainsFunc(s.withInserted(st, otherHost), leavesSite) {
+	if slices.ContainsFunc(s.withInserted(st, ways, otherHost), leavesSite) {
 		return nil
 	}
 	for _, text := range []string{"%5C" + otherHost + "/", "/" + otherHost + "/", "/" + otherHost + "/..%2F", "https:" + otherHost + "/", "@" + otherHost + "/"} {
-		for _, j := range s.withInserted(st, text) {
+		for _, j := range s.withInserted(st, ways, text) {
 			if leavesSite(j) && s.serve(j.request).End == st.Step {
 				d := s.newDraft(Error, Unescaped, st, j.request)
 				d.Label, d.Reaches = "leaves the site", locationOf(j)
