@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/gate"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/ci"
 )
 
 // List sends each request of a recipe's list. Caddy itself must stop those that
@@ -15,12 +15,12 @@ import (
 func List(t testing.TB, c *testbed.Caddy, recipe string) {
 	t.Helper()
 	file := "examples/recipes/" + recipe + ".expect"
-	list, err := gate.ParseList(file, []byte(testbed.ReadFile(t, testbed.InRepo(file))))
+	list, err := ci.ParseList(file, []byte(testbed.ReadFile(t, testbed.InRepo(file))))
 	testbed.Must(t, err)
 	for _, e := range list {
 		got := c.Send(t, e.Method+" "+e.Target)
 		isMet := got.Status < http.StatusBadRequest
-		if e.Want == gate.Deny {
+		if e.Want == ci.Deny {
 			isMet = isFromCaddy(got)
 		}
 		if !isMet {

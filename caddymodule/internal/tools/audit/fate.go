@@ -89,7 +89,7 @@ func (p *Passage) reason(suspects []suspect) string {
 func (p *Passage) suspects(stock *Passage) (suspects []suspect) {
 	isWidened := p.Action == outcome.Widened
 	add := func(s suspect, isGoal func(*route.Route) bool) {
-		rule := survey.WayTo(p.Site.RoutesFor(p.Request.Host), p.Request.Target, isGoal)
+		rule := survey.GroundsFor(p.Site.RoutesFor(p.Request.Host), p.Request.Target, isGoal)
 		s.rule = rule.Rule
 		s.needs = rule.Needs
 		// The check of an alias may have no matcher of its own, as behind `vars` or a rewrite.

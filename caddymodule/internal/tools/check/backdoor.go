@@ -22,9 +22,12 @@ type bypass struct {
 
 const (
 	// maxEntrances bounds those of a rule's own site that are searched for one of its ways.
-	maxEntrances = 128
+	maxEntrances     = 32
+	tooManyEntrances = "its back end has too many entrances to try them all"
 	// maxElsewhere bounds those of other sites and hosts. Thousands may share a back end.
 	maxElsewhere = 16
+	// maxLocked bounds the requests that other rules stop. A leak of one of those rules is also found for that.
+	maxLocked = 4
 )
 
 // mayHaveBackDoor is false for a front controller, which routes by the path as sent. No rewrite changes that.
@@ -46,7 +49,7 @@ func (r *rule) findBypasses() (all []bypass) {
 			entrances := r.site.openings().entrances[[2]string{upstream, r.site.hostOf(p.request)}]
 			if len(entrances) > maxEntrances {
 				entrances = entrances[:maxEntrances]
-				r.search.doubt = "its back end has too many entrances to try them all"
+				r.search.doubt = tooManyEntrances
 			}
 			for _, e := range entrances {
 				all = append(all, r.bypassesThrough(e, p)...)
@@ -115,7 +118,7 @@ func (r *rule) requestsThrough(e entrance, toPlain view, p plain) (requests []re
 	}
 	wanted := []condition{wanting(survey.Hint(route.Glob, toPlain.strip+"*"))}
 	for _, c := range p.to.conditions {
-		if c.matcher.Subject == survey.Path && !c.view.isFixed {
+		if c.isAboutSentPath() {
 			c.view, _ = toPlain.then(c.view)
 		}
 		wanted = append(wanted, c)
@@ -154,7 +157,7 @@ var withoutRules = detour{
 func (r *rule) lockedBypasses() (locked []plain) {
 	for _, each := range r.bypasses() {
 		p := each.plain
-		if !r.isHere(each.site, each.witness, p) {
+		if !r.isHere(each.site, each.witness, p) || len(locked) == maxLocked {
 			break
 		}
 		if j := r.site.follow(each.witness); j.meets(r.step) || r.site.barrierOnWay(j) <= barrier(len(p.to.logins)) {
@@ -217,7 +220,7 @@ func (r *rule) tryBypass(each bypass) *draft {
 	return d
 }
 
-// offerToShut gives a second name of a file to the rule, and puts a rule at any other door.
+// offerToShut gives a second name of a file to the rule, and puts a rule on any other bypass.
 func (r *rule) offerToShut(d *draft, j journey, p plain) {
 	switch {
 	case !slices.Contains(secondNamesOf(p), j.request.path()):
@@ -227,16 +230,19 @@ func (r *rule) offerToShut(d *draft, j journey, p plain) {
 		d.offer(r.at.Replace(r.at.AsDenial()), r.at.Replace(withDirective(r.at.AsDenial())))
 	default:
 		d.Advice, d.widens = "add that URL to the rule", true
-		directory := path.Dir(p.clue.Text)
-		for _, more := range [][]string{{directory + "/"}, {directory}, {directory + "/", directory}, {p.clue.Text + "/"}} {
-			if isGlob(p.clue) && !slices.ContainsFunc(more, func(glob string) bool { return path.Dir(glob+"/") == "/" || glob[0] == '.' }) {
+		choices := [][]string{{p.clue.Text + "/"}}
+		if directory := path.Dir(p.clue.Text); path.IsAbs(directory) && directory != "/" {
+			choices = slices.Concat([][]string{{directory + "/"}, {directory}, {directory + "/", directory}}, choices)
+		}
+		for _, more := range choices {
+			if isGlob(p.clue) {
 				d.offer(r.at.LineOf(p.clue.Text).ReplaceGlobs(replacing(p.clue.Text, slices.Insert(more, 0, p.clue.Text)...)))
 			}
 		}
 	}
 }
 
-// offerRuleAt is for a door that is a `handle` block.
+// offerRuleAt is for a bypass through a `handle` block.
 func (r *rule) offerRuleAt(d *draft, j journey, p plain) {
 	block := r.site.first[j.end].at.Parent
 	if block == nil || !block.IsExclusive() {

@@ -169,7 +169,7 @@ var checkCases = map[string][]string{
 		`!error:unescaped://other.example/..%2Fdocs redir /docs {path}/ | FILES`,
 		`@m path_regexp m ^/old/(.*)$ | !warning:unescaped:/old/a%3Fb redir @m /new/{re.m.1} | FILES`,
 		`handle /f/* { !warning:unescaped:/f/a%3Fb rewrite * /files/{file} | PROXY }`,
-		`map {path} {to} { ~^/app/(.*)$ /get?title=${1} | default /get } | !warning:unescaped:/app/a%26b rewrite * {to} | PROXY`,
+		`map {path} {to} { ~^/app/(.*)$ /get?title=${1} | default /get } | !warning:unescaped:/app/a%23b rewrite * {to} | PROXY`,
 	},
 	"nothing unescaped": {
 		`rewrite /app/* /index.php?page={path} | redir /old/* https://b.test{uri} | redir /docs /new{path} | PROXY`,

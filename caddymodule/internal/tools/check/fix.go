@@ -208,7 +208,7 @@ func (s *site) fateOf(j journey) string {
 	case j.end == nil:
 		return ""
 	case !s.serving[j.end]:
-		return fmt.Sprintln(survey.Directives(j.end)[0], len(j.logins))
+		return fmt.Sprintln(survey.Directive(j.end), len(j.logins))
 	}
 	return fmt.Sprintln(j.reaches(), j.path, len(j.logins))
 }

@@ -245,3 +245,24 @@ func (r *rule) wholeDirectory(c *survey.Clue) []string {
 func isForOneLevel(glob string) bool {
 	return strings.EqualFold(path.Base(path.Dir(glob)), "wp-includes")
 }
+
+var (
+	// isPublicHeader is for those that tell what a client wants, and not who it is.
+	isPublicHeader = regexp.MustCompile(`(?i)^(accept|connection|content-|upgrade|user-agent|origin|range|sec-|x-requested-with)`).MatchString
+	isSecretName   = regexp.MustCompile(`(?i)token|secret|key|pass|auth|sig`).MatchString
+)
+
+// isStranger reports whether anyone can be such a client. Any other header, a secret in the query and an address count as credentials.
+func isStranger(c survey.Client) bool {
+	for name := range c.Header {
+		if !isPublicHeader(name) {
+			return false
+		}
+	}
+	for name := range c.Query {
+		if isSecretName(name) {
+			return false
+		}
+	}
+	return c.Address == ""
+}

@@ -57,11 +57,11 @@ type attemptKind struct {
 	end             *route.Step
 }
 
-var name = regexp.MustCompile(`[\pL\d_-]+`)
+var anyName = regexp.MustCompile(`[\pL\d_-]+`)
 
 // confirmsAttempt does not serve more attempts of a kind once the guard has stopped many. It treats all patterns of a long list alike.
 func (r *rule) confirmsAttempt(a attempt, j journey) bool {
-	kind := attemptKind{name.ReplaceAllString(a.plain.clue.Text, "a"), name.ReplaceAllString(a.Target, "a"), a.Names, j.end}
+	kind := attemptKind{anyName.ReplaceAllString(a.plain.clue.Text, "a"), anyName.ReplaceAllString(a.Target, "a"), a.Names, j.end}
 	if r.stoppedOfKind[kind] == maxAlike {
 		return false
 	}
@@ -86,7 +86,8 @@ func (r *rule) attempts(plains []plain) (all []attempt) {
 			p.to = journey{met: p.to.met, path: p.path()}
 		}
 		isFileAsDirectory := p.isEdge && !p.to.keepsFile() && strings.Contains(p.path(), ".")
-		if p.to.end != nil && !r.site.isServed(p.to) || isFileAsDirectory {
+		isUnserved := p.to.end != nil && !r.site.isServed(p.to)
+		if isUnserved || isFileAsDirectory {
 			continue
 		}
 		platforms := r.site.platformsAt(p.to.end)
@@ -109,34 +110,45 @@ func (r *rule) disguises(p *plain) (all []attempt) {
 	if p.to.end == nil && !r.isFallback() && strings.Contains(p.path(), ".") {
 		return nil
 	}
-	coversBelow := r.site.follow(p.withPath(path.Join(p.path(), "a"))).meets(r.step)
 	for _, o := range r.openingsPast(*p, func(o journey) bool { return o.end.IsBackEnd() && !o.runsOwnScript() }) {
-		sent, got, meant := o.request.path(), o.path, p.to.path
-		if path.Base(sent) != "a" && allHoldFor(o.conditions, sent+"/a") && o.keepsFile() { // there is more to climb out of
-			sent, got = path.Join(sent, "a"), path.Join(got, "a")
+		all = append(all, r.disguisesAs(o, p)...)
+	}
+	if r.site.follow(p.withPath(path.Join(p.path(), "a"))).meets(r.step) {
+		return all
+	}
+	// These get a path below the plain one, which the rule does not cover.
+	return slices.DeleteFunc(all, func(a attempt) bool { return a.Names == reading.DotSegment })
+}
+
+func (r *rule) disguisesAs(opening journey, p *plain) (all []attempt) {
+	sent, got, meant := opening.request.path(), opening.path, p.to.path
+	// A directory gives a disguise something to climb out of.
+	if path.Base(sent) != "a" && opening.keepsFile() && allHoldFor(opening.conditions, sent+"/a") {
+		sent, got = path.Join(sent, "a"), path.Join(got, "a")
+	}
+	if opening.end.FastCGI { // a front controller routes by the path as sent
+		got, meant = sent, p.path()
+	}
+	// Where the plain path is let in that way too, no disguise is needed.
+	before, after := changedPrefix(sent, got)
+	if rest, isBelow := strings.CutPrefix(meant, after); isBelow {
+		if _, isOpen := r.wayPast(p.sentAs(before + rest)); isOpen {
+			return nil
 		}
-		if o.end.FastCGI { // a front controller routes by the path as sent
-			got, meant = sent, p.path()
+	}
+	add := func(s spelling.Spelling, path string) {
+		s.Target = p.sentAs(path).target
+		all = append(all, attempt{Spelling: s, plain: p, meant: meant, isDisguise: true, rank: s.Rank()})
+	}
+	for _, s := range spelling.Disguises(meant, got) {
+		if rest, isBelow := strings.CutPrefix(s.Target, after); isBelow {
+			add(s, before+rest)
 		}
-		// A prefix may be stripped from the disguise, or may not, if that does not start with it.
-		before, after := changedPrefix(sent, got)
-		// Where the plain path is let in that way too, no disguise is needed.
-		if rest, isBelow := strings.CutPrefix(meant, after); isBelow {
-			if _, isOpen := r.wayPast(p.sentAs(before + rest)); isOpen {
-				continue
-			}
-		}
-		add := func(allowed, before, after string) {
-			for _, s := range spelling.Disguises(meant, allowed) {
-				if rest, isBelow := strings.CutPrefix(s.Target, after); isBelow && (coversBelow || s.Names != reading.DotSegment) {
-					s.Target = p.sentAs(before + rest).target
-					all = append(all, attempt{Spelling: s, plain: p, meant: meant, isDisguise: true, rank: s.Rank()})
-				}
-			}
-		}
-		add(got, before, after)
-		if got != sent {
-			add(sent, "", "")
+	}
+	// No prefix is stripped from a disguise that only the matchers take for the opening's path.
+	if got != sent {
+		for _, s := range spelling.Disguises(meant, sent) {
+			add(s, s.Target)
 		}
 	}
 	return all

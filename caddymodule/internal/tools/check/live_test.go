@@ -75,7 +75,8 @@ func verifyFix(t *testing.T, c *testbed.Caddy, config string, f check.Finding) {
 
 var (
 	// namedFile is the script in a target, or else its path.
-	namedFile = regexp.MustCompile(`^[^?]*?\.php|^[^?]*[^/?]`)
+	namedFile   = regexp.MustCompile(`^[^?]*?\.php|^[^?]*[^/?]`)
+	escapedName = regexp.MustCompile(`%\w+`)
 	// backDoorFile is what the message of a back door says that its witness gets.
 	backDoorFile = regexp.MustCompile(`takes to (\S+[^\s,])`)
 )
@@ -117,7 +118,7 @@ func showsFinding(t *testing.T, c *testbed.Caddy, f check.Finding) bool {
 	response := c.Send(t, request)
 	switch {
 	case f.Kind == check.Unescaped && f.Level == check.Warning: // the name is refused, or arrives cut short
-		return !strings.Contains(response.Body+response.Header.Get("Location"), f.Target[strings.Index(f.Target, "%"):][:4])
+		return !strings.Contains(response.Body+response.Header.Get("Location"), escapedName.FindString(f.Target))
 	case f.Kind == check.Unescaped && strings.Contains(f.Reaches, "other.example"):
 		return response.Header.Get("Location") == f.Reaches
 	}

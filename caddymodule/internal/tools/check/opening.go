@@ -91,6 +91,10 @@ func (r *rule) openingsPast(p plain, isWanted func(journey) bool) (past []journe
 	alike := map[view]int{}
 	for _, list := range lists {
 		for _, o := range list {
+			if len(alike) > maxEntrances {
+				r.search.doubt = tooManyEntrances
+				return past
+			}
 			if alike[o.view] < maxAlike && r.site.serving[o.end] && isWanted(o) && r.site.endsWhere(o, p) && !o.meets(r.step) {
 				alike[o.view]++
 				past = append(past, o)

@@ -40,6 +40,7 @@ type site struct {
 	// hints are for the paths that each rewrite changes. firstRewrite is the index of the first.
 	hints        map[*route.Step][]*survey.Matcher
 	firstRewrite int
+	copies       []pathCopy
 	// indexes are the names of its index files.
 	indexes []string
 	// platforms are those of the back ends. They are empty if nothing is known.
@@ -69,8 +70,13 @@ type routeFacts struct {
 	isForHost bool
 	// changes means that one of its steps changes the path, the headers or the vars.
 	changes bool
-	// copiedAt is the step that makes a copy of the path which the matchers read and no one can follow, or nil.
-	copiedAt *step
+	// copiedAt is where a copy of the path is made that the matchers read and no search can follow, or nil.
+	copiedAt *Place
+}
+
+type pathCopy struct {
+	survey.Copy
+	at Place
 }
 
 // A step is a handler, with the way to it and its place in the config.
@@ -126,12 +132,11 @@ func (s *site) readSteps() {
 			s.about[r] = &routeFacts{sets: survey.SetsOf(r), isForHost: len(r.Sets) > 0 && r.AsksOnlyForHost()}
 		}
 	}
-	var copiers []step
 	for i, t := range survey.Trails(s.routes) {
 		st := step{t, s.inquiry.config.StatementOf(t.Step), i}
-		s.addStep(st, copiers)
-		if survey.CopiesOfPath(t.Step) != nil {
-			copiers = append(copiers, st)
+		s.addStep(st)
+		for _, made := range survey.CopiesOfPath(t.Step) {
+			s.copies = append(s.copies, pathCopy{made, st.at.Place})
 		}
 		for _, name := range survey.IndexNames(t.Step) {
 			s.indexes = appendNew(s.indexes, name)
@@ -148,8 +153,7 @@ func (s *site) readSteps() {
 	}
 }
 
-// addStep takes the earlier steps that copy the path.
-func (s *site) addStep(st step, copiers []step) {
+func (s *site) addStep(st step) {
 	s.steps = append(s.steps, st)
 	s.size++
 	if _, isKnown := s.first[st.Step]; !isKnown {
@@ -159,7 +163,7 @@ func (s *site) addStep(st step, copiers []step) {
 	for _, r := range st.Routes {
 		about := s.about[r]
 		if about.steps == nil {
-			about.readMatchers(st, copiers)
+			about.readMatchers(st, s.copies)
 			s.size += len(about.clues)
 		}
 		about.steps = append(about.steps, st)
@@ -180,7 +184,7 @@ func (s *site) addStep(st step, copiers []step) {
 }
 
 // readMatchers takes the first step inside the route.
-func (about *routeFacts) readMatchers(st step, copiers []step) {
+func (about *routeFacts) readMatchers(st step, copies []pathCopy) {
 	if len(about.sets) == 1 && len(about.sets[0]) > 0 && len(about.sets[0][0].Clues) == 1 {
 		about.prefix = about.sets[0][0].Clues[0].Prefix
 	}
@@ -189,15 +193,13 @@ func (about *routeFacts) readMatchers(st step, copiers []step) {
 			c.Text = st.at.AsWritten(c.Text)
 		}
 		about.clues = append(about.clues, m.Clues...)
-		for _, copier := range copiers {
-			for _, copied := range survey.CopiesOfPath(copier.Step) {
-				if !m.Reads(copied.Name) {
-					continue
-				}
-				m.Hints = append(m.Hints, copied.Hints...)
-				if copied.Hints == nil {
-					m.IsOpaque, about.copiedAt = true, &copier
-				}
+		for _, made := range copies {
+			switch {
+			case !m.Reads(made.Name):
+			case made.Inputs != nil:
+				m.Hints = append(m.Hints, made.Inputs)
+			default:
+				m.IsOpaque, about.copiedAt = true, &made.at
 			}
 		}
 	}
@@ -298,7 +300,7 @@ func (s *site) matcherOf(st step) string {
 
 func (st step) directive() string {
 	if st.at.IsJSON() || st.at.Parent == nil {
-		return survey.Directives(st.Step)[0]
+		return survey.Directive(st.Step)
 	}
 	return st.at.Name()
 }
@@ -314,4 +316,20 @@ func (st step) title(clue *survey.Clue) string {
 // readsURL reports whether the URL decides if a request gets to the step.
 func (st step) readsURL() bool {
 	return slices.ContainsFunc(st.Routes, func(r *route.Route) bool { return r.Reads.Has(route.URL) })
+}
+
+// findMissingFileRoute notes the back end in the error routes, if any, that gets what the file server lacks.
+func (s *site) findMissingFileRoute(files step) {
+	if files.Step.Kind != route.ServesFiles || !files.Step.Ends() || !files.Step.Route.Entering.Has(route.BackEnd) {
+		return
+	}
+	s.mayHandOnFiles = true
+	for _, j := range s.requestsFor(files) {
+		if result := s.serve(j.request); result.End != nil && result.End.Kind == route.Proxies && result.Target == j.request.target {
+			s.forMissingFiles[files.Step] = result.End
+			s.serving[result.End] = true
+			s.first[result.End] = files
+			return
+		}
+	}
 }

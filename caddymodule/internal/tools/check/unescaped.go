@@ -4,9 +4,9 @@ package check
 // and `redir` paste them into a URL as they are. This file finds where, by trying it.
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -44,13 +44,13 @@ func findUnescaped(s *site) (drafts []*draft) {
 // deepPaths have segments for {path.3} and its kin.
 var deepPaths = survey.Hint(route.Regexp, `^(/[^/]+){4}`)
 
-// waysToPaste returns those to a step, with one for each input of a map of the path.
+// waysToPaste returns those to a step, with one for each input of a map that captures a part of the path.
 func (s *site) waysToPaste(st step) []journey {
 	ways := slices.Concat(s.requestsFor(st), s.requestsFor(st, wanting(deepPaths)))
-	for _, earlier := range s.steps[:st.index] {
-		for _, copied := range survey.CopiesOfPath(earlier.Step) {
-			for _, input := range copied.Hints {
-				ways = append(ways, s.requestsFor(st, wanting(input))...)
+	for _, made := range s.copies {
+		for _, input := range cmp.Or(made.Inputs, new(survey.Matcher)).Clues {
+			if strings.Contains(input.Text, "(") {
+				ways = append(ways, s.requestsFor(st, wanting(survey.Hint(route.Regexp, input.Text)))...)
 			}
 		}
 	}
@@ -89,9 +89,10 @@ func (s *site) findChangedName(st step) *draft {
 			if j.end == st.Step && st.Step.Location != "" {
 				made = locationOf(j)
 			}
+			// A ? is syntax only in the path, and an & only in the query.
 			path, query, _ := strings.Cut(made, "?")
-			isKept := strings.Contains(made, marker+escaped) || escaped == "%26" && !strings.Contains(query, marker)
-			if isKept || !strings.Contains(path+query, marker) {
+			parts := map[string]string{"%3F": path, "%23": made, "%2541": made, "%26": query}
+			if !strings.Contains(parts[escaped], marker) || strings.Contains(made, marker+escaped) {
 				continue
 			}
 			readable := strings.Replace(j.request.path(), marker+escaped+marker, escaped+"b", 1)
@@ -113,20 +114,29 @@ func (r *rule) findWayPastBy(rewrite step) *draft {
 		for _, sent := range r.pathsThrough(rewrite, p) {
 			last := len(sent) - 1
 			for _, spelled := range []string{sent + "%3F", sent + "%23", fmt.Sprintf("%s%%25%X", sent[:last], sent[last])} {
-				j := r.site.follow(p.sentAs(spelled))
-				isProtected := j.meets(rewrite) && r.site.isServed(j) && !r.isMeantFor(j.request) && !strings.Contains(j.path, "%") &&
-					(r.site.isServed(p.to) && j.getsSameAs(p.to) || r.site.matches(p.clue, p.withPath(j.path)) && p.clue.Matcher != nil)
-				if unspelled, isOpen := r.wayPast(p.sentAs(sent)); !isProtected || isOpen && unspelled.path == j.path || !r.isGotPast(j) {
-					continue
+				if j := r.site.follow(p.sentAs(spelled)); j.meets(rewrite) && r.getsByPasting(j, p, sent) {
+					d := r.newDraft(Error, Unescaped, j)
+					d.Message = fmt.Sprintf("%s misses a URL of which `%s` at %s makes %s, since it pastes decoded text",
+						r.title(p.clue), rewrite.directive(), rewrite.at.Place, j.path)
+					return d
 				}
-				d := r.newDraft(Error, Unescaped, j)
-				d.Message = fmt.Sprintf("%s misses a URL of which `%s` at %s makes %s, since it pastes decoded text",
-					r.title(p.clue), rewrite.directive(), rewrite.at.Place, j.path)
-				return d
 			}
 		}
 	}
 	return nil
+}
+
+// getsByPasting reports whether a spelling of sent gets past the rule to a path of p's kind, as sent itself does not.
+func (r *rule) getsByPasting(j journey, p plain, sent string) bool {
+	if !r.site.isServed(j) || r.isMeantFor(j.request) || strings.Contains(j.path, "%") {
+		return false
+	}
+	if unspelled, isOpen := r.wayPast(p.sentAs(sent)); isOpen && unspelled.path == j.path {
+		return false
+	}
+	getsSame := r.site.isServed(p.to) && j.getsSameAs(p.to)
+	getsMatch := p.clue.Matcher != nil && r.site.matches(p.clue, p.withPath(j.path))
+	return (getsSame || getsMatch) && r.isGotPast(j)
 }
 
 // pathsThrough returns that of p, and those of which a rewrite would make what p gets, if it added nothing behind.
@@ -169,23 +179,12 @@ func (s *site) findWayOffSite(st step) *draft {
 	return nil
 }
 
-// capture is a placeholder for a numbered group, with the byte behind it.
-var capture = regexp.MustCompile(`\{(?:re|http\.regexp)\.(?:\w+\.)?(\d)\}([^\w]|$)`)
-
 func (s *site) adviseEscaping(d *draft, st step) {
 	d.Advice = "change the path with `uri path_regexp`, which keeps every escape"
 	if st.Step.Location != "" {
 		d.Advice += ", and then redirect to {uri}"
 	}
-	words := slices.Clone(st.at.Words)
-	for _, c := range s.cluesTo(st) {
-		if len(words) > 1 && words[0] == "rewrite" && c.Syntax == route.Regexp && !c.Of.IsNegated {
-			last := len(words) - 1
-			replacement := capture.ReplaceAllString(words[last], "$$$1$2")
-			line := slices.Concat([]string{"uri"}, words[1:last], []string{"path_regexp", c.Text, replacement})
-			d.offer(st.at.Replace(strings.Replace(strings.Join(line, " "), "uri * ", "uri ", 1)))
-		}
-	}
+	d.offer(st.at.KeepEscapes())
 	// What the guard refuses gets past no rule, so only a warning is left.
 	d.mustBeStopped = false
 	if d.Level == Error {

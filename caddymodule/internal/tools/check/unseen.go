@@ -46,8 +46,8 @@ func (s *site) hidingPlaceIn(st step) (message string) {
 		if r.Reads.Has(route.Disk) {
 			return fmt.Sprintf("`%s` depends on a `file` matcher, where the disk decides", st.directive())
 		}
-		if copier := s.about[r].copiedAt; copier != nil {
-			return fmt.Sprintf("`%s` depends on a copy of the path, made at %s, whose other spellings cannot be seen", st.directive(), copier.at.Place)
+		if at := s.about[r].copiedAt; at != nil {
+			return fmt.Sprintf("`%s` depends on a copy of the path, made at %s, whose other spellings cannot be seen", st.directive(), at)
 		}
 	}
 	return ""

@@ -12,7 +12,7 @@ import (
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/check"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/gate"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/ci"
 )
 
 type checkFlags struct {
@@ -63,7 +63,7 @@ func (f *checkFlags) run(args []string) (fails bool, err error) {
 	case f.json && f.sarif:
 		return false, errors.New("--json and --sarif are two formats; choose one")
 	}
-	level, err := gate.ParseLevel(f.failOn)
+	level, err := ci.ParseLevel(f.failOn)
 	if err != nil {
 		return false, fmt.Errorf("--fail-on: %w", err)
 	}
@@ -76,15 +76,15 @@ func (f *checkFlags) run(args []string) (fails bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	report, err := gate.Run(config, options)
+	report, err := ci.Run(config, options)
 	if err != nil {
 		return false, err
 	}
-	return gate.Fails(report, level), f.write(f.cmd.OutOrStdout(), report)
+	return ci.Fails(report, level), f.write(f.cmd.OutOrStdout(), report)
 }
 
-func (f *checkFlags) options() (gate.Options, error) {
-	options := gate.Options{Sites: f.sites}
+func (f *checkFlags) options() (ci.Options, error) {
+	options := ci.Options{Sites: f.sites}
 	for _, name := range f.backend {
 		if err := reading.Platform(name).Validate(); err != nil {
 			return options, fmt.Errorf("--backend: %w", err)
@@ -96,7 +96,7 @@ func (f *checkFlags) options() (gate.Options, error) {
 		if err != nil {
 			return options, fmt.Errorf("--expect: %w", err)
 		}
-		list, err := gate.ParseList(file, content)
+		list, err := ci.ParseList(file, content)
 		if err != nil {
 			return options, err
 		}
@@ -109,7 +109,7 @@ func (f *checkFlags) write(w io.Writer, report *check.Report) error {
 	makePrintable(report)
 	switch {
 	case f.sarif:
-		return jsonLines(w).Encode(gate.SARIF(report))
+		return jsonLines(w).Encode(ci.SARIF(report))
 	case f.json:
 		return jsonLines(w).Encode(checkObject(report))
 	}

@@ -155,7 +155,7 @@ func (f *explainFlags) explain(config *offline.Config, input string, req *offlin
 	}
 	if e.Denied != 0 && result.Denial != nil && e.AuthServices != nil {
 		isDenial := func(r *route.Route) bool { return r == result.Denial.Route }
-		e.UnlessGranted = survey.WayTo(site.RoutesFor(req.Host), req.Target, isDenial).Needs&survey.Granted != 0
+		e.UnlessGranted = survey.GroundsFor(site.RoutesFor(req.Host), req.Target, isDenial).Needs&survey.Granted != 0
 	}
 	isOnlyRewritten := e.sum.Action == outcome.Rewritten && e.sum.Would == outcome.Unchanged && !result.MeetsObstacle()
 	if e.sum.Action == outcome.Unchanged || isOnlyRewritten {

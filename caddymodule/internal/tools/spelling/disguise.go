@@ -16,9 +16,9 @@ func Disguises(plain, allowed string) []Spelling {
 		withSuffix = plain + ";" + suffix
 	}
 	return slices.DeleteFunc([]Spelling{
-		{climbingOut(plain, allowed), reading.PathParams, []Reader{tomcat}, len(ways)},
-		{withSuffix, reading.PathParams, []Reader{tomcat}, len(ways)},
-		{climbingIn(plain, allowed), reading.DotSegment, onEveryPlatform(anyRouter), len(ways)},
+		{climbingOut(plain, allowed), reading.PathParams, []Reader{tomcat}, len(forms)},
+		{withSuffix, reading.PathParams, []Reader{tomcat}, len(forms)},
+		{climbingIn(plain, allowed), reading.DotSegment, onEveryPlatform(anyRouter), len(forms)},
 	}, func(s Spelling) bool { return s.Target == "" })
 }
 

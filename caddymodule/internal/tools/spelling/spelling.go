@@ -20,7 +20,7 @@ type Spelling struct {
 	Names reading.Names
 
 	readers []Reader
-	// rank is the place of its way among all.
+	// rank is the place of its form among all.
 	rank int
 }
 
@@ -35,32 +35,32 @@ type Reader struct {
 // first. It leaves out those that back ends with the given habits lack.
 func Of(target string, habits reading.Habits) []Spelling {
 	var all []Spelling
-	for rank, w := range ways {
-		if habits.Lacks.Has(w.names) {
+	for rank, f := range forms {
+		if habits.Lacks.Has(f.names) {
 			continue
 		}
-		for _, spelled := range w.targets(target, habits) {
+		for _, spelled := range f.targets(target, habits) {
 			isKnown := slices.ContainsFunc(all, func(known Spelling) bool { return known.Target == spelled })
 			if !isKnown && spelled != target {
-				all = append(all, Spelling{spelled, w.names, w.readers, rank})
+				all = append(all, Spelling{spelled, f.names, f.readers, rank})
 			}
 		}
 	}
 	return all
 }
 
-func (w way) targets(target string, habits reading.Habits) (all []string) {
+func (f form) targets(target string, habits reading.Habits) (all []string) {
 	path, query, hasQuery := strings.Cut(target, "?")
-	if w.ofQuery != nil && hasQuery {
-		all = append(all, path+"?"+w.ofQuery(query))
+	if f.ofQuery != nil && hasQuery {
+		all = append(all, path+"?"+f.ofQuery(query))
 	}
 	// /admin.json is the directory /admin/ only to routers that take any suffix for a format.
-	isNoFormat := w.names == reading.FormatSuffix && strings.HasSuffix(path, "/") && !habits.TakesAnyFormat
-	if w.ofPath == nil || isNoFormat {
+	isNoFormat := f.names == reading.FormatSuffix && strings.HasSuffix(path, "/") && !habits.TakesAnyFormat
+	if f.ofPath == nil || isNoFormat {
 		return all
 	}
-	for _, spelled := range w.ofPath(path) {
-		if !w.names.Has(reading.Aliased) || isAliasOf(spelled, path, habits) {
+	for _, spelled := range f.ofPath(path) {
+		if !f.names.Has(reading.Aliased) || isAliasOf(spelled, path, habits) {
 			all = append(all, spelled+target[len(path):])
 		}
 	}
@@ -112,5 +112,5 @@ func (s Spelling) Rank(platforms ...reading.Platform) int {
 	if slices.ContainsFunc(s.Readers(platforms...), func(r Reader) bool { return r.Name != anyRouter }) {
 		return s.rank
 	}
-	return s.rank + len(ways)
+	return s.rank + len(forms)
 }

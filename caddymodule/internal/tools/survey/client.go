@@ -55,6 +55,10 @@ func samplesOf[T any](values []string, sampleOf func(string) T) (samples []T) {
 	return samples
 }
 
+func clientWith(method string) Client {
+	return Client{Method: method}
+}
+
 func clientIn(network string) Client {
 	address, _, _ := strings.Cut(environment.ReplaceAll(network, ""), "/")
 	return Client{Address: address}

@@ -26,9 +26,13 @@ type Clue struct {
 }
 
 // Hint returns a Path matcher that no route has.
-func Hint(language route.Syntax, text string) *Matcher {
+func Hint(language route.Syntax, texts ...string) *Matcher {
+	var patterns []route.Pattern
+	for _, text := range texts {
+		patterns = append(patterns, route.Pattern{Syntax: language, Text: text})
+	}
 	m := new(Matcher)
-	m.setClues([]route.Pattern{{Syntax: language, Text: text}})
+	m.setClues(patterns)
 	return m
 }
 

@@ -88,8 +88,8 @@ func (m *Matcher) Name() string {
 	return caddy.GetModuleName(m.Real[0])
 }
 
-func describeSets(real caddyhttp.MatcherSets, isNegated bool) (sets Sets) {
-	for _, realSet := range real {
+func describeSets(provisioned caddyhttp.MatcherSets, isNegated bool) (sets Sets) {
+	for _, realSet := range provisioned {
 		var set []*Matcher
 		for one := range slices.Chunk(realSet, 1) {
 			m := &Matcher{Real: one, IsNegated: isNegated}
@@ -107,50 +107,50 @@ func describeSets(real caddyhttp.MatcherSets, isNegated bool) (sets Sets) {
 
 // describe is the only code of the commands that tells Caddy's matchers apart.
 func (m *Matcher) describe() {
-	switch real := m.Real[0].(type) {
+	switch typed := m.Real[0].(type) {
 	case *caddyhttp.MatchPath, *caddyhttp.MatchPathRE:
 		m.setClues(route.PatternsOf(m.Real))
 	case *caddyhttp.MatchURLPattern:
 		m.Subject, m.IsOpaque = Query, true
-		m.hint(route.Glob, urlPatternGroup.ReplaceAllString(urlPatternOrigin.ReplaceAllString(real.Pattern, ""), "*"))
+		m.hint(route.Glob, urlPatternGroup.ReplaceAllString(urlPatternOrigin.ReplaceAllString(typed.Pattern, ""), "*"))
 	case *caddyhttp.MatchNot:
-		m.Subject, m.Not = Negation, describeSets(real.MatcherSets, !m.IsNegated)
+		m.Subject, m.Not = Negation, describeSets(typed.MatcherSets, !m.IsNegated)
 	case *fileserver.MatchFile:
 		m.Subject = Disk
-		m.MayFail = slices.ContainsFunc(real.TryFiles, func(name string) bool { return strings.HasPrefix(name, "=") })
+		m.MayFail = slices.ContainsFunc(typed.TryFiles, func(name string) bool { return strings.HasPrefix(name, "=") })
 		m.hint(route.Regexp, FileName)
 	case *caddyhttp.MatchHost:
-		m.Subject, m.Samples = Host, samplesOf(*real, func(host string) Client { return Client{Host: SampleHost(host)} })
+		m.Subject, m.Samples = Host, samplesOf(*typed, func(host string) Client { return Client{Host: SampleHost(host)} })
 	case caddyhttp.MatchHost:
 		m.Subject = Host
 	case *caddyhttp.MatchQuery:
-		m.Subject, m.Samples = Query, []Client{{Query: filledIn(*real)}}
+		m.Subject, m.Samples = Query, []Client{{Query: filledIn(*typed)}}
 	case *caddyhttp.MatchMethod:
-		m.Subject, m.Fields = Method, *real
-		m.Samples = samplesOf(append(slices.Clip(*real), http.MethodPost), func(method string) Client { return Client{Method: method} })
+		m.Subject, m.Fields = Method, *typed
+		m.Samples = samplesOf(append(slices.Clip(*typed), http.MethodPost), clientWith)
 	case *caddyhttp.MatchProtocol, caddyhttp.MatchProtocol, *caddyhttp.MatchTLS:
 		m.Subject, m.Fields = Protocol, []string{"Content-Type"}
 		m.Samples = []Client{{Header: http.Header{"Content-Type": {"application/grpc"}}}}
 	case *caddyhttp.MatchHeader:
-		m.setHeaders(filledIn(*real))
+		m.setHeaders(filledIn(*typed))
 	case *caddyhttp.MatchHeaderRE:
-		m.setHeaders(matching(*real))
+		m.setHeaders(matching(*typed))
 	case *caddyhttp.MatchRemoteIP:
-		m.Subject, m.Samples = Peer, samplesOf(real.Ranges, clientIn)
+		m.Subject, m.Samples = Peer, samplesOf(typed.Ranges, clientIn)
 	case *caddyhttp.MatchClientIP:
-		m.Subject, m.Samples = Peer, samplesOf(real.Ranges, clientIn)
+		m.Subject, m.Samples = Peer, samplesOf(typed.Ranges, clientIn)
 	case *caddyhttp.VarsMatcher:
-		for _, key := range slices.Sorted(maps.Keys(*real)) {
-			m.addVariable(key, "^("+strings.Join(samplesOf((*real)[key], regexp.QuoteMeta), "|")+")$")
+		for _, key := range slices.Sorted(maps.Keys(*typed)) {
+			m.addVariable(key, "^("+strings.Join(samplesOf((*typed)[key], regexp.QuoteMeta), "|")+")$")
 		}
 	case *caddyhttp.MatchVarsRE:
-		for _, key := range slices.Sorted(maps.Keys(*real)) {
-			m.addVariable(key, (*real)[key].Pattern)
+		for _, key := range slices.Sorted(maps.Keys(*typed)) {
+			m.addVariable(key, (*typed)[key].Pattern)
 		}
 	case *caddyhttp.MatchExpression:
-		m.setExpression(real.Expr)
+		m.setExpression(typed.Expr)
 	case *load.UnknownMatcher:
-		m.Subject, m.Samples, m.readsAnything = Plugin, []Client{{Unmatched: *real}}, true
+		m.Subject, m.Samples, m.readsAnything = Plugin, []Client{{Unmatched: *typed}}, true
 	default:
 		m.Subject, m.MayFail, m.readsAnything = Plugin, true, true
 	}
@@ -175,6 +175,7 @@ var (
 
 	placeholder = regexp.MustCompile(`\{[\w.-]+\}`)
 	mentionsURL = regexp.MustCompile(`uri|regexp\.|\b(path|query|file|url_pattern)\s*\(|\breq\b`).MatchString
+	methodName  = regexp.MustCompile(`\b(HEAD|PUT|PATCH|DELETE|OPTIONS)\b`)
 	quoted      = regexp.MustCompile(`(r?)(?:'([^']*)'|"([^"]*)")`)
 	// pathTest is a part of an expression that compares the path with texts.
 	pathTest = regexp.MustCompile(`(?:\b(path|path_regexp)\(|\{http\.request\.uri\.path\}\s*(?:\.(startsWith|endsWith|contains|matches)\(|[!=]=))` +
@@ -185,9 +186,9 @@ var (
 
 func (m *Matcher) setExpression(expr string) {
 	m.Subject, m.MayFail, m.Fields = Expression, true, placeholder.FindAllString(expr, -1)
-	m.IsOpaque = mentionsURL(pathTest.ReplaceAllString(expr, ""))
+	m.IsOpaque = mentionsURL(pathTest.ReplaceAllString(expr, "")) || strings.Contains(expr, "header")
 	m.readsAnything = !isPlainExpression(expr)
-	m.Samples = []Client{{Method: http.MethodPost}}
+	m.Samples = samplesOf(append(methodName.FindAllString(expr, -1), http.MethodPost), clientWith)
 	for _, test := range pathTest.FindAllStringSubmatch(expr, -1) {
 		for _, argument := range quoted.FindAllStringSubmatch(test[3], -1) {
 			text := argument[2] + argument[3]

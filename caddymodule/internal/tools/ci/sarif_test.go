@@ -1,4 +1,4 @@
-package gate_test
+package ci_test
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ import (
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/testbed"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/check"
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/gate"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/ci"
 )
 
 func TestSARIF(t *testing.T) {
@@ -49,7 +49,7 @@ func TestSARIF(t *testing.T) {
 }
 
 func TestSARIFDoublesBraces(t *testing.T) {
-	log := gate.SARIF(&check.Report{Findings: []check.Finding{{Message: "^/a{1}[b](c)"}}})
+	log := ci.SARIF(&check.Report{Findings: []check.Finding{{Message: "^/a{1}[b](c)"}}})
 	if got := gjson.GetBytes(caddyconfig.JSON(log, nil), "runs.0.results.0.message.text").Str; got != `^/a{{1}}[b\](c)` {
 		t.Error(got)
 	}

@@ -13,60 +13,28 @@ import (
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 	maphandler "github.com/caddyserver/caddy/v2/modules/caddyhttp/map"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp/reverseproxy"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp/rewrite"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 )
 
-// Directives returns the Caddyfile directives that can make the step, the likeliest first.
-func Directives(s *route.Step) []string {
-	switch h := s.RealHandler().(type) {
-	case *caddyhttp.StaticResponse:
-		if h.Abort {
-			return []string{"abort"}
-		}
-		if s.Location != "" {
-			return []string{"redir", "php_fastcgi", "php_server"}
-		}
-		return []string{"respond"}
-	case *rewrite.Rewrite:
-		return rewriteDirectives(h)
-	case *reverseproxy.Handler:
-		if s.Kind == route.Authenticates {
-			return []string{"forward_auth", "reverse_proxy"}
-		}
-		if s.FastCGI {
-			return []string{"php_fastcgi", "php_server", "reverse_proxy"}
-		}
-		return []string{"reverse_proxy", "forward_auth"}
-	}
-	switch name := caddy.GetModuleName(s.RealHandler()); name {
-	case "authentication":
-		return []string{"basic_auth", "basicauth"}
-	case "file_server":
-		return []string{"file_server", "php_server"}
-	case "headers":
-		return []string{"header", "request_header"}
-	case "vars":
-		return []string{"vars", "root", "log_skip"}
-	default:
-		return []string{name}
-	}
-}
-
-func rewriteDirectives(h *rewrite.Rewrite) []string {
+// Directive returns the name that a Caddyfile would have for the step.
+func Directive(s *route.Step) string {
+	response, _ := s.RealHandler().(*caddyhttp.StaticResponse)
 	switch {
-	case strings.HasPrefix(h.URI, "{http.matchers.file.relative}"):
-		return []string{"try_files", "php_fastcgi", "php_server", "rewrite"}
-	case h.URI != "":
-		return []string{"rewrite"}
-	case h.Method != "":
-		return []string{"method"}
-	case h.StripPathPrefix != "":
-		return []string{"handle_path", "uri"}
+	case response != nil && response.Abort:
+		return "abort"
+	case s.Location != "":
+		return "redir"
+	case s.IsRespond:
+		return "respond"
+	case s.AsksService():
+		return "forward_auth"
+	case s.Kind == route.Authenticates:
+		return "basic_auth"
+	case s.FastCGI:
+		return "php_fastcgi"
 	}
-	return []string{"uri"}
+	return caddy.GetModuleName(s.RealHandler())
 }
 
 // DeniesAsNotFound reports whether the step answers 404.
@@ -107,34 +75,34 @@ var holdsPath = regexp.MustCompile(`\{http\.request\.(orig_)?uri(\}|\.path)`).Ma
 // A Copy is a var, a request header or a map's placeholder that a step makes from the path.
 type Copy struct {
 	Name string
-	// Hints are the inputs of a map, which tell its value. They are nil if nothing does.
-	Hints []*Matcher
+	// Inputs is a hint with those of a map, which tell its value. It is nil if nothing does.
+	Inputs *Matcher
 }
 
 // CopiesOfPath returns those that a step makes.
 func CopiesOfPath(s *route.Step) (copies []Copy) {
-	add := func(name string, value any, hints ...*Matcher) {
+	add := func(name string, value any, inputs *Matcher) {
 		if holdsPath(fmt.Sprint(value)) {
-			copies = append(copies, Copy{strings.Trim(name, "{}"), hints})
+			copies = append(copies, Copy{strings.Trim(name, "{}"), inputs})
 		}
 	}
 	switch h := s.Handler.(type) {
 	case *caddyhttp.VarsMiddleware:
 		for name, value := range *h {
-			add(name, value)
+			add(name, value, nil)
 		}
 	case *maphandler.Handler:
-		var inputs []*Matcher
+		var inputs []string
 		for _, mapping := range h.Mappings {
-			inputs = append(inputs, Hint(route.Regexp, cmp.Or(mapping.InputRegexp, "^"+regexp.QuoteMeta(mapping.Input)+"$")))
+			inputs = append(inputs, cmp.Or(mapping.InputRegexp, "^"+regexp.QuoteMeta(mapping.Input)+"$"))
 		}
 		for _, name := range h.Destinations {
-			add(name, h.Source, inputs...)
+			add(name, h.Source, Hint(route.Regexp, inputs...))
 		}
 	}
 	if s.Kind == route.Sets && s.RequestHeaders != nil {
 		for name, values := range s.RequestHeaders.Set {
-			add(name, values)
+			add(name, values, nil)
 		}
 	}
 	return copies

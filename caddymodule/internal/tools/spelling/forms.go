@@ -8,8 +8,8 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/codec"
 )
 
-// A way is one kind of spelling.
-type way struct {
+// A form is one kind of spelling.
+type form struct {
 	names   reading.Names
 	readers []Reader
 	ofPath  func(path string) []string
@@ -19,24 +19,25 @@ type way struct {
 const anyRouter = "a router"
 
 var (
-	express   = Reader{"Express", reading.Node}
-	next      = Reader{"Next.js", reading.Node}
-	svelteKit = Reader{"SvelteKit", reading.Node}
-	nuxt      = Reader{"Nuxt", reading.Node}
-	astro     = Reader{"Astro", reading.Node}
-	fastify   = Reader{"Fastify", reading.Node}
-	fiber     = Reader{"Fiber", reading.Go}
-	gin       = Reader{"gin", reading.Go}
-	aspNet    = Reader{"ASP.NET Core", reading.DotNet}
-	flask     = Reader{"Flask", reading.Python}
-	fastAPI   = Reader{"FastAPI", reading.Python}
-	php       = Reader{"PHP", reading.PHP}
-	symfony   = Reader{"Symfony", reading.PHP}
-	wordPress = Reader{"WordPress", reading.PHP}
-	rails     = Reader{"Rails", reading.Ruby}
-	sinatra   = Reader{"Sinatra", reading.Ruby}
-	tomcat    = Reader{"Tomcat", reading.Java}
-	spring    = Reader{"Spring", reading.Java}
+	express     = Reader{"Express", reading.Node}
+	next        = Reader{"Next.js", reading.Node}
+	svelteKit   = Reader{"SvelteKit", reading.Node}
+	nuxt        = Reader{"Nuxt", reading.Node}
+	reactRouter = Reader{"React Router", reading.Node}
+	astro       = Reader{"Astro", reading.Node}
+	fastify     = Reader{"Fastify", reading.Node}
+	fiber       = Reader{"Fiber", reading.Go}
+	gin         = Reader{"gin", reading.Go}
+	aspNet      = Reader{"ASP.NET Core", reading.DotNet}
+	flask       = Reader{"Flask", reading.Python}
+	fastAPI     = Reader{"FastAPI", reading.Python}
+	php         = Reader{"PHP", reading.PHP}
+	symfony     = Reader{"Symfony", reading.PHP}
+	wordPress   = Reader{"WordPress", reading.PHP}
+	rails       = Reader{"Rails", reading.Ruby}
+	sinatra     = Reader{"Sinatra", reading.Ruby}
+	tomcat      = Reader{"Tomcat", reading.Java}
+	spring      = Reader{"Spring", reading.Java}
 )
 
 func onEveryPlatform(name string) (readers []Reader) {
@@ -46,8 +47,8 @@ func onEveryPlatform(name string) (readers []Reader) {
 	return readers
 }
 
-// ways start with those that are certain for a query or a script, and go on by how many back ends fall for them.
-var ways = []way{
+// forms start with those that are certain for a query or a script, and go on by how many back ends fall for them.
+var forms = []form{
 	// One raw ; makes Caddy's matcher ignore the whole query, while a back end reads the other pairs.
 	{names: reading.Canonical, readers: onEveryPlatform("a back end"), ofQuery: func(q string) string { return q + "&a;b" }},
 	{names: reading.PathInfo, readers: []Reader{php}, ofPath: appending("/a")},
@@ -69,6 +70,7 @@ var ways = []way{
 	{names: reading.PageData, readers: []Reader{next}, ofPath: asNextData},
 	{names: reading.PageData, readers: []Reader{svelteKit}, ofPath: inDirectory("__data.json")},
 	{names: reading.PageData, readers: []Reader{nuxt}, ofPath: inDirectory("_payload.json")},
+	{names: reading.PageData, readers: []Reader{reactRouter}, ofPath: appending(".data")},
 	{names: reading.Backslash, readers: []Reader{sinatra}, ofPath: atInnerSlashes("%5C")},
 	{names: reading.LineFeed, readers: []Reader{fastAPI}, ofPath: appending("%0A")},
 	{names: reading.DoubleEncoding, readers: []Reader{astro}, ofPath: escapingLetters("%25")},

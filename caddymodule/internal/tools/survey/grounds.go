@@ -28,35 +28,35 @@ const (
 // CredentialHeaders are those whose values Caddy's log leaves out.
 var CredentialHeaders = []string{"Authorization", "Proxy-Authorization", "Cookie"}
 
-// A Way is what brings a request to a route.
-type Way struct {
+// Grounds are what brings a request to a route.
+type Grounds struct {
 	// Rule names the matcher of the URL that does. It is empty if the route is no path rule.
 	Rule string
 	// Needs are the facts which could have kept the request from the route.
 	Needs Facts
 }
 
-// WayTo returns the way from top-level routes to the first one that isGoal accepts, for a
-// target or one of its readings and aliases. Without such a route, the Way is zero.
-func WayTo(routes []*route.Route, target string, isGoal func(*route.Route) bool) Way {
+// GroundsFor returns those on which a target, or one of its readings and aliases, comes from top-level
+// routes to the first one that isGoal accepts. Without such a route, they are zero.
+func GroundsFor(routes []*route.Route, target string, isGoal func(*route.Route) bool) Grounds {
 	path, _, _ := strings.Cut(target, "?")
-	f := wayFinder{isGoal: isGoal, entered: map[*route.List]bool{}}
+	f := groundsFinder{isGoal: isGoal, entered: map[*route.List]bool{}}
 	// Few paths have other readings, and those are put to every route.
 	if reading.Signs(path) == 0 && !reading.HasDots(path) {
 		f.family = appendFamily(nil, reading.Decode(path))
 	}
 	if !f.routes(routes) {
-		return Way{}
+		return Grounds{}
 	}
 	// Behind an allow-list, the route that denies has no matcher of its own.
 	if f.Rule == "" && !f.isConditional && f.allowed != nil {
 		f.Rule = strings.ReplaceAll("not "+strings.Join(f.allowed, " and not "), "not not ", "")
 	}
-	return f.Way
+	return f.Grounds
 }
 
-type wayFinder struct {
-	Way
+type groundsFinder struct {
+	Grounds
 	// family is the path and its aliases. It is nil if the path may be any.
 	family  []string
 	isGoal  func(*route.Route) bool
@@ -68,7 +68,7 @@ type wayFinder struct {
 	mayBeGranted  bool
 }
 
-func (f *wayFinder) routes(routes []*route.Route) bool {
+func (f *groundsFinder) routes(routes []*route.Route) bool {
 	for _, r := range routes {
 		if f.mayMatch(r) && f.route(r) {
 			return true
@@ -80,7 +80,7 @@ func (f *wayFinder) routes(routes []*route.Route) bool {
 	return false
 }
 
-func (f *wayFinder) mayMatch(r *route.Route) bool {
+func (f *groundsFinder) mayMatch(r *route.Route) bool {
 	return f.family == nil || neededBy(r) == nil || slices.ContainsFunc(neededBy(r), func(p route.Pattern) bool {
 		return slices.ContainsFunc(f.family, func(path string) bool {
 			_, recased := automatonOf(p).Recase(path)
@@ -89,7 +89,7 @@ func (f *wayFinder) mayMatch(r *route.Route) bool {
 	})
 }
 
-func (f *wayFinder) route(r *route.Route) bool {
+func (f *groundsFinder) route(r *route.Route) bool {
 	needs := needsOf(r)
 	if f.mayBeGranted && needs&Headers != 0 {
 		needs |= Granted
@@ -109,7 +109,7 @@ func (f *wayFinder) route(r *route.Route) bool {
 	return found
 }
 
-func (f *wayFinder) step(s *route.Step) bool {
+func (f *groundsFinder) step(s *route.Step) bool {
 	f.mayBeGranted = f.mayBeGranted || s.JudgesURL()
 	if s.Kind == route.Rewrites {
 		f.family = nil
@@ -120,7 +120,7 @@ func (f *wayFinder) step(s *route.Step) bool {
 	return slices.ContainsFunc(s.Branches, f.list)
 }
 
-func (f *wayFinder) list(l *route.List) bool {
+func (f *groundsFinder) list(l *route.List) bool {
 	if f.entered[l] {
 		return false
 	}

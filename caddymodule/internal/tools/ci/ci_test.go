@@ -1,4 +1,4 @@
-package gate_test
+package ci_test
 
 import (
 	"slices"
@@ -124,7 +124,7 @@ func TestAListReadsAsItIsSaved(t *testing.T) {
 
 const twoSites = "a.test { normalize_url | respond /a 403 | reverse_proxy app:80 } | *.b.test { respond /b 403 | reverse_proxy app:80 } | :8080 { respond 200 }"
 
-func TestMistakesInTheGates(t *testing.T) {
+func TestMistakesInListsAndFlags(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for _, test := range []struct{ list, flags, want string }{
 		{"# nothing", "--expect list", "list: the list has no deny or allow line"},

@@ -1,6 +1,6 @@
-// Package gate makes a check fit for CI. It picks the sites, holds the config to a
+// Package ci makes a check fit for CI. It picks the sites, holds the config to a
 // list of expectations, honours the comments that accept a finding, and writes SARIF.
-package gate
+package ci
 
 import (
 	"fmt"

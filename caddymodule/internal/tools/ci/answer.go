@@ -1,4 +1,4 @@
-package gate
+package ci
 
 import (
 	"fmt"
@@ -110,7 +110,7 @@ func (a answer) fate() string {
 }
 
 func describe(step *route.Step) string {
-	name := "`" + survey.Directives(step)[0] + "`"
+	name := "`" + survey.Directive(step) + "`"
 	if step.Route.Name != "" && !step.FastCGI {
 		name += " for " + step.Route.Name
 	}
