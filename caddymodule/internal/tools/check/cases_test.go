@@ -149,6 +149,7 @@ var checkCases = map[string][]string{
 		`normalize_url | handle /admin/* { !note:back_door:/api/admin/a respond 403 } | handle_path /api/* { !error:back_door:/a basic_auth { u HASH } | PROXY } | handle { PROXY }`,
 		`normalize_url | !error:back_door:/api/admin/users basic_auth /admin/* { u HASH } | handle /api/admin/users { uri strip_prefix /api | PROXY } | PROXY`,
 		`normalize_url | !error:back_door:/v1/admin/a basic_auth /admin/* { u HASH } | route /v1/* { uri path_regexp ^/v1/ / } | PROXY`,
+		`normalize_url | handle /api/keys { !error:back_door:/keys respond 403 } | handle /api/keys { uri strip_prefix /api | PROXY } | handle { PROXY }`,
 	},
 	"no back_door": {
 		`normalize_url | basic_auth /admin/* { u HASH } | handle_path /api/* { OTHER } | PROXY`,
@@ -160,6 +161,8 @@ var checkCases = map[string][]string{
 		`normalize_url | respond /.git/* 403 | handle_path /static/* { root DIR | file_server { hide .git } } | FILES`,
 		`normalize_url | @m path *.php* | error @m 404 | PHP`,
 		`normalize_url | !note:untested: basic_auth /admin/* { u HASH } | handle /v1/* { uri replace ab cd | PROXY } | PROXY`,
+		`normalize_url | handle_path /api* { rewrite * /x{path} | @m path *.key | respond @m 403 | PROXY }`,
+		`normalize_url | @p path_regexp p ^/p/([a-z/]*)$ | rewrite @p /post-{re.p.1} | @m path */x | !note:untested: respond @m 403 | PROXY`,
 	},
 	"unescaped": {
 		`@m path_regexp m ^/v1/(.*)$ | !warning:unescaped:/v1/a%3Fb rewrite @m /{re.m.1} | PROXY`,

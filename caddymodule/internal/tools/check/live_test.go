@@ -55,7 +55,7 @@ func TestEveryWitnessOfCheckIsRealAndEveryFixWorks(t *testing.T) {
 }
 
 // onlyAdvised picks the cases whose fix takes a decision of the operator's.
-var onlyAdvised = []string{"suffix_allowed", "back_door:/public/a", "back_door:/a ", "back_door:/dl/a", "/#/", "redir @m /new/", "/files/{file}", "route /v1/*", "rewrite * {to}"}
+var onlyAdvised = []string{"suffix_allowed", "back_door:/public/a", "back_door:/a ", "back_door:/dl/a", "/#/", "redir @m /new/", "/files/{file}", "route /v1/*", "back_door:/keys", "rewrite * {to}"}
 
 // checkedLive also loads the config into a real Caddy.
 func checkedLive(t *testing.T, c *testbed.Caddy, config string) checkOutput {

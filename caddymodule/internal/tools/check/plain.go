@@ -121,7 +121,7 @@ func (r *rule) detoursRound() []detour {
 		return st == r.Step || st.Kind == route.Denies || st.Kind == route.Redirects && r.site.first[st].index < r.index
 	}}
 	block := r.block()
-	if block == nil || block.Does.Has(route.Serving) || block.Source.Group == "" {
+	if block == nil || block.Source.Group == "" || block.Does.Has(route.Serving) || r.endsOfBlock() != nil {
 		return []detour{through}
 	}
 	// A `handle` that only checks also keeps them from the blocks that it shuts out.
@@ -132,16 +132,23 @@ func (r *rule) detoursRound() []detour {
 	return []detour{past}
 }
 
-// addPlain takes a request that nothing would have answered to where the rule's block serves other paths or other clients.
-func (r *rule) addPlain(p plain) {
-	ends := []*route.Step{p.to.end}
-	if block := r.block(); p.to.end == nil && block != nil && block.Does.Has(route.Serving) {
-		ends = nil
+// endsOfBlock returns the steps that serve in the rule's block, those behind the rule too.
+func (r *rule) endsOfBlock() (ends []*route.Step) {
+	if block := r.block(); block != nil {
 		for _, st := range r.site.about[block].steps {
 			if r.site.serving[st.Step] {
 				ends = append(ends, st.Step)
 			}
 		}
+	}
+	return ends
+}
+
+// addPlain takes a request that nothing would have answered to where the rule's block serves other paths or other clients.
+func (r *rule) addPlain(p plain) {
+	ends := []*route.Step{p.to.end}
+	if p.to.end == nil && r.endsOfBlock() != nil {
+		ends = r.endsOfBlock()
 	}
 	for _, p.to.end = range ends {
 		if key := (plainKey{r.site.keyOf(p.request), p.to.end}); !r.isKnown[key] {

@@ -43,6 +43,7 @@ type search struct {
 const (
 	freeJourneys    = 5000
 	journeysPerPart = 64
+	tooManyWays     = "its requests can go too many ways to try them all"
 )
 
 // ways returns a journey for each way that is open to the requests which meet the conditions of from.
@@ -64,8 +65,7 @@ func (s *search) appendWays(all []journey, q question, like request, given []con
 	own := len(all)
 	all = append(all, j)
 	for _, c := range j.conditions {
-		isGiven := slices.ContainsFunc(given, func(other condition) bool { return other.matcher == c.matcher && other.view == c.view })
-		if isGiven {
+		if s.isDecided(c, given) {
 			continue
 		}
 		if !q.byPattern {
@@ -82,6 +82,27 @@ func (s *search) appendWays(all []journey, q question, like request, given []con
 	}
 	all[own].conditions = given
 	return all
+}
+
+// maxViews ends a search behind a rewrite that makes a view of its own of each path.
+const maxViews = 4
+
+// isDecided reports whether the search need ask for no other answer from a matcher.
+func (s *search) isDecided(c condition, given []condition) bool {
+	views := 0
+	for i := range given {
+		if given[i].matcher != c.matcher {
+			continue
+		}
+		if given[i].view == c.view {
+			return true
+		}
+		views++
+	}
+	if views >= maxViews {
+		s.doubt = cmp.Or(s.doubt, tooManyWays)
+	}
+	return views >= maxViews
 }
 
 // otherRequests returns those for the same path that may get another answer from a matcher which is about more than that.
@@ -112,7 +133,7 @@ func (s *search) otherRequests(q request, c condition) (others []request) {
 // solve returns a request like the given one, whose path meets the conditions.
 func (s *search) solve(like request, given []condition, prefix string) (q request, found bool) {
 	if s.isSpent() {
-		s.doubt = "its requests can go too many ways to try them all"
+		s.doubt = tooManyWays
 		return q, false
 	}
 	if slices.ContainsFunc(given, func(c condition) bool { return c.matches && c.isRuledOutBy(prefix) }) {

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -93,45 +92,60 @@ var (
 // view is also true of the other paths that come the same way. lastRegexp is that of the latest capture.
 func (v *view) follow(st *route.Step, sent, before, now, lastRegexp string) (isExact bool) {
 	template, _, _ := strings.Cut(st.Rewrite.URI, "?")
-	pasted := variesWithPath.FindAllString(template, -1)
-	picksFile := strings.HasPrefix(template, "{http.matchers.file.relative}")
-	rooted := "/" + strings.TrimPrefix(now, "/")
-	added, isLonger := strings.CutPrefix(rooted, strings.TrimSuffix(before, "/"))
-	switch {
-	case v.isFixed, template != "" && pasted == nil:
+	made := viewOfRewrite(st, template, before, now)
+	// A script that a rewrite has put before the path loses that to try_files.
+	losesRest := made == view{} && len(now) < len(before) && strings.HasPrefix(v.add, now)
+	if v.isFixed || made.isFixed || losesRest {
 		*v = view{add: now, isFixed: true}
 		return !strings.Contains(template, "orig_uri")
-	case template == "" && now == before, picksFile && (rooted == before || rooted == scriptOf(before) && !strings.HasPrefix(v.add, rooted)):
-		return true
-	case picksFile && isLonger && before != "/" && strings.IndexAny(added, "./") == 0:
-		v.tail += added
-	case picksFile && !strings.HasSuffix(rooted, before):
-		*v = view{add: now, isFixed: true}
-		return true
-	case !picksFile:
-		v.tail += template[strings.LastIndexByte(template, '}')+1:]
 	}
-	v.strip, v.add = changedPrefix(sent, strings.TrimSuffix(rooted, v.tail))
-	// handle_path /api* cuts inside a segment.
-	if directory, name := path.Split(v.add); st.Rewrite.StripPathPrefix != "" && strings.HasSuffix(v.strip, name) && v.add != "" {
-		v.strip, v.add = strings.TrimSuffix(v.strip, name), strings.TrimSuffix(directory, "/")
+	if made == (view{}) {
+		return true
 	}
+	*v, isExact = v.then(made)
 	seen, _ := v.of(sent)
-	return seen == rooted && keepsRestOfPath(st, pasted, lastRegexp)
+	return isExact && strings.TrimPrefix(seen, "/") == strings.TrimPrefix(now, "/") && keepsRestOfPath(st, template, made.strip, lastRegexp)
 }
 
-func keepsRestOfPath(st *route.Step, pasted []string, lastRegexp string) bool {
+// viewOfRewrite returns what one step has made of a path. template is the path of its URI.
+func viewOfRewrite(st *route.Step, template, before, now string) (v view) {
+	picksFile := strings.HasPrefix(template, "{http.matchers.file.relative}")
+	now = "/" + strings.TrimPrefix(now, "/")
+	added, isLonger := strings.CutPrefix(now, strings.TrimSuffix(before, "/"))
+	switch {
+	case template != "" && !variesWithPath.MatchString(template):
+		return view{isFixed: true}
+	case now == before, picksFile && now == scriptOf(before):
+		return view{}
+	case picksFile && isLonger && before != "/" && strings.IndexAny(added, "./") == 0:
+		return view{tail: now[len(before):]}
+	case picksFile && !strings.HasSuffix(now, before):
+		return view{isFixed: true}
+	case template == "" && st.Rewrite.StripPathPrefix != "": // it may cut inside a segment
+		return view{strip: strings.TrimSuffix(strings.TrimSuffix(before, now[1:]), "/")}
+	}
+	v.tail = template[strings.LastIndexByte(template, '}')+1:]
+	v.strip, v.add = changedPrefix(before, strings.TrimSuffix(now, v.tail))
+	return v
+}
+
+// keepsRestOfPath reports whether a rewrite that has stripped a prefix from one path does the same to all, and leaves their rest whole.
+func keepsRestOfPath(st *route.Step, template, stripped, lastRegexp string) bool {
+	pasted := variesWithPath.FindAllString(template, -1)
+	spellsPrefix := func(expr string) bool {
+		return keepsRest(expr) && strings.Contains(strings.ToLower(strings.ReplaceAll(expr, `\`, "")), "^"+strings.ToLower(stripped))
+	}
 	switch {
 	case len(pasted)+len(st.Rewrite.PathRegexp) > 1, st.Rewrite.URISubstring != nil, st.Rewrite.StripPathSuffix != "":
 		return false
 	case st.Rewrite.PathRegexp != nil:
-		return keepsRest(st.Rewrite.PathRegexp[0].Find)
+		return spellsPrefix(st.Rewrite.PathRegexp[0].Find)
 	case pasted == nil:
 		return true
 	case strings.HasPrefix(pasted[0], "{http.regexp."):
-		return keepsRest(lastRegexp)
+		return spellsPrefix(lastRegexp)
 	}
-	return isWholePath(pasted[0])
+	return isWholePath(pasted[0]) && stripped == ""
 }
 
 // isWholePath is for the placeholders that a rewrite escapes.
