@@ -110,7 +110,8 @@ func (v *view) follow(st *route.Step, sent, before, now, lastRegexp string) (isE
 // viewOfRewrite returns what one step has made of a path. template is the path of its URI.
 func viewOfRewrite(st *route.Step, template, before, now string) (v view) {
 	picksFile := strings.HasPrefix(template, "{http.matchers.file.relative}")
-	now = "/" + strings.TrimPrefix(now, "/")
+	// A rewrite may leave a path without its slash.
+	before, now = "/"+strings.TrimPrefix(before, "/"), "/"+strings.TrimPrefix(now, "/")
 	added, isLonger := strings.CutPrefix(now, strings.TrimSuffix(before, "/"))
 	switch {
 	case template != "" && !variesWithPath.MatchString(template):
