@@ -423,7 +423,7 @@ func TestWhichTwinCoversWhich(t *testing.T) {
 }
 
 func TestATwinHasTheCapturesOfItsOwnPath(t *testing.T) {
-	const user = "normalize_url | route { @u path_regexp u ^/u/(\\w+)/$ | vars @u a b | "
+	const user = "normalize_url | route { @u path_regexp u ^/u/(\\w+)/ | vars @u a b | "
 	expectOfSites(t, map[string]wants{
 		user + "@m vars {re.u.1} root | respond @m 403 | reverse_proxy UP }":                                                                  {"/u/root": "403", "/u/ann": "/u/ann"},
 		user + "rewrite @u /home/{re.1} | @h path_regexp ^/(home)/ | vars @h c d | @m vars {re.1} home | respond @m 403 | reverse_proxy UP }": {"/u/ann": "403"},
