@@ -39,13 +39,13 @@ type Passage struct {
 
 // Follow sends a request, and once more if the directive redirects it.
 func Follow(site *offline.Site, req *offline.Request) *Passage {
-	p := &Passage{Site: site, Request: req, Result: site.ServeDirectly(req)}
+	p := &Passage{Site: site, Request: req, Result: site.Serve(req)}
 	p.First = outcome.Sum(req.Target, p.Verdicts)
 	p.Summary = p.First
 	if p.Action == outcome.Redirected {
 		next := *req
 		next.Target = p.Canonical
-		p.Result = site.ServeDirectly(&next)
+		p.Result = site.Serve(&next)
 		p.Summary = outcome.Sum(next.Target, p.Verdicts)
 	}
 	return p

@@ -49,7 +49,7 @@ func serve(site *offline.Site, request offline.Request) (answers []answer) {
 
 func send(site *offline.Site, request offline.Request) answer {
 	request.Disk = check.DiskFor(request.Target)
-	return answer{site.ServeDirectly(&request), request}
+	return answer{site.Serve(&request), request}
 }
 
 func (a answer) isTurnedAway() bool {

@@ -44,7 +44,7 @@ func (f *auditFlags) run(cmd *cobra.Command, files []string) error {
 	if f.config == stdin && slices.Contains(files, stdin) {
 		return errors.New("the config comes from standard input, so name a file for the log")
 	}
-	config, err := f.load(offline.NewEnforcing)
+	config, err := f.load(offline.Changes{Adjust: offline.Enforce})
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/check"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/ci"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 )
 
 type checkFlags struct {
@@ -72,7 +73,7 @@ func (f *checkFlags) run(args []string) (fails bool, err error) {
 		return false, err
 	}
 	f.config = cmp.Or(f.config, "Caddyfile")
-	config, err := f.load()
+	config, err := f.load(offline.Changes{})
 	if err != nil {
 		return false, err
 	}

@@ -25,12 +25,8 @@ func (f *configFlags) addTo(cmd *cobra.Command, usage string) {
 	cmd.Flags().StringSliceVar(&f.envfiles, "envfile", nil, "file of KEY=VALUE lines for the config, as for caddy run; may be repeated")
 }
 
-func (f *configFlags) load() (*offline.Config, error) {
-	return f.loadWith(offline.New)
-}
-
-// loadWith warns of each stand-in that the config needs.
-func (f *configFlags) loadWith(provision func(*load.Source) (*offline.Config, error)) (*offline.Config, error) {
+// load warns of each stand-in that the config needs.
+func (f *configFlags) load(changes offline.Changes) (*offline.Config, error) {
 	source, err := f.read()
 	if err != nil {
 		return nil, err
@@ -39,7 +35,7 @@ func (f *configFlags) loadWith(provision func(*load.Source) (*offline.Config, er
 		f.cmd.PrintErrln("Warning:", printable(source.Hide(warning)))
 	}
 	f.cmd.SetOut(hidingWriter{f.cmd.OutOrStdout(), source})
-	config, err := provision(source)
+	config, err := offline.New(source, changes)
 	if err != nil {
 		return nil, errors.New(source.Hide(err.Error()))
 	}

@@ -47,7 +47,7 @@ func (f *explainFlags) run(cmd *cobra.Command, inputs []string) error {
 	if err != nil {
 		return err
 	}
-	config, err := f.load(offline.New)
+	config, err := f.load(offline.Changes{})
 	if err != nil {
 		return err
 	}
@@ -144,7 +144,7 @@ func (f *explainFlags) explain(config *offline.Config, input string, req *offlin
 	if err != nil {
 		return nil, err
 	}
-	result := site.ServeDirectly(req)
+	result := site.Serve(req)
 	e := describe(input, req.Target, &result)
 	e.NoConfig = config.IsDefault()
 	if !site.Normalizes {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/offline"
 )
 
@@ -23,8 +22,8 @@ func (f *judgeFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.json, "json", false, "write JSON")
 }
 
-// load returns the config to judge by. provision is offline.New, or one like it.
-func (f *judgeFlags) load(provision func(*load.Source) (*offline.Config, error)) (*offline.Config, error) {
+// load returns the config to judge by.
+func (f *judgeFlags) load(changes offline.Changes) (*offline.Config, error) {
 	switch {
 	case f.config == "" && f.host != "":
 		return nil, errors.New("--host chooses a site of a config, so it needs --config")
@@ -33,7 +32,7 @@ func (f *judgeFlags) load(provision func(*load.Source) (*offline.Config, error))
 	case f.config == "":
 		return offline.Default()
 	}
-	config, err := f.loadWith(provision)
+	config, err := f.configFlags.load(changes)
 	if err == nil && f.host != "" && config.Best(f.host, "") == nil {
 		return nil, fmt.Errorf("%s: no site for --host %q", f.config, f.host)
 	}

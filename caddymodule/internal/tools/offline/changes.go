@@ -27,7 +27,13 @@ type Changes struct {
 	// Prepend returns the options of a directive to put first in a site, or nil for none.
 	// It goes with neither Edits nor Keep, and is for a config that has had no Prepend.
 	Prepend func(*Site) *options.Options
+
+	// earlierSites are those that Prepend is asked about.
+	earlierSites []*Site
 }
+
+// changesKey brings the Changes to the dummies of nested routes, through their context.
+type changesKey struct{}
 
 // Enforce is an Adjust by which a directive in mode report does what it would only report.
 func Enforce(o *options.Options) {
@@ -46,8 +52,8 @@ func (c *Config) With(changes Changes) (_ *Config, err error) {
 			return nil, err
 		}
 	}
-	b := &builder{changes: changes, earlier: c}
-	return b.build(loaded)
+	changes.earlierSites = c.Sites
+	return build(loaded, &changes)
 }
 
 func directiveAsJSON(o *options.Options) json.RawMessage {
@@ -56,13 +62,13 @@ func directiveAsJSON(o *options.Options) json.RawMessage {
 
 // prepend changes a server that is not yet provisioned. A directive goes before the
 // handlers of a site's own route or, in a site for any host, before all routes.
-func (b *builder) prepend(name string, server *caddyhttp.Server) {
+func (c *Changes) prepend(name string, server *caddyhttp.Server) {
 	var first caddyhttp.RouteList
-	for _, site := range b.earlier.Sites {
+	for _, site := range c.earlierSites {
 		if site.server.name != name {
 			continue
 		}
-		switch o := b.changes.Prepend(site); {
+		switch o := c.Prepend(site); {
 		case o == nil:
 		case site.own == nil:
 			first = caddyhttp.RouteList{{HandlersRaw: []json.RawMessage{directiveAsJSON(o)}}}

@@ -23,7 +23,7 @@ func loadLines(t *testing.T, config string) *offline.Config {
 	t.Helper()
 	source, err := load.Text("Caddyfile", []byte(testbed.Lines(config)))
 	testbed.Must(t, err)
-	loaded, err := offline.New(source)
+	loaded, err := offline.New(source, offline.Changes{})
 	testbed.Must(t, err)
 	return loaded
 }
@@ -88,8 +88,8 @@ func TestStepsTellWhatTheyRestOn(t *testing.T) {
 		}
 	}
 	want := []string{"the matcher `geo`", "{$A}", "the matcher `@unseen`", "{$B}", "coraza_waf true true", "rate_limit true false", "cache false true"}
-	if !slices.Equal(got, want) || !slices.Equal(config.PluginMatchers, []string{"$A", "@unseen", "geo"}) {
-		t.Errorf("got %q, and the matchers %q", got, config.PluginMatchers)
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -19,8 +19,6 @@ import (
 type Config struct {
 	Source *load.Source
 	Sites  []*Site
-	// PluginMatchers are the names of the matchers whose answer a Request chooses.
-	PluginMatchers []string
 
 	servers []*server
 	// obvious is the site for requests that name no host, if there is one, and obviousHost leads to it.
@@ -35,21 +33,16 @@ func Load(file string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return New(source)
-}
-
-// FromJSON is Load for a config in memory.
-func FromJSON(raw []byte) (*Config, error) {
-	source, err := load.Text("config.json", raw)
-	if err != nil {
-		return nil, err
-	}
-	return New(source)
+	return New(source, Changes{})
 }
 
 // Default returns one site for any host, with nothing but the bare directive.
 func Default() (*Config, error) {
-	return FromJSON([]byte(bareDirective))
+	source, err := load.Text("config.json", []byte(bareDirective))
+	if err != nil {
+		return nil, err
+	}
+	return New(source, Changes{})
 }
 
 const bareDirective = `{"apps": {"http": {"servers": {"default": {"routes": [{"handle": [{"handler": "normalize_url"}]}]}}}}}`
@@ -59,20 +52,10 @@ func (c *Config) IsDefault() bool {
 	return string(c.Source.JSON) == bareDirective
 }
 
-// New provisions the routes of a config.
-func New(source *load.Source) (*Config, error) {
-	return newBounded(source, Changes{})
-}
-
-// NewEnforcing is New, but a directive in mode report does what it would only report.
-func NewEnforcing(source *load.Source) (*Config, error) {
-	return newBounded(source, Changes{Adjust: Enforce})
-}
-
-// newBounded refuses a config in which routing a request may never end, or fill the memory.
-func newBounded(source *load.Source, changes Changes) (*Config, error) {
-	b := builder{changes: changes}
-	config, err := b.build(source)
+// New provisions the routes of a config, with the changes to its directives. It refuses
+// one in which routing a request may never end, or fill the memory.
+func New(source *load.Source, changes Changes) (*Config, error) {
+	config, err := build(source, &changes)
 	if err != nil {
 		return nil, err
 	}
@@ -84,23 +67,11 @@ func newBounded(source *load.Source, changes Changes) (*Config, error) {
 	return config, nil
 }
 
-// A builder provisions one Config. It reaches the dummies of nested routes through their context.
-type builder struct {
-	changes Changes
-	// earlier is the config that they are made to.
-	earlier        *Config
-	pluginMatchers []string
-}
-
-type builderKey struct{}
-
-func (b *builder) build(source *load.Source) (*Config, error) {
+func build(source *load.Source, changes *Changes) (*Config, error) {
 	config := &Config{Source: source}
-	if err := b.addServers(config); err != nil {
+	if err := config.addServers(changes); err != nil {
 		return nil, fmt.Errorf("%s: %w", source.Name, err)
 	}
-	slices.Sort(b.pluginMatchers)
-	config.PluginMatchers = slices.Compact(b.pluginMatchers)
 	for _, site := range config.Sites {
 		site.Config = config
 	}
@@ -109,9 +80,9 @@ func (b *builder) build(source *load.Source) (*Config, error) {
 	return config, nil
 }
 
-func (b *builder) addServers(config *Config) error {
+func (c *Config) addServers(changes *Changes) error {
 	registerDummy()
-	app, err := httpAppIn(config.Source.JSON)
+	app, err := httpAppIn(c.Source.JSON)
 	if err != nil {
 		return err
 	}
@@ -122,20 +93,20 @@ func (b *builder) addServers(config *Config) error {
 	// The guard keeps a server in memory until its context ends. Routing needs that no longer than this.
 	ctx, end := caddy.NewContext(ctx)
 	defer end()
-	ctx.Context = context.WithValue(ctx.Context, builderKey{}, b)
+	ctx.Context = context.WithValue(ctx.Context, changesKey{}, changes)
 	for _, name := range slices.Sorted(maps.Keys(app.Servers)) {
-		if err := b.disarm(topLevelRoutes(app.Servers[name])...); err != nil {
+		if err := changes.disarm(topLevelRoutes(app.Servers[name])...); err != nil {
 			return fmt.Errorf("server %s: %w", name, err)
 		}
-		if b.changes.Prepend != nil {
-			b.prepend(name, app.Servers[name])
+		if changes.Prepend != nil {
+			changes.prepend(name, app.Servers[name])
 		}
 		s, err := newServer(ctx, app, name)
 		if err != nil {
 			return fmt.Errorf("server %s: %w", name, err)
 		}
-		config.servers = append(config.servers, s)
-		config.Sites = append(config.Sites, s.findSites()...)
+		c.servers = append(c.servers, s)
+		c.Sites = append(c.Sites, s.findSites()...)
 	}
 	return nil
 }

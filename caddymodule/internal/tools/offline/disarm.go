@@ -20,13 +20,13 @@ import (
 
 // disarm replaces the modules that could listen, dial or write, in routes that
 // are not yet provisioned. Those of nested routes follow when their dummy is.
-func (b *builder) disarm(routes ...caddyhttp.Route) error {
+func (c *Changes) disarm(routes ...caddyhttp.Route) error {
 	for _, r := range routes {
-		if err := b.disarmMatchers(r.MatcherSetsRaw); err != nil {
+		if err := disarmMatchers(r.MatcherSetsRaw); err != nil {
 			return err
 		}
 		for i, raw := range r.HandlersRaw {
-			disarmed, err := b.disarmHandler(raw)
+			disarmed, err := c.disarmHandler(raw)
 			if err != nil {
 				return err
 			}
@@ -36,7 +36,7 @@ func (b *builder) disarm(routes ...caddyhttp.Route) error {
 	return nil
 }
 
-func (b *builder) disarmHandler(raw json.RawMessage) (json.RawMessage, error) {
+func (c *Changes) disarmHandler(raw json.RawMessage) (json.RawMessage, error) {
 	name, config, err := load.CutName(raw, "handler")
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (b *builder) disarmHandler(raw json.RawMessage) (json.RawMessage, error) {
 	case route.Sets, route.Rewrites:
 		return raw, nil
 	case route.Normalizes:
-		return b.changeDirective(options.Of(handler))
+		return c.changeDirective(options.Of(handler))
 	default:
 		return caddyconfig.JSONModuleObject(&dummy{Name: name, Config: config}, "handler", dummyName, nil), nil
 	}
@@ -58,14 +58,14 @@ func (b *builder) disarmHandler(raw json.RawMessage) (json.RawMessage, error) {
 // doesNothing keeps the place of a directive that is removed, so that steps still correspond.
 var doesNothing = json.RawMessage(`{"handler": "vars"}`)
 
-func (b *builder) changeDirective(o *options.Options) (json.RawMessage, error) {
-	if b.changes.Remove {
+func (c *Changes) changeDirective(o *options.Options) (json.RawMessage, error) {
+	if c.Remove {
 		return doesNothing, nil
 	}
-	if b.changes.Adjust != nil {
-		b.changes.Adjust(o)
+	if c.Adjust != nil {
+		c.Adjust(o)
 	}
-	err := b.disarmMatchers(o.PreserveRaw)
+	err := disarmMatchers(o.PreserveRaw)
 	return directiveAsJSON(o), err
 }
 
@@ -97,14 +97,14 @@ func (absentHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next cadd
 }
 
 // disarmMatchers puts one load.UnknownMatcher in the place of each set's plugins.
-func (b *builder) disarmMatchers(sets caddyhttp.RawMatcherSets) error {
+func disarmMatchers(sets caddyhttp.RawMatcherSets) error {
 	for _, set := range sets {
 		var unknown load.UnknownMatcher
 		for _, name := range slices.Sorted(maps.Keys(set)) {
 			var err error
 			switch {
 			case name == "not":
-				set[name], err = b.disarmNot(set[name])
+				set[name], err = disarmNot(set[name])
 			case name == load.MatcherName:
 				var names []string
 				err = json.Unmarshal(set[name], &names)
@@ -119,18 +119,17 @@ func (b *builder) disarmMatchers(sets caddyhttp.RawMatcherSets) error {
 		}
 		if unknown != nil {
 			set[load.MatcherName] = caddyconfig.JSON(unknown, nil)
-			b.pluginMatchers = append(b.pluginMatchers, unknown...)
 		}
 	}
 	return nil
 }
 
-func (b *builder) disarmNot(raw json.RawMessage) (json.RawMessage, error) {
+func disarmNot(raw json.RawMessage) (json.RawMessage, error) {
 	var sets caddyhttp.RawMatcherSets
 	if err := json.Unmarshal(raw, &sets); err != nil {
 		return nil, err
 	}
-	err := b.disarmMatchers(sets)
+	err := disarmMatchers(sets)
 	return caddyconfig.JSON(sets, nil), err
 }
 

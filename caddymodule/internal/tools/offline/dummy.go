@@ -24,7 +24,8 @@ type dummy struct {
 	Config json.RawMessage `json:"config"`
 
 	real caddyhttp.MiddlewareHandler
-	step route.Step
+	// step is that of the server's table, once there is one.
+	step *route.Step
 	// file finds what a file server would serve.
 	file *fileserver.MatchFile
 }
@@ -48,9 +49,9 @@ func (d *dummy) Provision(ctx caddy.Context) (err error) {
 		return err
 	}
 	d.Config = nil
-	d.step = route.Describe(d.real)
+	d.step = new(route.Describe(d.real))
 	for _, routes := range d.step.Nested() {
-		if err := ctx.Value(builderKey{}).(*builder).disarm(routes...); err != nil {
+		if err := ctx.Value(changesKey{}).(*Changes).disarm(routes...); err != nil {
 			return err
 		}
 		if err := routes.Provision(ctx); err != nil {
@@ -74,12 +75,12 @@ func (d *dummy) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp
 		if d.step.Invokes != "" && t.isRepeat(d.step.Invokes, r) {
 			return next.ServeHTTP(w, r)
 		}
-		if t.sparse != nil && t.sparse.isLongSubroute(t.steps[d]) {
-			return t.sparse.sparseFrom(t.steps[d].Inner, 0, next).ServeHTTP(w, r)
+		if t.sparse != nil && t.sparse.isLongSubroute(d.step) {
+			return t.sparse.sparseFrom(d.step.Inner, 0, next).ServeHTTP(w, r)
 		}
 		return d.real.ServeHTTP(w, r, next)
 	case route.Authenticates:
-		t.Logins = append(t.Logins, t.steps[d])
+		t.Logins = append(t.Logins, d.step)
 		return d.step.OnSuccess().Compile(next).ServeHTTP(w, r)
 	case route.Intercepts:
 		if err := next.ServeHTTP(w, r); err != nil || t.End == nil || !t.End.IsBackEnd() {
@@ -103,20 +104,20 @@ func (d *dummy) serve(w http.ResponseWriter, r *http.Request, next caddyhttp.Han
 		forwarded = r.Clone(r.Context())
 		d.step.Rewrite.Rewrite(forwarded, target.Replacer(r))
 	}
-	t.End = t.steps[d]
+	t.End = d.step
 	t.Method, t.Target = forwarded.Method, target.Of(forwarded.URL)
 	t.Destination = d.destinationOf(r)
 	_, _, original := target.Original(r)
 	t.Original = target.Of(original)
 	switch {
-	case survey.IsStatic(&d.step):
+	case survey.IsStatic(d.step):
 		status, err := d.answer(w, r)
 		// An error route only words an error that has another cause.
 		if status >= http.StatusBadRequest && !isInErrorRoute(r) {
 			t.Denial, t.DenialStatus = t.End, status
 		}
 		return err
-	case d.lacksFile(r, t.End):
+	case d.lacksFile(r):
 		return caddyhttp.Error(http.StatusNotFound, nil)
 	case !d.step.Ends():
 		return next.ServeHTTP(w, r)
@@ -139,8 +140,8 @@ func isInErrorRoute(r *http.Request) bool {
 }
 
 // lacksFile reports whether a file server would leave the request to a back end in the error routes.
-func (d *dummy) lacksFile(r *http.Request, step *route.Step) bool {
-	if d.file == nil || !step.Ends() || !step.Route.Entering.Has(route.BackEnd) {
+func (d *dummy) lacksFile(r *http.Request) bool {
+	if d.file == nil || !d.step.Ends() || !d.step.Route.Entering.Has(route.BackEnd) {
 		return false
 	}
 	exists, _ := d.file.MatchWithError(r)

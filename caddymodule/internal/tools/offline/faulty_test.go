@@ -25,7 +25,7 @@ func loadAndCheck(t *testing.T, text string) error {
 	if err != nil {
 		return err
 	}
-	config, err := offline.New(source)
+	config, err := offline.New(source, offline.Changes{})
 	if err != nil {
 		return err
 	}

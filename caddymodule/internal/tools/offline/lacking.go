@@ -15,15 +15,15 @@ import (
 // binary has is in no Source, and has no place.
 func (c *Config) RestsOn(r *route.Route) (standIns []*load.StandIn) {
 	for _, name := range unknownIn(r.Matchers) {
-		wanted := load.StandIn{Kind: load.Matcher, Name: name}
+		wanted := &load.StandIn{Kind: load.Matcher, Name: name}
 		if variable, isVariable := strings.CutPrefix(name, "$"); isVariable {
-			wanted = load.StandIn{Kind: load.Variable, Name: variable}
+			wanted = &load.StandIn{Kind: load.Variable, Name: variable}
 		}
-		found := c.standIn(func(s *load.StandIn) bool { return s.Kind == wanted.Kind && s.Name == wanted.Name })
-		if found == nil {
-			found = &wanted
+		isWanted := func(s *load.StandIn) bool { return s.Kind == wanted.Kind && s.Name == wanted.Name }
+		if i := slices.IndexFunc(c.Source.StandIns, isWanted); i >= 0 {
+			wanted = c.Source.StandIns[i]
 		}
-		standIns = append(standIns, found)
+		standIns = append(standIns, wanted)
 	}
 	for _, s := range c.Source.StandIns {
 		if s.IsIn(r.Name) {
@@ -44,11 +44,4 @@ func unknownIn(sets caddyhttp.MatcherSets) (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-func (c *Config) standIn(isWanted func(*load.StandIn) bool) *load.StandIn {
-	if i := slices.IndexFunc(c.Source.StandIns, isWanted); i >= 0 {
-		return c.Source.StandIns[i]
-	}
-	return nil
 }

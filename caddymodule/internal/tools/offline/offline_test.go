@@ -26,8 +26,8 @@ func expectEqualShortcuts(t *testing.T, caddyfile string, config *offline.Config
 	t.Helper()
 	site, err := config.Find(req, "")
 	testbed.Must(t, err)
-	full, sieve := site.Serve(req), site.SieveFor(req.Host)
-	if direct := site.ServeDirectly(req); !reflect.DeepEqual(direct, full) {
+	full, sieve := site.ServeInFull(req), site.SieveFor(req.Host)
+	if direct := site.Serve(req); !reflect.DeepEqual(direct, full) {
 		t.Fatalf("%s\n%+v\nin full: %+v\ndirectly: %+v", caddyfile, req, full, direct)
 	}
 	isIdle := full.Verdicts == nil && full.Logins == nil && full.Denial == nil

@@ -33,7 +33,7 @@ type Request struct {
 	// RemoteIP is the peer. ClientIP is whom the server takes for the client; if it
 	// is empty, that follows from RemoteIP, the headers and trusted_proxies.
 	RemoteIP, ClientIP string
-	// Unmatched are those of the config's PluginMatchers that answer false. The others answer true.
+	// Unmatched are the names in a load.UnknownMatcher that answer false. The others answer true.
 	Unmatched []string
 	// Disk, if set, is what `file` matchers see in place of the real one.
 	Disk fs.FS
@@ -59,7 +59,7 @@ type Result struct {
 	// Denial is the step that turned the request away, if any. An error route may have answered since.
 	Denial       *route.Step
 	DenialStatus int
-	// Asked are the PluginMatchers on whose answers the result may depend.
+	// Asked are the names of the unknown matchers on whose answers the result may depend.
 	Asked []string
 }
 
@@ -76,17 +76,15 @@ func (r *Result) MeetsObstacle() bool {
 // UnknownClient is in a range reserved for examples, so no client_ip matcher trusts it.
 const UnknownClient = "192.0.2.1"
 
-// Serve sends a request to the site. It must name one of the site's hosts.
+// Serve sends a request to the site. It must name one of the site's hosts. The routes of other hosts are not asked.
 func (s *Site) Serve(req *Request) Result {
-	return s.serveThrough(req, s.server.full)
+	return s.serveThrough(req, s.server.byHost)
 }
 
 func (s *Site) serveThrough(req *Request, routes chains) Result {
 	w := httptest.NewRecorder()
-	t := s.newTrace(req)
-	if routes.isSparse {
-		t.sparse = s.server
-	}
+	t := newTrace(req)
+	t.sparse = routes.sparse
 	r := s.prepare(req, w, t)
 	if r == nil {
 		return Result{Verdicts: []outcome.Verdict{refusedByGo(req.Target)}, Status: http.StatusBadRequest}
@@ -104,7 +102,7 @@ func (s *Site) serveThrough(req *Request, routes chains) Result {
 
 // Prepare returns the request as Serve hands it to the first route, or nil if Go's server would turn it down.
 func (s *Site) Prepare(req *Request) *http.Request {
-	return s.prepare(req, httptest.NewRecorder(), s.newTrace(req))
+	return s.prepare(req, httptest.NewRecorder(), newTrace(req))
 }
 
 func (s *Site) prepare(req *Request, w http.ResponseWriter, t *trace) *http.Request {

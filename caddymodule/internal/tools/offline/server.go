@@ -14,7 +14,6 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/guard"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
-	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
 // A server is one of the config's, provisioned but not listening.
@@ -25,34 +24,31 @@ type server struct {
 	scheme    string
 	proxies   []netip.Prefix
 
-	// full asks every route, as Caddy does, and direct only those of the request's host.
-	full, direct chains
+	byHost chains
 
 	table                     *route.Table
 	directory, errorDirectory *survey.Directory
-	steps                     map[caddyhttp.MiddlewareHandler]*route.Step
-	normalizers               map[*route.Step]*normalize.Normalizer
-	indexes                   func() map[*route.List]*survey.Index
+	// normalizers has one for each policy, since thousands of sites may share it.
+	normalizers sync.Map
+	indexes     func() map[*route.List]*survey.Index
 
 	siteOf map[*route.Route]*Site
 	// sharedSite is the routes for any host, where they are a site of their own.
 	sharedSite *Site
 }
 
+// chains are the handlers that a request starts with.
 type chains struct {
 	routes, errorRoutes caddyhttp.Handler
-	// isSparse means that subroutes ask only the routes that may match.
-	isSparse bool
+	// sparse is the server, if its subroutes ask only the routes that may match.
+	sparse *server
 }
 
 // newServer takes a server of the app whose top-level routes are disarmed.
 func newServer(ctx caddy.Context, app *caddyhttp.App, name string) (*server, error) {
 	config := app.Servers[name]
 	config.Logs = nil // with `trace`, routing would write to a logger that only the HTTP app makes
-	s := &server{
-		name: name, config: config, siteOf: map[*route.Route]*Site{},
-		steps: map[caddyhttp.MiddlewareHandler]*route.Step{}, normalizers: map[*route.Step]*normalize.Normalizer{},
-	}
+	s := &server{name: name, config: config, siteOf: map[*route.Route]*Site{}}
 	if err := errors.Join(s.readAddresses(), s.provision(ctx)); err != nil {
 		return nil, err
 	}
@@ -60,19 +56,27 @@ func newServer(ctx caddy.Context, app *caddyhttp.App, name string) (*server, err
 	s.directory = survey.NewDirectory(s.table.Main)
 	s.scheme = s.schemeIn(app)
 	s.errorDirectory = survey.NewDirectory(s.table.Errors)
-	s.direct = chains{routes: routesByHost(s.directory, route.GoNoFurther), errorRoutes: routesByHost(s.errorDirectory, leaveUnhandled)}
+	s.byHost = chains{routes: routesByHost(s.directory, route.GoNoFurther), errorRoutes: routesByHost(s.errorDirectory, leaveUnhandled)}
 	s.indexes = sync.OnceValue(s.makeIndexes)
-	known := policies{}
 	for _, r := range s.table.All {
 		for _, step := range r.Steps {
-			if _, ok := step.Handler.(*dummy); ok {
-				s.steps[step.Handler] = step
-			} else if step.Kind == route.Normalizes {
-				s.normalizers[step] = known.normalizerOf(step.Handler)
+			if d, isDummy := step.Handler.(*dummy); isDummy {
+				d.step = step
 			}
 		}
 	}
 	return s, nil
+}
+
+// routesByHost spares a request the routes of other sites, of which there may be thousands.
+func routesByHost(directory *survey.Directory, last caddyhttp.Handler) caddyhttp.Handler {
+	return caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
+		var routes caddyhttp.RouteList
+		for _, found := range directory.Routes(r.Host) {
+			routes = append(routes, *found.Source)
+		}
+		return routes.Compile(last).ServeHTTP(w, r)
+	})
 }
 
 // topLevelRoutes returns the routes of a server that stand in no handler.
@@ -86,16 +90,13 @@ func topLevelRoutes(config *caddyhttp.Server) []caddyhttp.Route {
 
 // provision takes the steps of Caddy's HTTP app that concern routes, in its order.
 func (s *server) provision(ctx caddy.Context) error {
-	routes, errorRoutes := s.config.Routes, route.ErrorRoutes(s.config)
 	ctx.Context = context.WithValue(ctx.Context, caddyhttp.ServerCtxKey, s.config)
-	if err := routes.Provision(ctx); err != nil {
+	if err := s.config.Routes.Provision(ctx); err != nil {
 		return err
 	}
-	s.full.routes = routes.Compile(route.GoNoFurther)
-	if err := errorRoutes.Provision(ctx); err != nil {
+	if err := route.ErrorRoutes(s.config).Provision(ctx); err != nil {
 		return err
 	}
-	s.full.errorRoutes = errorRoutes.Compile(leaveUnhandled)
 	for _, named := range s.config.NamedRoutes {
 		if err := named.Provision(ctx, nil); err != nil {
 			return err

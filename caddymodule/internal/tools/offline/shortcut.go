@@ -1,14 +1,10 @@
 package offline
 
-// Three shortcuts for those who have millions of requests. Tests hold each equal to Serve.
-
 import (
-	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2/caddyconfig"
-	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/paste"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
@@ -18,20 +14,7 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/normalize"
 )
 
-// ServeDirectly is Serve, but does not ask the routes of other hosts.
-func (s *Site) ServeDirectly(req *Request) Result {
-	return s.serveThrough(req, s.server.direct)
-}
-
-func routesByHost(directory *survey.Directory, last caddyhttp.Handler) caddyhttp.Handler {
-	return caddyhttp.HandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
-		var routes caddyhttp.RouteList
-		for _, found := range directory.Routes(r.Host) {
-			routes = append(routes, *found.Source)
-		}
-		return routes.Compile(last).ServeHTTP(w, r)
-	})
-}
+// Two shortcuts for those who have millions of requests. Tests hold each equal to Serve.
 
 // A Sieve tells, without routing, the requests for one host to which nothing happens.
 type Sieve struct {
@@ -94,7 +77,7 @@ func (s *server) normalizersOf(directives []*route.Step) normalizers {
 	// The guard's readings start from the default spelling, whatever the directive's options.
 	all := normalizers{normalize.Default}
 	for _, directive := range directives {
-		if n := s.normalizers[directive]; !slices.Contains(all, n) {
+		if n := s.normalizerOf(options.Of(directive.Handler)); !slices.Contains(all, n) {
 			all = append(all, n)
 		}
 	}
@@ -111,20 +94,18 @@ func (all normalizers) leaveAlone(target string) bool {
 	return true
 }
 
-// policies holds a normalizer for each policy, since thousands of sites may share one.
-type policies map[string]*normalize.Normalizer
-
-// normalizerOf takes a provisioned directive, which has accepted its options.
-func (known policies) normalizerOf(directive caddyhttp.MiddlewareHandler) *normalize.Normalizer {
-	o := options.Of(directive)
+// normalizerOf takes options that a directive has accepted.
+func (s *server) normalizerOf(o *options.Options) *normalize.Normalizer {
 	key := string(caddyconfig.JSON(options.Options{Policy: o.Policy, CharsetName: o.CharsetName}, nil))
 	if key == "{}" {
 		return normalize.Default
 	}
-	if known[key] == nil {
-		policy, _ := o.WholePolicy()
-		policy.Literal = normalize.Literal{} // it only spares targets
-		known[key], _ = normalize.New(policy)
+	if known, isKnown := s.normalizers.Load(key); isKnown {
+		return known.(*normalize.Normalizer)
 	}
-	return known[key]
+	policy, _ := o.WholePolicy()
+	policy.Literal = normalize.Literal{} // it only spares targets
+	n, _ := normalize.New(policy)
+	s.normalizers.Store(key, n)
+	return n
 }

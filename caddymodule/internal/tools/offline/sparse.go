@@ -13,16 +13,16 @@ import (
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
 
-// ServeSparsely is ServeDirectly, but of a long list it asks only the routes that the path or
+// ServeSparsely is Serve, but of a long list it asks only the routes that the path or
 // a reading of it may match. It is for sending a request for each of a thousand rules.
 func (s *Site) ServeSparsely(req *Request) Result {
-	sparse := s.server.direct
-	sparse.isSparse = true
+	through := s.server.byHost
+	through.sparse = s.server
 	main := s.server.table.Main
 	if s.Hosts == nil && s.IndexOf(main) != nil && len(s.RoutesFor(req.Host)) == len(main.Routes) {
-		sparse.routes = s.server.sparseFrom(main, 0, route.GoNoFurther)
+		through.routes = s.server.sparseFrom(main, 0, route.GoNoFurther)
 	}
-	return s.serveThrough(req, sparse)
+	return s.serveThrough(req, through)
 }
 
 // IndexOf returns that of a list of the site's, or nil if the list is short.

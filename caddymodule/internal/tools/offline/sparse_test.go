@@ -28,7 +28,7 @@ func TestServingSparselyEqualsServingOnLongSites(t *testing.T) {
 			}
 			site, err := config.Find(req, "")
 			testbed.Must(t, err)
-			sparse, full := site.ServeSparsely(req), site.Serve(req)
+			sparse, full := site.ServeSparsely(req), site.ServeInFull(req)
 			if !reflect.DeepEqual(sparse, full) {
 				t.Fatalf("%s\n%+v\nin full: %+v\nsparsely: %+v", caddyfile, req, full, sparse)
 			}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/load"
 )
@@ -22,7 +21,6 @@ type trace struct {
 	context.Context
 	Result
 
-	steps        map[caddyhttp.MiddlewareHandler]*route.Step
 	localAddress net.Addr
 	unmatched    []string
 	visits       map[visit]int
@@ -32,8 +30,8 @@ type trace struct {
 
 type traceKey struct{}
 
-func (s *Site) newTrace(req *Request) *trace {
-	return &trace{Context: context.Background(), steps: s.server.steps, unmatched: req.Unmatched}
+func newTrace(req *Request) *trace {
+	return &trace{Context: context.Background(), unmatched: req.Unmatched}
 }
 
 func (t *trace) Value(key any) any {
