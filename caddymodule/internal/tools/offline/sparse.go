@@ -61,7 +61,13 @@ func (s *server) sparseFrom(l *route.List, first int, next caddyhttp.Handler) ca
 func (s *server) routesToAsk(l *route.List, r *http.Request) []int {
 	asked := []int{0, len(l.Routes) - 1}
 	texts := []string{reading.IndexScript, strings.ToLower(r.Host)}
-	for _, read := range reading.OfPath(target.Path(r.URL), 0).All {
+	readings := reading.OfPath(target.Path(r.URL), 0)
+	if readings.TooMany || readings.TooDeep { // one that was not made may match any route
+		for i := range l.Routes {
+			asked = append(asked, i)
+		}
+	}
+	for _, read := range readings.All {
 		texts = append(texts, strings.ToLower(reading.Decode(read.Text)))
 	}
 	for _, i := range s.indexes()[l].Candidates(strings.Join(texts, "/")) {
