@@ -125,31 +125,34 @@ func (nest nesting) directivesIn(steps []*route.Step, seen map[*route.List]bool)
 
 // directivesRightBehind is there because a Caddyfile sorts `normalize_url /api/*` before
 // a bare `normalize_url`. It stops at any other step, which might answer the request.
-func (nest nesting) directivesRightBehind() (directives []*Handler) {
-	addLeading := func(steps []*route.Step) (areAll bool) {
-		for _, s := range steps {
-			directive, ok := s.Handler.(*Handler)
-			if !ok {
-				return false
-			}
-			directives = append(directives, directive)
-		}
-		return true
-	}
+func (nest nesting) directivesRightBehind() []*Handler {
 	own := nest[0].Route
-	if !addLeading(nest[0].Rest()) || own.Source.Terminal {
+	directives, goesOn := leadingDirectives(nest[0].Rest())
+	if !goesOn || own.Source.Terminal {
 		return directives
 	}
 	for _, r := range own.List.Routes[own.Index+1:] {
-		goesOn := !slices.ContainsFunc(r.Steps, func(s *route.Step) bool { return s.Kind != route.Normalizes })
+		leading, goesOn := leadingDirectives(r.Steps)
 		if nest.implies(r) {
-			addLeading(r.Steps)
+			directives = append(directives, leading...)
 		}
 		if !goesOn || r.Source.Terminal {
 			break
 		}
 	}
 	return directives
+}
+
+// leadingDirectives returns those with which steps start, and whether no other step follows.
+func leadingDirectives(steps []*route.Step) (directives []*Handler, areAll bool) {
+	for _, s := range steps {
+		directive, ok := s.Handler.(*Handler)
+		if !ok {
+			return directives, false
+		}
+		directives = append(directives, directive)
+	}
+	return directives, true
 }
 
 // excludes reports whether no request in nest can have entered r. False proves nothing.

@@ -16,8 +16,6 @@ import (
 type clientFlags struct {
 	method, address string
 	headers         []string
-	// host is that of a Host header.
-	host string
 }
 
 func (f *clientFlags) addTo(cmd *cobra.Command) {
@@ -41,7 +39,7 @@ func (f *clientFlags) request() (offline.Request, error) {
 		}
 		request.Header.Add(name, strings.TrimSpace(value))
 	}
-	f.host = request.Header.Get("Host")
+	request.Host = request.Header.Get("Host")
 	request.Header.Del("Host")
 	return request, nil
 }

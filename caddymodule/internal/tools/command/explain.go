@@ -43,7 +43,7 @@ func explainCommand() *cobra.Command {
 
 func (f *explainFlags) run(cmd *cobra.Command, inputs []string) error {
 	color := wantsColor(cmd.OutOrStdout())
-	request, err := f.client.request()
+	like, err := f.client.request()
 	if err != nil {
 		return err
 	}
@@ -55,8 +55,9 @@ func (f *explainFlags) run(cmd *cobra.Command, inputs []string) error {
 	separator := ""
 	for _, input := range inputs {
 		entry := accesslog.FromTarget(input)
+		request := like
 		request.Scheme = entry.Scheme
-		request.Host = cmp.Or(entry.Host, f.client.host)
+		request.Host = cmp.Or(entry.Host, like.Host)
 		request.Target = entry.Target
 		e, err := f.explain(config, input, &request)
 		if err != nil {

@@ -63,6 +63,19 @@ func (w *reportWriter) heading(title string, count int) (started bool) {
 	return count > 0
 }
 
+// title starts a list, unless it has no rows.
+func (w *reportWriter) title(title string, rows int) {
+	if rows > 0 {
+		w.line("\n%s", title)
+	}
+}
+
+func (w *reportWriter) warnIfEstimated(isEstimated bool, which string) {
+	if isEstimated {
+		w.line("  There were too many %s targets to remember, so these counts may be low.", which)
+	}
+}
+
 func (w *reportWriter) totals() {
 	share := func(name string, n int) {
 		w.line("  %-18s%11s  %6.2f%%", name, number(n), 100*float64(n)/float64(w.Requests))
@@ -127,9 +140,7 @@ func (w *reportWriter) stops() {
 		w.line("  An auth service or a plugin decides on these. With `mode report`, the log says what a service answered.")
 		w.stopped(true)
 	}
-	if w.StopsEstimated {
-		w.line("  There were too many such targets to remember, so these counts may be low.")
-	}
+	w.warnIfEstimated(w.StopsEstimated, "such")
 }
 
 func (w *reportWriter) stopped(isAsked bool) {
@@ -143,9 +154,7 @@ func (w *reportWriter) stopped(isAsked bool) {
 
 func (w *reportWriter) advice() {
 	advised := slices.DeleteFunc(slices.Clone(w.Sites), func(s audit.Site) bool { return s.Advice == "" })
-	if len(advised) > 0 {
-		w.line("\nIf all that a site would newly stop is your own traffic, and no attack")
-	}
+	w.title("If all that a site would newly stop is your own traffic, and no attack", len(advised))
 	for _, s := range advised {
 		w.line("  %s: %s (targets tried: %d)", s.Name, s.Advice, len(s.Stopped))
 	}
@@ -166,12 +175,6 @@ func (w *reportWriter) incidents(title string, count int, samples []audit.Incide
 	}
 }
 
-func (w *reportWriter) names(names []audit.Name) {
-	for _, n := range names {
-		w.line("  %-18s %10s", n.Name, number(n.Count))
-	}
-}
-
 func (w *reportWriter) distinct() {
 	w.line("\nDistinct targets")
 	w.line("  %-18s%11s\n  %-18s%11s", "before", number(w.DistinctBefore), "after", number(w.DistinctAfter))
@@ -184,9 +187,7 @@ func (w *reportWriter) rules() {
 	rules := slices.SortedFunc(maps.Keys(w.Rules), func(a, b normalize.Rule) int {
 		return cmp.Or(w.Rules[b]-w.Rules[a], cmp.Compare(a, b))
 	})
-	if len(rules) > 0 {
-		w.line("\nRules")
-	}
+	w.title("Rules", len(rules))
 	for _, rule := range rules {
 		w.line("  %-18s%11s  %s", rule, number(w.Rules[rule]), strings.Repeat("█", max(1, barWidth*w.Rules[rule]/w.Rules[rules[0]])))
 		if rule != normalize.RuleAlias { // it changes no target, and has a section of its own
@@ -209,27 +210,19 @@ func (w *reportWriter) review(title string, count int, samples []audit.Sample, a
 }
 
 func (w *reportWriter) widenings() {
-	if len(w.Widenings) > 0 {
-		w.line("\nMost frequent widenings")
-	}
+	w.title("Most frequent widenings", len(w.Widenings))
 	for _, widening := range w.Widenings {
 		w.line("  %29s  %s must also pass the rule for %s", number(widening.Count), widening.Input, widening.Matcher)
 	}
-	if w.WideningsEstimated {
-		w.line("  There were too many widened targets to remember, so these counts may be low.")
-	}
+	w.warnIfEstimated(w.WideningsEstimated, "widened")
 }
 
 func (w *reportWriter) refusals() {
-	if len(w.Refusals) > 0 {
-		w.line("\nMost frequent refusals")
-	}
+	w.title("Most frequent refusals", len(w.Refusals))
 	for _, refusal := range w.Refusals {
 		w.line("  %-18s%11s  %s", refusal.Rule, number(refusal.Count), refusal.Input)
 	}
-	if w.RefusalsEstimated {
-		w.line("  There were too many refused targets to remember, so these counts may be low.")
-	}
+	w.warnIfEstimated(w.RefusalsEstimated, "refused")
 }
 
 func (w *reportWriter) skipped() {
@@ -237,9 +230,9 @@ func (w *reportWriter) skipped() {
 	for _, skip := range w.FirstSkipped {
 		w.line("  %s:%d: %s", skip.File, skip.Line, skip.Reason)
 	}
-	if len(w.UnknownHosts) > 0 {
-		w.line("\nMost frequent hosts that the config lacks")
+	w.title("Most frequent hosts that the config lacks", len(w.UnknownHosts))
+	for _, host := range w.UnknownHosts {
+		w.line("  %-18s %10s", host.Name, number(host.Count))
 	}
-	w.names(w.UnknownHosts)
 	w.heading("Other loggers' lines", w.OtherLines)
 }

@@ -84,14 +84,11 @@ func emptySite() *node {
 }
 
 func matchersNamedIn(n *node) (names []string) {
-	for _, token := range n.tokens[1:] {
-		if strings.HasPrefix(token.Text, "@") {
-			names = append(names, token.Text)
-		}
-	}
-	for _, option := range n.block {
-		if !n.holdsRoutes {
-			names = append(names, matchersNamedIn(option)...)
+	for _, line := range n.withOptions() {
+		for _, word := range textsOf(line.tokens[1:]) {
+			if strings.HasPrefix(word, "@") {
+				names = append(names, word)
+			}
 		}
 	}
 	slices.Sort(names)

@@ -37,11 +37,6 @@ var plugins = map[string]plugin{
 // otherOrder puts a plugin behind every rule. One that answers requests would else seem to get round them.
 const otherOrder = "before reverse_proxy"
 
-// HandlerName returns the name of the module that a Directive has in the config's JSON.
-func (s *StandIn) HandlerName() string {
-	return cmp.Or(plugins[s.Name].module, s.Name)
-}
-
 var pluginName = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
 
 // isPluginName is false for a site's address, which a misplaced brace makes look like a directive.
@@ -93,10 +88,10 @@ const absentPrefix = "stand-in:"
 
 // absentDirective returns the directive that stands for a plugin's. Each has its own, for `order` to place.
 func (dr *drafter) absentDirective(line *source.Statement, name string) string {
-	standIn := dr.standInAt(line.Place, StandIn{Kind: Directive, Name: name})
+	dr.standInAt(line.Place, StandIn{Kind: Directive, Name: name})
 	if !slices.Contains(dr.absent, name) {
 		dr.absent = append(dr.absent, name)
-		register(absentPrefix+name, parserOf(standIn.HandlerName()))
+		register(absentPrefix+name, parserOf(cmp.Or(plugins[name].module, name)))
 	}
 	return absentPrefix + name
 }
