@@ -224,3 +224,11 @@ func BenchmarkSearch(b *testing.B) {
 		}
 	}
 }
+
+func TestSearchWithAnAppendedText(t *testing.T) {
+	for glob, want := range map[string]string{"/x/secret.html": "/secret", "*.css": ""} {
+		if got := pattern.Search(pattern.Condition{AnyOf: []*pattern.Automaton{pattern.Glob(glob)}, Add: "/x", Append: ".html"}); got.Path != want {
+			t.Errorf("%s: got %+v, want %q", glob, got, want)
+		}
+	}
+}

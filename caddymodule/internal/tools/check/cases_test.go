@@ -80,6 +80,7 @@ var checkCases = map[string][]string{
 		`handle /api/* { OTHER } | handle { basic_auth { u HASH } | PROXY }`,
 		`redir /old/* /new | header /static/* Cache-Control public | rewrite /home /start | handle /api/* { OTHER } | PROXY`,
 		`error /admin/* 403 | FILES | handle_errors { rewrite * /error.html | FILES }`,
+		`@m path_regexp /\. | respond @m 403 | PHP`,
 	},
 	"dead_rule": {
 		`normalize_url | !error:dead_rule:/admin/a respond /admin/* 403 | handle { PROXY }`,

@@ -86,8 +86,10 @@ func (r *rule) attempts(plains []plain) (all []attempt) {
 			p.to = journey{met: p.to.met, path: p.path()}
 		}
 		isFileAsDirectory := p.isEdge && !p.to.keepsFile() && strings.Contains(p.path(), ".")
+		// No application has routes with names like .git.
+		isHiddenName := !r.isLogin() && p.to.end != nil && !p.to.keepsFile() && strings.Contains(p.path(), "/.")
 		isUnserved := p.to.end != nil && !r.site.isServed(p.to)
-		if isUnserved || isFileAsDirectory {
+		if isUnserved || isFileAsDirectory || isHiddenName {
 			continue
 		}
 		platforms := r.site.platformsAt(p.to.end)

@@ -18,7 +18,7 @@ type plain struct {
 	to journey
 	// isEdge means that it was picked for its shape, and that another plain stands for its way.
 	isEdge bool
-	// turns is how many routes with other matchers than the rule's lie on its way.
+	// turns is higher the less likely it is that the rule was written for it.
 	turns int
 }
 
@@ -108,11 +108,23 @@ func (r *rule) addStopped(way journey, own condition) {
 	for _, edge := range edges {
 		for _, d := range r.detoursRound() {
 			for _, to := range r.search.ways(question{detour: d}, way, edge...) {
-				foreign := slices.DeleteFunc(slices.Clone(to.entered), func(rt *route.Route) bool { return !r.isForeign(rt) })
-				r.addPlain(plain{to.request, own.clue, to, edge != nil, len(foreign)})
+				r.addPlain(plain{to.request, own.clue, to, edge != nil, r.turnsOf(to)})
 			}
 		}
 	}
+}
+
+// turnsOf counts the routes with other matchers than the rule's on a way, and a method that had to be chosen.
+func (r *rule) turnsOf(j journey) (turns int) {
+	for _, rt := range j.entered {
+		if r.isForeign(rt) {
+			turns++
+		}
+	}
+	if j.request.Method != "" {
+		turns++
+	}
+	return turns
 }
 
 // detoursRound returns those that show what the rule keeps its requests from. No other denial or redirect counts on them.
