@@ -21,7 +21,7 @@ func (q *record) approach(r *http.Request, from route.Place) error {
 		q.reparsed = q.findReparsed(r, steps)
 	}
 	for _, w := range q.watches {
-		if err := q.refuse(r, w, q.refusalOfReparsed(w)); err != nil {
+		if err := q.refuse(w, q.refusalOfReparsed(w)); err != nil {
 			return err
 		}
 		if err := q.passSteps(r, w, steps); err != nil {
@@ -64,7 +64,7 @@ func (q *record) passSteps(r *http.Request, w *watch, steps []*route.Step) error
 		return nil
 	}
 	forwarded, verdict := q.foreseeRewrites(r, w, steps)
-	if err := q.refuse(r, w, verdict); err != nil {
+	if err := q.refuse(w, verdict); err != nil {
 		return err
 	}
 	for _, s := range steps {
@@ -72,7 +72,7 @@ func (q *record) passSteps(r *http.Request, w *watch, steps []*route.Step) error
 			continue
 		}
 		if q.isTunnel && takesTunnelForPath(s, forwarded) {
-			return q.refuse(r, w, new(outcome.By(normalize.RuleOpaqueTarget, outcome.Refused, nil)))
+			return q.refuse(w, new(outcome.By(normalize.RuleOpaqueTarget, outcome.Refused, nil)))
 		}
 		for _, d := range q.doorsAt(r, w, s, forwarded.URL.Path) {
 			if err := q.passDoor(r, w, &d); err != nil {

@@ -47,7 +47,7 @@ func (q *record) passDoor(r *http.Request, w *watch, d *door) error {
 	}
 	counting, conflict := q.firstWalks(r, w, d)
 	if conflict != nil {
-		return q.refuse(r, w, ambiguous(conflict))
+		return q.refuse(w, ambiguous(conflict))
 	}
 	if len(counting) == 0 {
 		return nil
@@ -57,7 +57,7 @@ func (q *record) passDoor(r *http.Request, w *watch, d *door) error {
 	for _, t := range counting {
 		second := q.walk(w, t, d, w.secondWalkOf(t))
 		if q.loginsRun > maxLogins {
-			return q.refuse(r, w, ambiguous(tooManyQuestions(t.fork.own)))
+			return q.refuse(w, ambiguous(tooManyQuestions(t.fork.own)))
 		}
 		hasFailed := second.failure != nil && second.kind != runsNothing
 		if hasFailed && (isAsked || !w.onlyReports()) {
@@ -73,7 +73,7 @@ func (q *record) passDoor(r *http.Request, w *watch, d *door) error {
 	}
 	verdict := counting[0].widening()
 	verdict.WasAsked = isAsked
-	return q.note(r, w.directives[0], verdict)
+	return q.note(w.directives[0], verdict)
 }
 
 func (w *watch) secondWalkOf(t *twin) walkKind {
@@ -189,7 +189,7 @@ func (q *record) stopFor(r *http.Request, w *watch, t *twin, failure *answer) er
 	verdict.HasFailed = verdict.Action == outcome.Widened
 	verdict.WasAsked = w.onlyReports()
 	w.hasEnded = true
-	if err := q.note(r, w.directives[0], verdict); err != nil || w.onlyReports() {
+	if err := q.note(w.directives[0], verdict); err != nil || w.onlyReports() {
 		return err
 	}
 	return q.deny(r, failure)

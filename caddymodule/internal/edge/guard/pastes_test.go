@@ -23,6 +23,7 @@ func TestPastedTextIsTracedToItsOrigin(t *testing.T) {
 		},
 		ours + "route { vars a {path} | uri strip_prefix /app | vars b /x{vars.a} | rewrite * {vars.b} }" + proxy:              {"/app/a%23": reparsed, "/app/a;b": "/x/app/a;b"},
 		ours + "route { vars a {file} | vars a /x/{vars.a} | rewrite * {vars.a} }" + proxy:                                     {"/a%23": reparsed, "/a;b": "/x/a;b"},
+		ours + "route { vars to /i?a=1 | vars to {vars.to}&b=2 | rewrite * {vars.to} }" + proxy:                                {"/x;y%3F": "/i?a=1&b=2"},
 		ours + "map {uri} {to} { ~^/app/(.*)$ /${1} } | rewrite * {to}" + proxy:                                                {"/app/a%23?b=%26": "/a%23?b=%26"},
 		ours + "map {host} {to} { a.test /a/{file} | default /b?c } | rewrite * {to}" + proxy:                                  {"/x%3F\nHost: a.test": reparsed, "/x%3F": "/b?c"},
 		ours + "@m header_regexp m To (.*) | rewrite @m {re.1}" + proxy:                                                        {"/a%3F\nTo: /a?b": "/a?b"},

@@ -20,7 +20,7 @@ func (q *record) noticeRewrite(r *http.Request, rt *route.Route) error {
 			continue
 		}
 		w.view.show(r.URL)
-		if err := q.refuse(r, w, w.findDotSegment(&w.view, rt.Ahead())); err != nil {
+		if err := q.refuse(w, w.findDotSegment(&w.view, rt.Ahead())); err != nil {
 			return err
 		}
 		from := route.Before(rt)

@@ -22,7 +22,7 @@ func (q *record) isStopped() bool {
 }
 
 // note records a verdict of d. The error, if any, ends the request.
-func (q *record) note(r *http.Request, d *Directive, v outcome.Verdict) error {
+func (q *record) note(d *Directive, v outcome.Verdict) error {
 	if v.Before == "" {
 		_, _, original := target.Original(q.first)
 		v.Before = target.Of(original)
@@ -68,12 +68,12 @@ func (q *record) hideURL(r *http.Request) {
 }
 
 // refuse records the refusal that a watch has come to, if any.
-func (q *record) refuse(r *http.Request, w *watch, v *outcome.Verdict) error {
+func (q *record) refuse(w *watch, v *outcome.Verdict) error {
 	if v == nil || w.hasEnded {
 		return nil
 	}
 	w.hasEnded = true
-	return q.note(r, w.directives[0], *v)
+	return q.note(w.directives[0], *v)
 }
 
 // deny stops the request with the answer of a check.

@@ -58,10 +58,10 @@ func (q *record) judge(r *http.Request, w *watch, v *view, at *visit) error {
 		return nil
 	}
 	if conflict := q.compareReadings(r, v, at); conflict != nil {
-		return q.refuse(r, w, ambiguous(conflict))
+		return q.refuse(w, ambiguous(conflict))
 	}
 	if conflict := q.forkAtVisit(r, w, v, at); conflict != nil {
-		return q.refuse(r, w, ambiguous(conflict))
+		return q.refuse(w, ambiguous(conflict))
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func (q *record) arrive(r *http.Request, d *Directive, decision *Decision) error
 		return q.stopIfEnforced()
 	}
 	if verdict := &decision.Verdict; verdict.Action != outcome.Unchanged {
-		if err := q.note(r, d, *verdict); err != nil || verdict.Action == outcome.Refused {
+		if err := q.note(d, *verdict); err != nil || verdict.Action == outcome.Refused {
 			return err // nil in mode report, which has nothing more to find
 		}
 		if !d.Recorder.OnlyReports {
@@ -47,9 +47,9 @@ func (q *record) arrive(r *http.Request, d *Directive, decision *Decision) error
 	}
 	switch {
 	case decision.SendsBack == outcome.Refused:
-		return q.note(r, d, outcome.By(decision.ClientRules.First(), outcome.Refused, nil))
+		return q.note(d, outcome.By(decision.ClientRules.First(), outcome.Refused, nil))
 	case decision.SendsBack == outcome.Redirected:
-		return q.note(r, d, outcome.Verdict{Action: outcome.Redirected})
+		return q.note(d, outcome.Verdict{Action: outcome.Redirected})
 	case d.step == nil:
 		return nil
 	}
@@ -70,7 +70,7 @@ func (q *record) watch(r *http.Request, d *Directive, a *Decision) error {
 		}
 	}
 	if a.Before.Current != a.Before.Original && d.ahead().Has(route.BackEnd|route.Files) {
-		if err := q.refuse(r, w, judgeEarlierRewrite(a, d.ahead())); err != nil {
+		if err := q.refuse(w, judgeEarlierRewrite(a, d.ahead())); err != nil {
 			return err
 		}
 	}
@@ -78,7 +78,7 @@ func (q *record) watch(r *http.Request, d *Directive, a *Decision) error {
 	w.view.addFormerPath(a.Canonical, a.Before.Current, a.Verdict.Rules)
 	if d.step == nil { // the next slot has a place in the table
 		w.view.isShown = false
-		return q.refuse(r, w, q.compareAtPatterns(r, w, &w.view))
+		return q.refuse(w, q.compareAtPatterns(r, w, &w.view))
 	}
 	return q.judgePatterns(r, w, route.Behind(d.step))
 }
@@ -133,11 +133,11 @@ func earlierView(then *url.URL, later *view, a *Decision) *view {
 
 // judgePatterns is for `guard <patterns>`, at the directive and after each rewrite. The request stands at from.
 func (q *record) judgePatterns(r *http.Request, w *watch, from route.Place) error {
-	if err := q.refuse(r, w, q.compareAtPatterns(r, w, &w.view)); err != nil {
+	if err := q.refuse(w, q.compareAtPatterns(r, w, &w.view)); err != nil {
 		return err
 	}
 	if conflict := q.forkAtPatterns(r, w, from); conflict != nil {
-		return q.refuse(r, w, ambiguous(conflict))
+		return q.refuse(w, ambiguous(conflict))
 	}
 	return nil
 }

@@ -60,7 +60,7 @@ func TestTheUsualStepsCostAnOrdinaryRequestNothing(t *testing.T) {
 	for location, want := range map[string]paste.Risk{
 		"/new/{http.regexp.1}": paste.Never, "./{http.request.uri.path.file}/": paste.Never, "https://a.test/{http.regexp.1}": paste.Never, "{http.request.header.Referer}": paste.Never,
 		"https://{http.request.host}{http.request.uri}": paste.IfOdd, "{http.request.orig_uri.path}/": paste.IfOdd,
-		"/{http.regexp.1}": paste.Always, "/{http.request.uri.query.lang}{http.request.uri}": paste.Always, "https://a.test{http.regexp.1}": paste.Always,
+		"/{http.regexp.1}": paste.Always, "{http.request.uri.path}/{http.request.uri.query}": paste.Always, "/{http.request.uri.query.lang}{http.request.uri}": paste.Always, "https://a.test{http.regexp.1}": paste.Always,
 	} {
 		if got := paste.RiskOfRedirect(location); got != want {
 			t.Errorf("redir %s: got %d, want %d", location, got, want)

@@ -19,7 +19,7 @@ const (
 
 // IsOdd reports whether a decoded path holds a delimiter, or could be read as the start of a host.
 func IsOdd(path string) bool {
-	startsPlainly := len(path) > 1 && path[0] == '/' && !strings.Contains("/\\\t\n\r", path[1:2])
+	startsPlainly := path == "/" || len(path) > 1 && path[0] == '/' && !strings.ContainsAny(path[1:2], "/\\\t\n\r")
 	return !startsPlainly || strings.ContainsAny(path, "?#%&;")
 }
 
@@ -48,21 +48,24 @@ func RiskOfRewrite(uri string) Risk {
 var (
 	// A placeholder may be empty, so none counts as the start of a path, nor of a host.
 	settlesHost = regexp.MustCompile(`^(/[^/\\{]|[?#]|\./|[^/]*//[^/{][^/]*/)`)
-	endsInHost  = regexp.MustCompile(`^([^/]*//[^/]+)?$`)
-	wholePaths  = []string{Path, "http.request.uri", "http.request.orig_uri", "http.request.orig_uri.path"}
+	endsInHost  = regexp.MustCompile(`^[^/]*//[^/]+$`)
+	// Behind the path /, anything else could be the start of a host.
+	endsPath   = regexp.MustCompile(`^/?($|[?#]|\{[^}]*prefixed_query\})`)
+	wholePaths = []string{Path, "http.request.uri", "http.request.orig_uri", "http.request.orig_uri.path"}
 )
 
 // RiskOfRedirect takes its Location.
 func RiskOfRedirect(location string) Risk {
 	for _, bounds := range placeholder.FindAllStringSubmatchIndex(location, -1) {
-		before, name := location[:bounds[0]], location[bounds[2]:bounds[3]]
+		before, name, after := location[:bounds[0]], location[bounds[2]:bounds[3]], location[bounds[1]:]
+		standsAsPath := endsInHost.MatchString(before) || before == "" && endsPath.MatchString(after)
 		origin, isKnown := OriginOf(name)
 		switch {
 		case isKnown && origin == Meant:
 			continue
 		case settlesHost.MatchString(before):
 			return Never
-		case endsInHost.MatchString(before) && slices.Contains(wholePaths, name):
+		case standsAsPath && slices.Contains(wholePaths, name):
 			return IfOdd
 		}
 		return Always

@@ -30,12 +30,18 @@ type History struct {
 	Steps  []*Step
 
 	// traced holds each placeholder from when it is first looked up, since definitions may refer to each other in a circle.
-	traced map[string]paste.Text
+	traced map[moment]paste.Text
+}
+
+// A moment is a placeholder after some number of steps. A var may be made from its own earlier value.
+type moment struct {
+	placeholder string
+	steps       int
 }
 
 // Pasted returns what a rewrite, a redirect or that of a file server makes of its placeholders, and whether it takes text from the path for syntax.
 func (h History) Pasted(s *Step) (result string, isMisread bool) {
-	h.traced = map[string]paste.Text{}
+	h.traced = map[moment]paste.Text{}
 	if s.Kind == ServesFiles {
 		_, _, original := target.Original(h.Request)
 		served := h.Request.URL.Path
@@ -72,10 +78,11 @@ func (h History) trace(placeholder, value string) paste.Text {
 	if origin, isKnown := paste.OriginOf(placeholder); isKnown {
 		return paste.Of(value, origin)
 	}
-	if text, isTraced := h.traced[placeholder]; isTraced {
+	now := moment{placeholder, len(h.Steps)}
+	if text, isTraced := h.traced[now]; isTraced {
 		return text
 	}
-	h.traced[placeholder] = paste.Of(value, paste.Decoded)
+	h.traced[now] = paste.Of(value, paste.Decoded)
 
 	var text paste.Text
 	if name, isCapture := strings.CutPrefix(placeholder, "http.regexp."); isCapture {
@@ -87,7 +94,7 @@ func (h History) trace(placeholder, value string) paste.Text {
 	if text.String() != value {
 		text = paste.Of(value, text.Origin())
 	}
-	h.traced[placeholder] = text
+	h.traced[now] = text
 	return text
 }
 
@@ -120,8 +127,9 @@ func (h History) captured(part string, origin paste.Origin) paste.Text {
 // definitionOf works out a var or the output of a map anew. Of vars the last counts, and of maps the first.
 func (h History) definitionOf(placeholder string) paste.Text {
 	if name, isVar := strings.CutPrefix(placeholder, "http.vars."); isVar {
-		for _, s := range slices.Backward(h.Steps) {
+		for i, s := range slices.Backward(h.Steps) {
 			if vars, ok := s.Handler.(*caddyhttp.VarsMiddleware); ok && (*vars)[name] != nil {
+				h.Steps = h.Steps[:i]
 				return h.expand(caddy.ToString((*vars)[name]))
 			}
 		}

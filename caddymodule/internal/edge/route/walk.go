@@ -130,23 +130,5 @@ func (w *Walk) claim(r *Route) {
 	}
 }
 
-// AnyStep reports whether isWanted holds for one of steps, or for any step inside them, whatever the matchers say.
-func AnyStep(steps []*Step, isWanted func(*Step) bool) bool {
-	return anyStep(steps, isWanted, map[*List]bool{})
-}
-
-func anyStep(steps []*Step, isWanted func(*Step) bool, seen map[*List]bool) bool {
-	inList := func(l *List) bool {
-		if l == nil || seen[l] {
-			return false
-		}
-		seen[l] = true
-		return slices.ContainsFunc(l.Routes, func(r *Route) bool { return anyStep(r.Steps, isWanted, seen) })
-	}
-	return slices.ContainsFunc(steps, func(s *Step) bool {
-		return isWanted(s) || inList(s.Inner) || slices.ContainsFunc(s.Branches, inList)
-	})
-}
-
 // GoNoFurther is the next handler for steps that are run on their own.
 var GoNoFurther = caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })

@@ -10,6 +10,16 @@ func Within(routes []*Route) iter.Seq2[*Route, *Step] {
 	}
 }
 
+// AnyStep reports whether isWanted holds for one of steps, or for any step inside them.
+func AnyStep(steps []*Step, isWanted func(*Step) bool) bool {
+	for _, s := range Within([]*Route{{Steps: steps}}) {
+		if s != nil && isWanted(s) {
+			return true
+		}
+	}
+	return false
+}
+
 func yieldWithin(routes []*Route, seen map[*List]bool, yield func(*Route, *Step) bool) (goesOn bool) {
 	for _, r := range routes {
 		if !yield(r, nil) {

@@ -35,7 +35,8 @@ func (m *PathMatcher) MayMatch(words string) bool {
 func (m *PathMatcher) findWords() {
 	for _, p := range m.Patterns {
 		// An alias adds index.php to a directory, but a bare *.php does not name that.
-		isInIndex := func(word string) bool { return strings.Contains(reading.IndexScript, word) }
+		index := reading.IndexScript
+		isInIndex := func(word string) bool { return strings.Contains(index, word) }
 		mayNameIndex := (!p.IsSuffix || p.IsNarrowed) && slices.ContainsFunc(p.words, isInIndex)
 		if p.words == nil || mayNameIndex {
 			m.words = nil
