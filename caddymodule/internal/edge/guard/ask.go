@@ -39,6 +39,13 @@ func (a *asker) snapshot() *snapshot {
 	return a.then
 }
 
+func (a *asker) isInErrorRoutes() bool {
+	if a.then != nil {
+		return isInErrorRoutes(a.then.request)
+	}
+	return isInErrorRoutes(a.real)
+}
+
 func (a *asker) requestFor(f *form) *http.Request {
 	return a.snapshot().scratchWith(a.replaces, f.url())
 }

@@ -26,7 +26,7 @@ func (a *asker) isLeftToTwin(t *turn) bool {
 			named := &t.of.named[i]
 			hasLostCapitals := named.steps.Has(reading.LetterCase) && !t.steps.Has(reading.LetterCase)
 			switch {
-			case named.member != from, hasLostCapitals:
+			case named.member != from, hasLostCapitals, named.isInErrorRoutes != t.isInErrorRoutes:
 			case named.matcher == t.matcher:
 				return true
 			case named.role == isAsked && t.to != nil && a.matcherMatches(named.matcher, t.to):
@@ -49,7 +49,7 @@ func (w *watch) keep(t *twin) {
 func (t *twin) covers(later *twin) bool {
 	own, other := t.lastTurn(), later.lastTurn()
 	switch {
-	case !own.to.hasURLOf(other.to), !t.fork.own.hasURLOf(later.fork.own), t.fork.isInErrorRoutes != later.fork.isInErrorRoutes:
+	case !own.to.hasURLOf(other.to), !t.fork.own.hasURLOf(later.fork.own), own.isInErrorRoutes != other.isInErrorRoutes:
 		return false
 	case later.original != nil:
 		return t.original != nil && *t.original == *later.original

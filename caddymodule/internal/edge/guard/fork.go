@@ -17,13 +17,11 @@ type fork struct {
 	place route.Place
 	then  *snapshot
 	// own is the request's URL there.
-	own             *form
-	isInErrorRoutes bool
+	own *form
 }
 
 func (a *asker) forkAt(place route.Place) fork {
-	then := a.snapshot()
-	return fork{place: place, then: then, own: a.view.own(), isInErrorRoutes: isInErrorRoutes(then.request)}
+	return fork{place: place, then: a.snapshot(), own: a.view.own()}
 }
 
 // forkAtVisit keeps a twin for each alias that a route names, and for each reading that an auth service must see.
@@ -105,7 +103,7 @@ func (a *asker) forkReadings(w *watch, service *route.Step) *outcome.Conflict {
 		target.Set(&u, read.text)
 		u.RawQuery = seen.own().query
 		t := &twin{fork: a.forkAt(route.At(service)), names: read.names, kind: readingForService, isWhatFilesRead: u.Path == cleaned(seen.own().path)}
-		t.turns = []turn{{to: read.withPath(u)}}
+		t.turns = []turn{{to: read.withPath(u), isInErrorRoutes: a.isInErrorRoutes()}}
 		if seesOriginal {
 			t.original = &u
 			t.turns[0].to = t.fork.own

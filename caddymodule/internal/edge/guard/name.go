@@ -17,6 +17,8 @@ type turn struct {
 	at, namer *route.Route
 	role      role
 	matcher   *route.PathMatcher
+	// isInErrorRoutes tells the two ways of one request apart. No twin goes from the first to the second.
+	isInErrorRoutes bool
 
 	to *form
 	// alias is that member of the family of the form of, which is the request's own URL or a reading.
@@ -82,6 +84,7 @@ func (q *record) mayName(rt *route.Route, v *view) bool {
 func (a *asker) name(t turn) (turns []turn) {
 	v := a.view
 	mayGet := v.mayGet(t.namer)
+	t.isInErrorRoutes = a.isInErrorRoutes()
 	for i := range t.namer.PathMatchers {
 		t.matcher = &t.namer.PathMatchers[i]
 		if mayGet&t.matcher.Bit == 0 || a.matcherMatches(t.matcher, v.own()) {

@@ -417,6 +417,8 @@ func TestWhichTwinCoversWhich(t *testing.T) {
 		"normalize_url | route { vars /admin/* a b | waf /admin/* | reverse_proxy UP }": {"/admin": "403"},
 		// A twin that must skip a block says nothing of the rules inside it.
 		"normalize_url | @a path /admin* /x | @b path /admin/* /y | handle @a { respond /admin/* 403 | reverse_proxy UP } | handle @b { reverse_proxy UP }": {"/admin": "403"},
+		// No alias is left to a twin from the main routes once the request is in the error routes.
+		"normalize_url | vars /api/* a b | reverse_proxy DOWN | handle_errors { respond /api/keys 403 | reverse_proxy UP }": {"/index.php/api/keys/": "403"},
 		// A twin from before a rewrite has another URL by now, and one from the main routes meets no error route.
 		"normalize_url | route { vars /a/* a b | rewrite /a/ /other | reverse_proxy DOWN } | handle_errors { respond /a/* 403 | reverse_proxy UP }": {"/a": "403"},
 	})
