@@ -232,10 +232,14 @@ func (t *tally) addIncident(l *line, siteName string) {
 	if l.isDoubtful {
 		samples = &t.maybeGotPast
 	}
+	matcher := t.shortened(l.gotPast.rule)
+	if samples.isCrowded(ruleOfSite{siteName, matcher}) {
+		return
+	}
 	e := &l.entry
 	samples.add(Incident{
 		Time: e.Time(), Client: t.shortened(e.ClientIP()), Site: siteName, Host: cmp.Or(t.shortened(e.Host), siteName),
-		Method: t.shortened(e.Method), Target: t.shortened(e.Target), Status: e.Status(), Matcher: t.shortened(l.gotPast.rule), Now: l.gotPast.how,
+		Method: t.shortened(e.Method), Target: t.shortened(e.Target), Status: e.Status(), Matcher: matcher, Now: l.gotPast.how,
 	})
 }
 
@@ -250,8 +254,8 @@ func (t *tally) shortened(text string) string {
 func (t *tally) finish() Report {
 	r := t.report
 	r.Sites, r.UnprotectedSites = t.sites()
-	r.GotPastSamples = append([]Incident{}, t.gotPast...)
-	r.MaybeGotPastSamples = append([]Incident{}, t.maybeGotPast...)
+	r.GotPastSamples = t.gotPast.list()
+	r.MaybeGotPastSamples = t.maybeGotPast.list()
 	r.DistinctBefore = t.before.count()
 	r.DistinctAfter = t.after.count()
 	r.DistinctEstimated = t.before.sketch != nil || t.after.sketch != nil

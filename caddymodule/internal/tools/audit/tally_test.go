@@ -53,13 +53,16 @@ func TestIncidentsAreSpreadOverRulesAndSites(t *testing.T) {
 	var samples incidents
 	flood := func(site string, rules, each int) {
 		for i := range rules * each {
-			samples.add(Incident{Site: site, Matcher: fmt.Sprint("rule ", i/each), Target: fmt.Sprint("/", i)})
+			incident := Incident{Site: site, Matcher: fmt.Sprint("rule ", i/each), Target: fmt.Sprint("/", i)}
+			if !samples.isCrowded(incident.rule()) {
+				samples.add(incident)
+			}
 		}
 	}
 	expect := func(want ...int) {
 		t.Helper()
 		got := make([]int, len(want))
-		for _, incident := range samples {
+		for _, incident := range samples.list() {
 			got[incident.Site[0]-'a']++
 		}
 		if !slices.Equal(got, want) {
@@ -74,8 +77,8 @@ func TestIncidentsAreSpreadOverRulesAndSites(t *testing.T) {
 	expect(1, 1, 18)
 	flood("d", 100, 10)
 	expect(1, 1, 9, 9)
-	if len(samples) > maxIncidents || samples[0].Target != "/0" {
-		t.Errorf("it keeps %v", samples)
+	if len(samples.perRule) > maxIncidents || samples.list()[0].Target != "/0" {
+		t.Errorf("it counts %d rules, and keeps %v", len(samples.perRule), samples.list())
 	}
 }
 
