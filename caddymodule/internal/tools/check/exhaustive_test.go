@@ -57,6 +57,11 @@ func newOverlappingSite(seed uint64) overlappingSite {
 		)
 		rewrite := g.pick("", "", "", "uri strip_prefix /api", "uri strip_prefix /x", "rewrite * /adm{path}", "rewrite * /adm/x", "uri path_regexp ^/api/ /adm/")
 		end := testbed.Echo(g.pick("up", "up", "other"))
+		// By chance alone, few blocks would take just one of the rule's paths to its upstream.
+		if i == 0 && g.IntN(3) == 0 {
+			s.blocks[name] = g.pick("path /api/adm/x", "path /api/adm/x.key", "path /api/x/x.key", "path /api/x/.x")
+			rewrite, end = "uri strip_prefix /api", testbed.Echo("up")
+		}
 		lines = append(lines, fmt.Sprintf("@%s %s\nhandle @%[1]s {\nheader Block %[1]s\n%[3]s\n%[4]s\n}", name, s.blocks[name], rewrite, end))
 	}
 	s.config = testbed.Site(strings.Join(append(lines, testbed.Echo("up")), "\n"))
@@ -128,7 +133,7 @@ func (s liveSite) findWayPast(site overlappingSite) string {
 	for _, request := range shortRequests() {
 		method, _, _ := strings.Cut(request, " ")
 		isException := isFixedPage(site, now[request]) && !strings.HasPrefix(pathLine.FindString(site.rule), "path")
-		if path, isProtected := protected[fmt.Sprint(method, now[request].answer)]; isProtected && !isException {
+		if path, isProtected := protected[fmt.Sprint(method, now[request].answer)]; isProtected && !isException && !isLetIn[now[request].block] {
 			return fmt.Sprintf("%s gets what %s is kept from", request, path)
 		}
 	}

@@ -56,16 +56,20 @@ func (t *Triggers) MayFire(path string) bool {
 	})
 }
 
+// usualFamily is how many aliases fit on the stack. An audit asks about millions of paths.
+const usualFamily = 16
+
 func (t *Triggers) matchesFamilyOf(lowerPath string) bool {
-	family := appendFamily(make([]string, 0, 8), lowerPath)
-	masks := make([]uint64, len(family))
+	family := appendFamily(make([]string, 0, usualFamily), lowerPath)
+	masks := slices.Grow(make([]uint64, 0, usualFamily), len(family))[:len(family)]
 	t.sieve.Sift(family, masks)
 	return slices.Max(masks) != 0
 }
 
 // appendFamily appends a decoded, clean path, and the aliases that it has on any back end.
 func appendFamily(family []string, path string) []string {
-	for _, alias := range reading.AppendAliases([]reading.Alias{{Path: path}}, reading.Habits{TakesAnyFormat: true}) {
+	aliases := append(make([]reading.Alias, 0, usualFamily), reading.Alias{Path: path})
+	for _, alias := range reading.AppendAliases(aliases, reading.Habits{TakesAnyFormat: true}) {
 		family = append(family, alias.Path)
 	}
 	return family
