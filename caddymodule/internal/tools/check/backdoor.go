@@ -46,18 +46,29 @@ func (r *rule) findBypasses() (all []bypass) {
 			all = append(all, bypass{r.site, p.sentAs(sent), p})
 		}
 		for _, upstream := range p.to.upstreams() {
-			entrances := r.site.openings().entrances[[2]string{upstream, r.site.hostOf(p.request)}]
-			if len(entrances) > maxEntrances {
-				entrances = entrances[:maxEntrances]
-				r.search.doubt = tooManyEntrances
-			}
-			for _, e := range entrances {
+			for _, e := range r.entrancesTo(upstream, p) {
 				all = append(all, r.bypassesThrough(e, p)...)
 			}
 			elsewhere = append(elsewhere, r.bypassesElsewhere(upstream, p)...)
 		}
 	}
 	return append(all, elsewhere...)
+}
+
+// entrancesTo returns those of p's own site and host. One that leads to a single page needs no search, and so has no bound.
+func (r *rule) entrancesTo(upstream string, p plain) (entrances []entrance) {
+	searches := 0
+	for _, e := range r.site.openings().entrances[[2]string{upstream, r.site.hostOf(p.request)}] {
+		if !e.view.isFixed {
+			searches++
+		}
+		if searches > maxEntrances {
+			r.search.doubt = tooManyEntrances
+			break
+		}
+		entrances = append(entrances, e)
+	}
+	return entrances
 }
 
 func (r *rule) bypassesElsewhere(upstream string, p plain) (all []bypass) {

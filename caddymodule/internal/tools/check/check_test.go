@@ -439,3 +439,10 @@ func TestCheckShowsNoPasswordHash(t *testing.T) {
 		}
 	}
 }
+
+func TestManyRewritesToOnePageLeaveARuleHolding(t *testing.T) {
+	site := "a.test { normalize_url | " + testbed.Numbered(100, "rewrite /old# /new#") + "respond /admin/* 403 | reverse_proxy app:80 }"
+	if out := checked(t, testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines(site))); out.Rules[0].Status != check.Holds {
+		t.Errorf("got %#v", out)
+	}
+}

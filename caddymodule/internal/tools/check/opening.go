@@ -95,8 +95,12 @@ func (r *rule) openingsPast(p plain, isWanted func(journey) bool) (past []journe
 				r.search.doubt = tooManyEntrances
 				return past
 			}
-			if alike[o.view] < maxAlike && r.site.serving[o.end] && isWanted(o) && r.site.endsWhere(o, p) && !o.meets(r.step) {
-				alike[o.view]++
+			kind := o.view
+			if kind.isFixed { // the page does not matter here
+				kind.add = ""
+			}
+			if alike[kind] < maxAlike && r.site.serving[o.end] && isWanted(o) && r.site.endsWhere(o, p) && !o.meets(r.step) {
+				alike[kind]++
 				past = append(past, o)
 			}
 		}
