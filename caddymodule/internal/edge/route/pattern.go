@@ -38,10 +38,10 @@ type Pattern struct {
 	IsSuffix bool
 	// IsNarrowed means that it is a suffix, and that another matcher of its set asks for more of the path.
 	IsNarrowed bool
+	// Each path that matches holds one of Words, in some letter case. They are nil if there is no such list.
+	Words []string
 
 	automaton *pattern.Automaton
-	// Each path that matches holds one of words. They are nil if there is no such list.
-	words []string
 	// capitals gives the letter case of a pattern that minds it, and is no regexp.
 	capitals *pattern.Automaton
 }
@@ -76,7 +76,7 @@ func globs(matcher caddyhttp.MatchPath) (patterns []Pattern) {
 			IsAboutSlash: strings.HasSuffix(text, "*/"),
 			IsSuffix:     strings.HasPrefix(text, "*") && !strings.ContainsAny(text[1:], "*/"),
 			automaton:    pattern.Glob(text),
-			words:        wordsOfGlob(text),
+			Words:        wordsOfGlob(text),
 		}
 		if strings.Contains(text, "%*") { // the wildcard for a segment in which %2F is data
 			p.Spells |= reading.EncodedSlash
@@ -100,7 +100,7 @@ func regexpPattern(matcher *caddyhttp.MatchPathRE) Pattern {
 	if err != nil {
 		return p
 	}
-	p.words = wordsOfRegexp(parsed)
+	p.Words = wordsOfRegexp(parsed)
 	eachLiteral(parsed, func(literal *syntax.Regexp) { p.Spells |= reading.SpelledBy(string(literal.Rune)) })
 	return p
 }

@@ -37,12 +37,12 @@ func (m *PathMatcher) findWords() {
 		// An alias adds index.php to a directory, but a bare *.php does not name that.
 		index := reading.IndexScript
 		isInIndex := func(word string) bool { return strings.Contains(index, word) }
-		mayNameIndex := (!p.IsSuffix || p.IsNarrowed) && slices.ContainsFunc(p.words, isInIndex)
-		if p.words == nil || mayNameIndex {
+		mayNameIndex := (!p.IsSuffix || p.IsNarrowed) && slices.ContainsFunc(p.Words, isInIndex)
+		if p.Words == nil || mayNameIndex {
 			m.words = nil
 			return
 		}
-		m.words = append(m.words, p.words...)
+		m.words = append(m.words, p.Words...)
 	}
 }
 

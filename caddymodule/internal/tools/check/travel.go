@@ -176,7 +176,7 @@ func (t *traveler) passes(st *route.Step) bool {
 		t.logins = appendNew(t.logins, st)
 	case st.Kind == route.Sets:
 		_ = st.Handler.ServeHTTP(httptest.NewRecorder(), t.state, route.GoNoFurther) // it only changes the request
-		if !slices.Contains(t.met[:len(t.met)-1], st) {
+		if (t.walked != nil || t.list != nil) && !slices.Contains(t.met[:len(t.met)-1], st) {
 			t.walked, t.list = nil, nil
 		}
 	case st.Rewrite != nil:

@@ -29,6 +29,8 @@ type Triggers struct {
 	Directives []*route.Step
 
 	sieve *pattern.Sieve
+	// words are those of which a path must hold one to match a pattern. An empty one is in every path.
+	words []string
 	// files are the names that try_files may put in the place of a path, and tails those that it may add to one.
 	files, tails []string
 }
@@ -47,6 +49,9 @@ func (t *Triggers) MayFire(path string) bool {
 		return t.Always
 	}
 	path = strings.ToLower(reading.Decode(path))
+	if t.lacksWords(path) {
+		return false
+	}
 	// try_files may also cut the path info from a script.
 	if script, _, hasPathInfo := strings.Cut(path, ".php/"); hasPathInfo && t.matchesFamilyOf(script+".php") {
 		return true
@@ -54,6 +59,22 @@ func (t *Triggers) MayFire(path string) bool {
 	return t.matchesFamilyOf(path) || slices.ContainsFunc(t.tails, func(tail string) bool {
 		return t.matchesFamilyOf(caddyhttp.CleanPath(path+tail, true))
 	})
+}
+
+// fewWords is how many it takes less time to look for than to make a path's aliases.
+const fewWords = 32
+
+func (t *Triggers) lacksWords(lowerPath string) bool {
+	if len(t.words) > fewWords {
+		return false
+	}
+	// A word may span the path and what is added to it.
+	text := lowerPath + "/" + reading.IndexScript
+	for _, tail := range t.tails {
+		text += " " + lowerPath + tail
+	}
+	text = reading.Words(text)
+	return text != "" && !slices.ContainsFunc(t.words, func(word string) bool { return strings.Contains(text, word) })
 }
 
 // usualFamily is how many aliases fit on the stack. An audit asks about millions of paths.
@@ -120,6 +141,10 @@ func (t *Triggers) add(needed []route.Pattern) {
 	t.Always = t.Always || needed == nil
 	for _, p := range needed {
 		t.Patterns = append(t.Patterns, automatonOf(p))
+		t.words = append(t.words, p.Words...)
+		if p.Words == nil {
+			t.words = append(t.words, "")
+		}
 	}
 }
 
@@ -129,8 +154,8 @@ func mayFail(r *route.Route) bool {
 }
 
 // unsafeInFileName is what a rewrite may take for syntax in the name of a file that was found.
-// A name that starts with a dot loses it if the root is ".".
-var unsafeInFileName = pattern.Regexp(`[?#{]|/\.`)
+// A name that starts with a dot loses it if the root is ".", and a tab may steer the redirect of a file server.
+var unsafeInFileName = pattern.Regexp(`[?#{\t]|/\.`)
 
 const pathPlaceholder = "{http.request.uri.path}"
 
@@ -157,6 +182,7 @@ func filesPickedBy(r *route.Route) []string {
 
 func (t *Triggers) addFiles(names []string) {
 	t.Patterns = append(t.Patterns, unsafeInFileName)
+	t.words = append(t.words, "?", "#", "{", "\t", "/.")
 	for _, name := range names {
 		if tail, followsPath := strings.CutPrefix(strings.ToLower(name), pathPlaceholder); !followsPath {
 			t.files = append(t.files, "/"+strings.TrimPrefix(tail, "/"))
