@@ -55,8 +55,16 @@ const longPath = 64
 // waits for the one before it, so text that means nothing to the patterns is passed several times as fast.
 func (m *mesh) stay(at state, text string) int {
 	cells := m.row(at)
+	// Most patterns know no character beyond ASCII, or only the long s of (?i).
+	const fewRuns = 4
+	leaves := func(column uint8) bool { return state(cells[column]) != at }
+	stopsBeyondASCII := len(m.runColumns) > fewRuns || slices.ContainsFunc(m.runColumns, leaves)
 	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf || state(cells[m.ascii[text[i]]]) != at {
+		if b := text[i]; b < utf8.RuneSelf {
+			if leaves(m.ascii[b]) {
+				return i
+			}
+		} else if stopsBeyondASCII {
 			return i
 		}
 	}

@@ -35,7 +35,9 @@ func TestASieveRulesOutWhatCannotMatch(t *testing.T) {
 
 // familyFor returns lowercased paths that share a stem, and holds the subject to Caddy on each.
 func familyFor(t *testing.T, rng *rand.Rand, s subject) (paths []string) {
-	stem := pick(rng, pathsFor(rng, s)) + strings.Repeat("é", rng.IntN(2)*20)
+	// A long stem is passed in another way than a short one.
+	filler := pick(rng, []string{"é", "ſ", "a", "aé"})
+	stem := pick(rng, pathsFor(rng, s)) + strings.Repeat(filler, rng.IntN(3)*35)
 	for range 1 + rng.IntN(4) {
 		path := caddyhttp.CleanPath(stem+join(rng, pathPieces, 3), true)
 		holdToCaddy(t, s, path)

@@ -103,10 +103,14 @@ type PathMatcher struct {
 
 // NewCondition describes provisioned matchers.
 func NewCondition(matchers caddyhttp.MatcherSets) Condition {
+	return regexps{}.newCondition(matchers)
+}
+
+func (known regexps) newCondition(matchers caddyhttp.MatcherSets) Condition {
 	c := Condition{Matchers: matchers, bySuffix: len(matchers) > 0}
 	var names []string
 	for _, matcherSet := range matchers {
-		described := describeSet(matcherSet)
+		described := known.describeSet(matcherSet)
 		c.addSet(matcherSet, described)
 		if described.name != "" && !described.reads.Has(Disk) {
 			names = append(names, described.name)

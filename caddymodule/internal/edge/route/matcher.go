@@ -30,10 +30,10 @@ type description struct {
 	isSteerable                 bool
 }
 
-func describeSet(matchers caddyhttp.MatcherSet) (all description) {
+func (known regexps) describeSet(matchers caddyhttp.MatcherSet) (all description) {
 	var names []string
 	for one := range slices.Chunk(matchers, 1) {
-		d := describeMatcher(one)
+		d := known.describeMatcher(one)
 		all.add(d)
 		isDeciding := len(d.pathMatchers) > 0 && d.pathMatchers[0].isDeciding
 		if !d.reads.Has(URL|Disk) && d.captures == nil {
@@ -63,21 +63,21 @@ func (d *description) add(other description) {
 
 // PatternsOf returns those of a path, path_regexp or url_pattern matcher, which it takes as a set of one.
 func PatternsOf(one caddyhttp.MatcherSet) []Pattern {
-	return slices.Concat(describeMatcher(one).required...)
+	return slices.Concat(regexps{}.describeMatcher(one).required...)
 }
 
 var callsFile = regexp.MustCompile(`\bfile\s*\(`)
 
 // describeMatcher takes a set of one, since Caddy has no type for a matcher.
-func describeMatcher(one caddyhttp.MatcherSet) description {
+func (known regexps) describeMatcher(one caddyhttp.MatcherSet) description {
 	name := caddy.GetModuleName(one[0])
 	switch m := one[0].(type) {
 	case *caddyhttp.MatchNot:
-		return describeNot(m)
+		return known.describeNot(m)
 	case *caddyhttp.MatchPath:
 		return withArgs(name, Path, *m...).withPatterns(globs(*m)...)
 	case *caddyhttp.MatchPathRE:
-		return reads(name+" "+m.Pattern, Path).capturing(capture{m.Name, "{" + paste.Path + "}"}).withPatterns(regexpPattern(m))
+		return reads(name+" "+m.Pattern, Path).capturing(capture{m.Name, "{" + paste.Path + "}"}).withPatterns(known.patternOf(m))
 	case *caddyhttp.MatchURLPattern:
 		return reads(name+" "+m.Pattern, Path|Query|Request).withPatterns(urlPattern(m))
 	case *caddyhttp.MatchQuery:
@@ -165,10 +165,10 @@ func describeVarsRegexp(name string, m caddyhttp.MatchVarsRE) description {
 	return d
 }
 
-func describeNot(not *caddyhttp.MatchNot) (all description) {
+func (known regexps) describeNot(not *caddyhttp.MatchNot) (all description) {
 	var names []string
 	for _, matchers := range not.MatcherSets {
-		d := describeSet(matchers)
+		d := known.describeSet(matchers)
 		all.add(d)
 		if d.name != "" {
 			names = append(names, "not "+d.name)

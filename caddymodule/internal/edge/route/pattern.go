@@ -86,12 +86,23 @@ func globs(matcher caddyhttp.MatchPath) (patterns []Pattern) {
 	return patterns
 }
 
-func regexpPattern(matcher *caddyhttp.MatchPathRE) Pattern {
-	text := matcher.Pattern
+// regexps are the patterns that have been parsed, by their text. Thousands of sites may import the same.
+type regexps map[string]Pattern
+
+func (known regexps) patternOf(matcher *caddyhttp.MatchPathRE) Pattern {
+	p, isKnown := known[matcher.Pattern]
+	if !isKnown {
+		p = regexpPattern(matcher.Pattern)
+		known[matcher.Pattern] = p
+	}
+	p.Matcher = matcher
+	return p
+}
+
+func regexpPattern(text string) Pattern {
 	p := Pattern{
 		Syntax:       Regexp,
 		Text:         text,
-		Matcher:      matcher,
 		automaton:    pattern.Regexp(text),
 		IsAboutSlash: strings.HasSuffix(text, "/$"),
 		IsSuffix:     strings.HasSuffix(text, "$") && !strings.Contains(text, "/"),
