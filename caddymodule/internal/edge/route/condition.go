@@ -103,10 +103,10 @@ type PathMatcher struct {
 
 // NewCondition describes provisioned matchers.
 func NewCondition(matchers caddyhttp.MatcherSets) Condition {
-	return regexps{}.newCondition(matchers)
+	return knownPatterns{}.newCondition(matchers)
 }
 
-func (known regexps) newCondition(matchers caddyhttp.MatcherSets) Condition {
+func (known knownPatterns) newCondition(matchers caddyhttp.MatcherSets) Condition {
 	c := Condition{Matchers: matchers, bySuffix: len(matchers) > 0}
 	var names []string
 	for _, matcherSet := range matchers {

@@ -30,7 +30,7 @@ type description struct {
 	isSteerable                 bool
 }
 
-func (known regexps) describeSet(matchers caddyhttp.MatcherSet) (all description) {
+func (known knownPatterns) describeSet(matchers caddyhttp.MatcherSet) (all description) {
 	var names []string
 	for one := range slices.Chunk(matchers, 1) {
 		d := known.describeMatcher(one)
@@ -63,21 +63,21 @@ func (d *description) add(other description) {
 
 // PatternsOf returns those of a path, path_regexp or url_pattern matcher, which it takes as a set of one.
 func PatternsOf(one caddyhttp.MatcherSet) []Pattern {
-	return slices.Concat(regexps{}.describeMatcher(one).required...)
+	return slices.Concat(knownPatterns{}.describeMatcher(one).required...)
 }
 
 var callsFile = regexp.MustCompile(`\bfile\s*\(`)
 
 // describeMatcher takes a set of one, since Caddy has no type for a matcher.
-func (known regexps) describeMatcher(one caddyhttp.MatcherSet) description {
+func (known knownPatterns) describeMatcher(one caddyhttp.MatcherSet) description {
 	name := caddy.GetModuleName(one[0])
 	switch m := one[0].(type) {
 	case *caddyhttp.MatchNot:
 		return known.describeNot(m)
 	case *caddyhttp.MatchPath:
-		return withArgs(name, Path, *m...).withPatterns(globs(*m)...)
+		return withArgs(name, Path, *m...).withPatterns(known.globs(*m)...)
 	case *caddyhttp.MatchPathRE:
-		return reads(name+" "+m.Pattern, Path).capturing(capture{m.Name, "{" + paste.Path + "}"}).withPatterns(known.patternOf(m))
+		return reads(name+" "+m.Pattern, Path).capturing(capture{m.Name, "{" + paste.Path + "}"}).withPatterns(known.regexp(m))
 	case *caddyhttp.MatchURLPattern:
 		return reads(name+" "+m.Pattern, Path|Query|Request).withPatterns(urlPattern(m))
 	case *caddyhttp.MatchQuery:
@@ -165,7 +165,7 @@ func describeVarsRegexp(name string, m caddyhttp.MatchVarsRE) description {
 	return d
 }
 
-func (known regexps) describeNot(not *caddyhttp.MatchNot) (all description) {
+func (known knownPatterns) describeNot(not *caddyhttp.MatchNot) (all description) {
 	var names []string
 	for _, matchers := range not.MatcherSets {
 		d := known.describeSet(matchers)

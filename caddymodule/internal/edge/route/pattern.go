@@ -66,36 +66,51 @@ func (p *Pattern) Recase(lowerPath string) (path string, found bool) {
 	return path, answer == pattern.Yes
 }
 
-func globs(matcher caddyhttp.MatchPath) (patterns []Pattern) {
+// knownPatterns are those that have been parsed. Thousands of sites may import the same, and then share an automaton.
+type knownPatterns map[patternKey]Pattern
+
+type patternKey struct {
+	syntax Syntax
+	text   string
+}
+
+func (known knownPatterns) get(key patternKey, parse func(text string) Pattern) Pattern {
+	p, isKnown := known[key]
+	if !isKnown {
+		p = parse(key.text)
+		known[key] = p
+	}
+	return p
+}
+
+func (known knownPatterns) globs(matcher caddyhttp.MatchPath) (patterns []Pattern) {
 	for _, text := range matcher {
-		p := Pattern{
-			Syntax:       Glob,
-			Text:         text,
-			Matcher:      caddyhttp.MatchPath{text},
-			Spells:       reading.SpelledBy(text),
-			IsAboutSlash: strings.HasSuffix(text, "*/"),
-			IsSuffix:     strings.HasPrefix(text, "*") && !strings.ContainsAny(text[1:], "*/"),
-			automaton:    pattern.Glob(text),
-			Words:        wordsOfGlob(text),
-		}
-		if strings.Contains(text, "%*") { // the wildcard for a segment in which %2F is data
-			p.Spells |= reading.EncodedSlash
-		}
-		patterns = append(patterns, p)
+		patterns = append(patterns, known.get(patternKey{Glob, text}, globPattern))
 	}
 	return patterns
 }
 
-// regexps are the patterns that have been parsed, by their text. Thousands of sites may import the same.
-type regexps map[string]Pattern
-
-func (known regexps) patternOf(matcher *caddyhttp.MatchPathRE) Pattern {
-	p, isKnown := known[matcher.Pattern]
-	if !isKnown {
-		p = regexpPattern(matcher.Pattern)
-		known[matcher.Pattern] = p
-	}
+// regexp keeps the route's own matcher, whose name is that of its captures.
+func (known knownPatterns) regexp(matcher *caddyhttp.MatchPathRE) Pattern {
+	p := known.get(patternKey{Regexp, matcher.Pattern}, regexpPattern)
 	p.Matcher = matcher
+	return p
+}
+
+func globPattern(text string) Pattern {
+	p := Pattern{
+		Syntax:       Glob,
+		Text:         text,
+		Matcher:      caddyhttp.MatchPath{text},
+		Spells:       reading.SpelledBy(text),
+		IsAboutSlash: strings.HasSuffix(text, "*/"),
+		IsSuffix:     strings.HasPrefix(text, "*") && !strings.ContainsAny(text[1:], "*/"),
+		automaton:    pattern.Glob(text),
+		Words:        wordsOfGlob(text),
+	}
+	if strings.Contains(text, "%*") { // the wildcard for a segment in which %2F is data
+		p.Spells |= reading.EncodedSlash
+	}
 	return p
 }
 

@@ -18,20 +18,14 @@ type Sieve struct {
 // sieveBits is how many matchers a sieve tells apart.
 const sieveBits = 64
 
-// A sifter gives routes their sieves. Thousands of sites may import the same rules, and then share the automata.
+// A sifter gives routes their sieves. Thousands of sites may import the same rules, and then share one.
 type sifter struct {
-	automata map[patternKey]*pattern.Automaton
 	sieves   map[string]*pattern.Sieve
 	isSifted map[*List]bool
 }
 
-type patternKey struct {
-	syntax Syntax
-	text   string
-}
-
 func newSifter() *sifter {
-	return &sifter{automata: map[patternKey]*pattern.Automaton{}, sieves: map[string]*pattern.Sieve{}, isSifted: map[*List]bool{}}
+	return &sifter{sieves: map[string]*pattern.Sieve{}, isSifted: map[*List]bool{}}
 }
 
 // addLists takes them level by level, so that the routes which a request meets in a row share a sieve. A site has its own.
@@ -82,7 +76,7 @@ func (s *sifter) addRoutes(routes []*Route) {
 			m.Sieve = sieve
 			m.Bit = 1 << (len(members) % sieveBits)
 			m.isGlobs = m.isGlobs && len(r.PathMatchers) <= sieveBits
-			members = append(members, s.automataOf(m, &key))
+			members = append(members, automataOf(m, &key))
 			r.Sieve = sieve
 			r.Bits |= m.Bit
 		}
@@ -97,13 +91,9 @@ func (s *sifter) addRoutes(routes []*Route) {
 }
 
 // automataOf also writes to key what tells m from any other matcher.
-func (s *sifter) automataOf(m *PathMatcher, key *strings.Builder) (automata []*pattern.Automaton) {
+func automataOf(m *PathMatcher, key *strings.Builder) (automata []*pattern.Automaton) {
 	for i := range m.Patterns {
 		p := &m.Patterns[i]
-		if known := s.automata[patternKey{p.Syntax, p.Text}]; known != nil {
-			p.automaton = known
-		}
-		s.automata[patternKey{p.Syntax, p.Text}] = p.automaton
 		automata = append(automata, p.automaton)
 		key.WriteString(string(rune(p.Syntax)) + strconv.Quote(p.Text))
 	}

@@ -91,7 +91,7 @@ type Route struct {
 
 // Compile returns the table of a provisioned server. matchersOf returns the matchers of a route.
 func Compile(server *caddyhttp.Server, matchersOf func(*caddyhttp.Route) caddyhttp.MatcherSets) *Table {
-	c := compiler{table: &Table{mapped: map[string]bool{}}, server: server, matchersOf: matchersOf, named: map[string]*List{}, mapSources: map[string]bool{}, regexps: regexps{}}
+	c := compiler{table: &Table{mapped: map[string]bool{}}, server: server, matchersOf: matchersOf, named: map[string]*List{}, mapSources: map[string]bool{}, patterns: knownPatterns{}}
 	t := c.table
 	// A named route that both invoke is compiled once, and its denials must count.
 	t.Errors = c.errorList(ErrorRoutes(server))
@@ -134,7 +134,7 @@ type compiler struct {
 	matchersOf func(*caddyhttp.Route) caddyhttp.MatcherSets
 	named      map[string]*List
 	mapSources map[string]bool
-	regexps    regexps
+	patterns   knownPatterns
 	// isInErrors is true while error routes are compiled.
 	isInErrors bool
 }
@@ -172,7 +172,7 @@ func (c *compiler) namedRoute(name string) *List {
 
 func (c *compiler) add(l *List, source *caddyhttp.Route) {
 	r := &Route{
-		Source: source, Condition: c.regexps.newCondition(c.matchersOf(source)),
+		Source: source, Condition: c.patterns.newCondition(c.matchersOf(source)),
 		List: l, Index: len(l.Routes), group: source.Group, terminal: source.Terminal,
 	}
 	l.Routes = append(l.Routes, r)
@@ -214,13 +214,14 @@ func (c *compiler) nest(s *Step) {
 		c.table.ResumesAfterErrors = true
 	}
 	var successes []*List
+	successIndexes := s.successes()
 	for i, response := range s.Responses {
 		if len(response.Routes) == 0 {
 			continue
 		}
 		branch := call(c.list(response.Routes))
 		s.Branches = append(s.Branches, branch)
-		if slices.Contains(s.successes(), i) {
+		if slices.Contains(successIndexes, i) {
 			successes = append(successes, branch)
 		}
 	}
