@@ -9,6 +9,7 @@ import (
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/reading"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/source"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
@@ -107,7 +108,7 @@ func (r *rule) bypassesThrough(e entrance, p plain) (all []bypass) {
 		got, _ := p.to.view.of(protected)
 		if allHoldFor(p.to.conditions, protected) {
 			like := p
-			like.request, like.to.path = p.withPath(escape(protected)), escape(got)
+			like.request, like.to.path = p.withPath(target.EscapePath(protected)), target.EscapePath(got)
 			all = append(all, bypass{e.site, sent, like})
 		}
 	}
@@ -122,7 +123,7 @@ func (r *rule) requestsThrough(e entrance, toPlain view, p plain) (requests []re
 		return []request{base.withPath(e.request.path())}
 	}
 	if sent, ok := toPlain.undo(reading.Decode(p.path())); ok {
-		requests = append(requests, base.sentAs(escape(sent)))
+		requests = append(requests, base.sentAs(target.EscapePath(sent)))
 	}
 	if p.isEdge || !r.isHere(e.site, e.request, p) {
 		return requests

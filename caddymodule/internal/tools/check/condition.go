@@ -9,6 +9,7 @@ import (
 
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/pattern"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/route"
+	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/edge/target"
 	"github.com/caddynormalizeurl/caddy-normalize-url/caddymodule/internal/tools/survey"
 )
 
@@ -110,7 +111,7 @@ func pathFor(given ...condition) (path, doubt string) {
 	if named := nameless.ReplaceAllString(found.Path, "/a.txt"); named != found.Path && allHoldFor(given, named) {
 		found.Path = named
 	}
-	return escape(asWritten(found.Path, given)), found.Reason
+	return target.EscapePath(asWritten(found.Path, given)), found.Reason
 }
 
 func (c condition) term() pattern.Condition {

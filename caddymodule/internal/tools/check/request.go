@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -29,10 +28,6 @@ func get(target string) request {
 func pathOf(target string) string {
 	path, _, _ := strings.Cut(target, "?")
 	return path
-}
-
-func escape(path string) string {
-	return (&url.URL{Path: path}).EscapedPath()
 }
 
 func (q request) path() string {
