@@ -131,7 +131,7 @@ func (s *Step) SharesUpstream(other *Step) bool {
 	for _, a := range s.Upstreams {
 		for _, b := range other.Upstreams {
 			hasPlaceholder := strings.Contains(a+b, "{")
-			if hasPlaceholder || placeOf(a) == placeOf(b) {
+			if hasPlaceholder || AddressOf(a) == AddressOf(b) {
 				return true
 			}
 		}
@@ -139,8 +139,8 @@ func (s *Step) SharesUpstream(other *Step) bool {
 	return s == other
 }
 
-// placeOf returns one text for all spellings of an upstream's address.
-func placeOf(address string) string {
+// AddressOf returns one text for all spellings of an upstream's address.
+func AddressOf(address string) string {
 	_, host, port, err := caddy.SplitNetworkAddress(address)
 	if err != nil {
 		return address

@@ -21,8 +21,6 @@ type backEnd struct {
 // onDisk is the upstream of a file server.
 const onDisk = ""
 
-var asLoopback = strings.NewReplacer("localhost:", ":", "127.0.0.1:", ":", "[::1]:", ":")
-
 // upstreams returns all to which the journey's end may send the request.
 func (j journey) upstreams() (all []string) {
 	if j.end.Kind == route.ServesFiles {
@@ -33,7 +31,7 @@ func (j journey) upstreams() (all []string) {
 		if filled, err := target.Replacer(j.state).ReplaceOrErr(upstream, true, true); err == nil {
 			upstream = filled
 		}
-		all = append(all, asLoopback.Replace(upstream))
+		all = append(all, route.AddressOf(upstream))
 	}
 	return all
 }

@@ -446,3 +446,13 @@ func TestManyRewritesToOnePageLeaveARuleHolding(t *testing.T) {
 		t.Errorf("got %#v", out)
 	}
 }
+
+func TestCheckTakesAllSpellingsOfAnAddressForOneUpstream(t *testing.T) {
+	for upstream, isSame := range map[string]bool{"app:80": true, "tcp/app:80": true, "APP.:80": true, "app:81": false, "other:80": false} {
+		site := "a.test { normalize_url | respond /admin/* 403 | handle_path /v1/* { reverse_proxy " + upstream + " } | reverse_proxy app:80 }"
+		out := checked(t, testbed.WriteFile(t, t.TempDir(), "Caddyfile", testbed.Lines(site)))
+		if hasBackDoor := len(out.Findings) == 1 && out.Findings[0].Kind == "back_door"; hasBackDoor != isSame {
+			t.Errorf("%s: want a back door: %t, got %v", upstream, isSame, out.Findings)
+		}
+	}
+}
